@@ -10,10 +10,11 @@ def ImportPass : Pass<"refold-import", "::mlir::ModuleOp"> {
   let description = [{
     Inlines calls, and folds fills, broadcasts, transposes, slices, pads and
     iotas into their readers. Drops unit axes and dead results, and merges
-    duplicates. A reshape splits an axis of the domain where it can. A constant
-    mask that is a band becomes a predicate on the indices. Sums of narrow
-    floats accumulate in f32. Dynamic extents that must agree are asserted to,
-    and then share one value.
+    duplicates. Reshapes that cancel around generic ops are removed, and any
+    other splits an axis of the domain where it can. A constant mask that is a
+    band becomes a predicate on the indices. Sums of narrow floats accumulate in
+    f32. Dynamic extents that must agree are asserted to, and then share one
+    value.
 
     Affine and scf nests over memrefs become stages and scans too, bit for bit,
     where dependences and aliasing allow. If the arguments of a function may

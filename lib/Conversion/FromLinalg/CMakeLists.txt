@@ -4,6 +4,7 @@ refold_library(RefoldFromLinalg
   Extents.cpp
   ImportPass.cpp
   InlineMoves.cpp
+  JoinAxes.cpp
   LinalgToStage.cpp
   PeeledTerms.cpp
   Powers.cpp

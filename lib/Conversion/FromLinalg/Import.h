@@ -3,10 +3,14 @@
 #ifndef REFOLD_LIB_CONVERSION_FROMLINALG_IMPORT_H
 #define REFOLD_LIB_CONVERSION_FROMLINALG_IMPORT_H
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "refold/Conversion/Assertions.h"
 #include "refold/Dialect/Refold/Simplify.h"
 
 namespace refold {
+
+/// Removes the reshapes that cut an axis into parts which only occur together.
+LogicalResult joinSplitAxes(func::FuncOp function);
 
 /// Each of these turns one op into one stage.
 void populateLinalgToStagePatterns(RewritePatternSet &patterns);

@@ -85,7 +85,7 @@ struct Import : refold::impl::ImportPassBase<Import> {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       if (function.isExternal())
         continue;
-      if (failed(reachFixpoint(function)))
+      if (failed(joinSplitAxes(function)) || failed(reachFixpoint(function)))
         return signalPassFailure();
       assertRemainingAccesses(function);
       spellOutResultExtents(function.front());

@@ -65,7 +65,7 @@ class Case:
         family = choose.made.get("family", "softmax")
         spellings = [way for way in SPELLINGS if choose.one_in(3, way)]
         writer = Writer(self.formula, spellings, choose("spelling", *range(16)))
-        self.text, self.splits = writer.text, writer.splits
+        self.text = writer.text
         self.plain_text = Writer(self.plain).text
 
         profiles = ["balanced"] * 5 + ["approximate"] * 2 + ["reproducible"]
@@ -108,9 +108,6 @@ class Case:
     def check_respelling(self, remarks):
         # Where the size is `auto`, a layout may rightly tip a cost model.
         if self.profile == "reproducible" or "auto" in self.options.values():
-            return
-        # Import does not join the halves of a row, a column or a window that an op has split.
-        if any(re.fullmatch("[ijkrt]|[xyz](tap|wide|out)", name) for name in self.splits):
             return
         plain = refold.emit(self.plain_text, "algorithms", self.profile, **self.settings).remarks
         if changed := (rewrites_in(remarks) ^ rewrites_in(plain)) & set(ALGORITHMS):

@@ -71,8 +71,6 @@ class Writer:
     def __init__(self, formula, spellings=(), seed=0):
         self.spellings, self.seed = spellings, seed
         self.lines, self.count, self.known = [], 0, {}
-        self.splits = set()
-        """The names of the axes that some op cuts in two."""
         self.arguments = [
             Tensor(f"%{node.detail.name}", node.axes, node.type) for node in formula.inputs
         ]
@@ -378,7 +376,6 @@ class Body:
             return writer.expand(self.op(value, out), whole, parts)
         if even and writer.spells("split", self.root):
             whole = writer.dice(self.root).choice(even)
-            writer.splits.add(whole.name)
             parts = Axis("outer", (whole.sizes[0] // 2,)), Axis("inner", (2,))
             self.loops = [part for a in self.loops for part in (parts if a == whole else [a])]
             out = self.reshaped(lambda tensor: writer.expand(tensor, whole, parts), out)
