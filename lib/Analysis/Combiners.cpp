@@ -99,3 +99,12 @@ Stage refold::anyOver(const Stage &domain, AxisSet kept, AxisSet reduced,
       domain, kept, reduced,
       accumulateWith<arith::OrIOp>(domain.pool->boolean(false), condition));
 }
+
+Expr refold::summandOf(const Stage &stage) {
+  if (stage.accumulators.size() != 1)
+    return nullptr;
+  std::optional<Combiner> combiner = combinerOf(stage);
+  return combiner && combiner->kind == arith::AtomicRMWKind::addf
+             ? stage.accumulators[0].term
+             : nullptr;
+}

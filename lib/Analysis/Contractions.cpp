@@ -39,9 +39,7 @@ static std::optional<Contraction> join(const Stage &stage, Expr left,
 }
 
 static Unit unitFor(const Stage &stage, Expr left, Expr right) {
-  std::optional<Combiner> combiner = combinerOf(stage);
-  if (stage.accumulators.size() != 1 || !combiner ||
-      combiner->kind != arith::AtomicRMWKind::addf || !left->type.isF32() ||
+  if (!summandOf(stage) || !left->type.isF32() ||
       !stage.allows(Licence::Contract | Licence::Reorder))
     return Unit::None;
   if (extendsHalf(left) && extendsHalf(right) &&

@@ -12,6 +12,16 @@ static bool isCast(Expr value) {
   return value->is<arith::ExtFOp, arith::TruncFOp>();
 }
 
+/// Whether `value` is (c * x)^2 for an unknown scalar, whose own square could
+/// overflow.
+static bool isScaledSquare(Expr value) {
+  return value->is<arith::MulFOp>() && llvm::all_equal(value->operands) &&
+         value->operands[0]->is<arith::MulFOp, arith::DivFOp>() &&
+         llvm::any_of(value->operands[0]->operands, [](Expr factor) {
+           return !factor->axes && !factor->isConstant();
+         });
+}
+
 Expr refold::multiply(ExprPool &pool, ArrayRef<Factor> factors, Type type) {
   Expr product = pool.number(type, 1);
   for (auto [value, divides] : factors)
@@ -42,6 +52,8 @@ SmallVector<Factor> Separator::factorsOf(Expr value) {
       pending.push_back({operands[0], divides});
     else if (splits && part->is<arith::NegFOp>())
       pending.append({{pool.number(type, -1)}, {operands[0], divides}});
+    else if (splits && isScaledSquare(part))
+      factors.append(2, {operands[0], divides});
     else if (splits && part->is<arith::MulFOp, arith::DivFOp>())
       pending.append({{operands[1], divides != part->is<arith::DivFOp>()},
                       {operands[0], divides}});
@@ -104,6 +116,19 @@ Separated Separator::times(const Separated &first, const Separated &second) {
       result.products.push_back(other);
     }
   return result;
+}
+
+void Separator::absorbScalars(Exprs &left) const {
+  auto isScalar = [&](Expr factor) {
+    return !axesOf(factor) && !factor->isConstant();
+  };
+  Expr *host = llvm::find_if(
+      left, [&](Expr factor) { return factor->axes && !factor->uses(j); });
+  if (host == left.end())
+    return;
+  for (Expr scalar : llvm::make_filter_range(left, isScalar))
+    *host = pool.apply<arith::MulFOp>({*host, scalar});
+  llvm::erase_if(left, isScalar);
 }
 
 Separated Separator::splitSum(Expr value) {
@@ -193,6 +218,8 @@ Separated Separator::split(Expr value) {
           times(product, split(factor.divides ? multiply(pool, factor, type)
                                               : factor.value));
     }
+    for (Product &one : product.products)
+      absorbScalars(one.left);
     return product;
   }
   if (value->is<arith::AddFOp, arith::SubFOp>())

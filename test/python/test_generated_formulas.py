@@ -53,6 +53,12 @@ SHRUNK = {
     "a dynamic reshape is returned twice": {"dynamic": True, "family": "anything", "i dynamic": True, "j": 8, "steps": 2, "kept": 2, "split": True},
     "a variance's weights may rise": {"use": "score variance", "batch": 1, "b": 3, "rate": "input", "profile": "approximate"},
     "two extents equal a third": {"dynamic": True, "use": "dropout", "j dynamic": True, "batch": 1, "mask": "triangle", "pivot": "unmasked", "commute": True},
+    "squared weights underflow under a clamp": {"use": "squared weights", "modifier": "square", "mask": "triangle", "pivot": "clamped"},
+    "a deviation changes sign under an infinite weight": {"family": "moments", "j": 5, "batch": 1, "use": "norm and matmul", "then": "relu", "inputs": 2},
+    "a rising weight nears the largest float": {"type": "f16", "j": 24, "batch": 1, "b": 3, "grouped": True, "scores": "product", "d": 4, "wide scores": True, "scale": 0.25, "rate": "input", "inputs": 9},
+    "the square of a scale overflows": {"family": "linear_attention", "d empty": True, "scale": "input", "kernel": "square", "inputs": 4},
+    "a dilated filter is widened": {"type": "f16", "family": "convolution", "windows": 2, "xtap": 2, "x steps": (2, 2), "x padding": (1, 1), "x zeros": True, "x": 3, "y steps": (2, 1), "channels": "grouped", "wide": True, "fuse": True, "profile": "approximate"},
+    "a reshape splits the rows of a running sum": {"family": "anything", "k": 3, "l": 4, "x axes": "jkl", "steps": 2, "axis 1": 2, "op 1": "running", "split": True, "online-softmax-block": 4, "prefix-scan-chunk": 4},
 }
 # fmt: on
 

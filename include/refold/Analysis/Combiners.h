@@ -53,6 +53,9 @@ Stage reductionOver(const Stage &domain, AxisSet kept, AxisSet reduced,
 Stage anyOver(const Stage &domain, AxisSet kept, AxisSet reduced,
               Expr condition);
 
+/// The term of `stage` if that is one sum of floats, and otherwise null.
+Expr summandOf(const Stage &stage);
+
 } // namespace refold
 
 #endif // REFOLD_ANALYSIS_COMBINERS_H

@@ -138,3 +138,21 @@ void refold::populateNormalFormPatterns(RewritePatternSet &patterns) {
   MapReduceOp::getCanonicalizationPatterns(patterns, context);
   patterns.add<SeparateResults, Rebuild>(context, /*benefit=*/10);
 }
+
+bool refold::mayDependOn(Exprs roots, function_ref<bool(Expr)> predicate) {
+  constexpr unsigned maxStages = 256;
+  llvm::SmallPtrSet<Operation *, 16> seen;
+  while (!roots.empty()) {
+    Expr root = roots.pop_back_val();
+    if (seen.size() >= maxStages || anyPart(root, predicate))
+      return true;
+    for (Expr read : readsOf(root))
+      if (StageOp op = producerOf(read); op && seen.insert(op).second) {
+        Stage stage(*root->pool, op);
+        roots.append(stage.roots());
+        for (const Accumulator &accumulator : stage.accumulators)
+          roots.push_back(accumulator.combine);
+      }
+  }
+  return false;
+}

@@ -58,11 +58,9 @@ static Expr dotProduct(Expr left, Expr right) {
 }
 
 static bool mayUseInstruction(const Stage &stage, TargetAttr target) {
-  return target.getDotTerms() == 2 && stage.accumulators.size() == 1 &&
-         stage.allows(Licence::Contract | Licence::Reorder) &&
-         combinerOf(stage) &&
-         combinerOf(stage)->kind == arith::AtomicRMWKind::addf &&
-         stage.schedule && stage.schedule.getVector() >= 0 &&
+  return target.getDotTerms() == 2 && summandOf(stage) &&
+         stage.allows(Licence::Contract | Licence::Reorder) && stage.schedule &&
+         stage.schedule.getVector() >= 0 &&
          !stage.axes[stage.schedule.getVector()].reduces &&
          llvm::is_contained({4, 8, 16}, lanesOf(stage, target));
 }

@@ -36,20 +36,7 @@ bool algebra::isFinite(Expr value) {
   if (anyPart(value,
               [](Expr part) { return part->kind == ExprKind::Argument; }))
     return false;
-  llvm::SmallPtrSet<Operation *, 16> seen;
-  for (Exprs pending{value}; !pending.empty();) {
-    Expr root = pending.pop_back_val();
-    if (seen.size() >= maxStages || anyPart(root, std::not_fn(keepsFinite)))
-      return false;
-    for (Expr read : readsOf(root))
-      if (StageOp op = producerOf(read); op && seen.insert(op).second) {
-        Stage stage(*value->pool, op);
-        pending.append(stage.roots());
-        for (const Accumulator &accumulator : stage.accumulators)
-          pending.push_back(accumulator.combine);
-      }
-  }
-  return true;
+  return !mayDependOn({value}, std::not_fn(keepsFinite));
 }
 
 static bool holds(Region &region, function_ref<bool(Operation &)> predicate) {

@@ -8,6 +8,10 @@
 
 using namespace refold;
 
+static Expr unwidened(Expr value) {
+  return value->is<arith::ExtFOp>() ? value->operands[0] : value;
+}
+
 /// The op that spreads a tensor out over zeros, if `read` reads one.
 static tensor::InsertSliceOp findSpread(Expr read) {
   auto op = read->isRead() && !read->attribute
@@ -33,16 +37,20 @@ struct SkipZeros : StagePattern {
 
   LogicalResult rewriteStage(StageOp op, Stage &stage,
                              PatternRewriter &rewriter) const override {
-    if (stage.accumulators.size() != 1 ||
-        !stage.accumulators[0].term->is<arith::MulFOp>())
+    Expr term = summandOf(stage);
+    if (!term || !term->is<arith::MulFOp>())
       return failure();
-    std::optional<Combiner> sum = combinerOf(stage);
-    if (!sum || sum->kind != arith::AtomicRMWKind::addf)
-      return failure();
-    for (Expr factor : stage.accumulators[0].term->operands) {
-      Expr read = factor->is<arith::ExtFOp>() ? factor->operands[0] : factor;
-      if (tensor::InsertSliceOp spread = findSpread(read);
-          spread && succeeded(keepTaps(stage, read, spread))) {
+    for (auto [factor, other] :
+         llvm::zip(term->operands, llvm::reverse(term->operands))) {
+      Expr filter = expand(factor, [](Expr read) {
+        return unwidened(inlineRead(read))->isRead();
+      });
+      tensor::InsertSliceOp spread = findSpread(unwidened(filter));
+      if (!spread)
+        continue;
+      stage.accumulators[0].term =
+          stage.pool->apply<arith::MulFOp>({filter, other});
+      if (succeeded(keepTaps(stage, unwidened(filter), spread))) {
         stage.replace(rewriter, op);
         return success();
       }

@@ -18,12 +18,9 @@ using namespace refold;
 
 /// The two factors, if `stage` is one sum of their products in f32 or wider.
 static Exprs factorsOf(const Stage &stage) {
-  if (stage.accumulators.size() != 1)
-    return {};
-  Expr term = stage.accumulators[0].term;
-  std::optional<Combiner> combiner = combinerOf(stage);
-  if (!combiner || combiner->kind != arith::AtomicRMWKind::addf ||
-      !term->is<arith::MulFOp>() || term->type.getIntOrFloatBitWidth() < 32)
+  Expr term = summandOf(stage);
+  if (!term || !term->is<arith::MulFOp>() ||
+      term->type.getIntOrFloatBitWidth() < 32)
     return {};
   return term->operands;
 }
@@ -33,27 +30,9 @@ static bool hasKnownWork(const Stage &stage) {
                       [](int64_t extent) { return extent > 0; });
 }
 
-/// Whether a constant that is not finite may reach `terms`. A search that meets
-/// too many stages takes it that one does.
-static bool mayMeetInfinity(Exprs terms) {
-  constexpr unsigned maxStages = 256;
-  auto isInfinite = [](Expr part) {
-    auto number = dyn_cast_or_null<FloatAttr>(part->attribute);
-    return number && !number.getValue().isFinite();
-  };
-  llvm::SmallPtrSet<Operation *, 16> seen;
-  while (!terms.empty()) {
-    Expr value = terms.pop_back_val();
-    if (seen.size() >= maxStages || anyPart(value, isInfinite))
-      return true;
-    for (Expr read : readsOf(value))
-      if (StageOp op = producerOf(read); op && seen.insert(op).second) {
-        Stage stage(*value->pool, op);
-        terms.append(stage.terms());
-        terms.append(stage.values());
-      }
-  }
-  return false;
+static bool isInfinite(Expr part) {
+  auto number = dyn_cast_or_null<FloatAttr>(part->attribute);
+  return number && !number.getValue().isFinite();
 }
 
 /// Adds the reduction axes of `inner` to `chain`. Returns where each axis of
@@ -147,7 +126,7 @@ static LogicalResult regroup(PatternRewriter &rewriter, StageOp op,
   if (2 * plan.cost > asWritten)
     return rewriter.notifyMatchFailure(op,
                                        "no other order halves the products");
-  if (mayMeetInfinity(outer.terms()))
+  if (mayDependOn(outer.terms(), isInfinite))
     return rewriter.notifyMatchFailure(op,
                                        "a factor may hold an infinite mask");
 

@@ -54,12 +54,11 @@ private:
   Expr shareOf(const Follower &sum, const Monomial &part) {
     Expr m = running ? substitute(running, sum.point) : nullptr;
     Expr share = valueOf(part.moment, part.exponential);
-    // As in a repair, the highest power decides what is not finite.
     if (llvm::any_of(sum.parts, [&](const Monomial &other) {
           return llvm::is_contained(plan.moments[other.moment].lower,
                                     part.moment);
         }))
-      share = finitePart(share);
+      share = asLowerMoment(plan, share);
     share = convert(share, part.factor->type);
     if (part.weight && plan.moments[part.moment].state)
       share = pool.apply<arith::MulFOp>(

@@ -39,6 +39,8 @@ struct Weight {
   /// k, in the type that weights are computed in. Null for no exponential.
   Expr rate = nullptr;
   bool baseTwo = false;
+  /// Whether it is known to be at most 1.
+  bool falls = false;
 
   explicit operator bool() const { return rate; }
   bool operator==(const Weight &) const = default;
@@ -56,7 +58,8 @@ struct Monomial {
   Expr varying, fixed;
   unsigned power = 0;
   Weight weight;
-  /// The source's exp(k * x + c), of the score argument.
+  /// The source's exp(k * x + c), of the score argument. In a product of
+  /// weights each brings its normalizer.
   Expr exponential = nullptr;
   /// What the factors outside the masks make of a selected zero, which is NaN
   /// if one is not finite. Null with no mask.
@@ -217,6 +220,8 @@ Expr liveAfterScores(const Plan &plan, Expr blockMaximum, Expr runningMaximum);
 
 /// `value` if that is finite, else 0.
 Expr finitePart(Expr value);
+/// What a moment counts as beside a higher one.
+Expr asLowerMoment(const Plan &plan, Expr value);
 /// `left - right`, in f32 or wider.
 Expr difference(Expr left, Expr right);
 Expr weightOf(Weight weight, Expr score, Expr pivot);

@@ -27,9 +27,9 @@ Expr softmax::weightOf(Weight weight, Expr score, Expr pivot) {
   ExprPool &pool = *score->pool;
   Expr exponent = pool.apply<arith::MulFOp>(
       {convert(difference(score, pivot), weight.rate->type), weight.rate});
-  return withFlags(weight.baseTwo ? pool.apply<math::Exp2Op>({exponent})
-                                  : pool.apply<math::ExpOp>({exponent}),
-                   arith::FastMathFlags::afn);
+  Expr value = weight.baseTwo ? pool.apply<math::Exp2Op>({exponent})
+                              : pool.apply<math::ExpOp>({exponent});
+  return weight.falls ? withFlags(value, arith::FastMathFlags::afn) : value;
 }
 
 // Before any finite term the sum is relative to 0, and is 0 or not finite.
@@ -42,9 +42,15 @@ Expr softmax::rescaling(const Plan &plan, Weight weight, Expr from,
                 pool.number(weight.rate->type, 1));
 }
 
+// Where a lower moment is not finite, s_n is not either. About an extreme, s_n
+// alone has the source's sign. A score may change sides of a mean, and then the
+// two infinities meet as NaN.
+Expr softmax::asLowerMoment(const Plan &plan, Expr value) {
+  return plan.isMean() ? value : finitePart(value);
+}
+
 // Horner's rule, on states that are rescaled already, multiplies a huge shift
-// only by zeros. Where a lower moment is not finite, s_n is not either, and it
-// alone has the source's sign.
+// only by zeros.
 Expr softmax::repair(const Plan &plan, unsigned moment,
                      function_ref<Expr(unsigned)> state, Expr rescaling,
                      Expr shift) {
@@ -62,7 +68,7 @@ Expr softmax::repair(const Plan &plan, unsigned moment,
   };
   double choices = 1;
   for (auto [i, number] : llvm::enumerate(lower)) {
-    Expr value = times(finitePart(state(number)), rescaling);
+    Expr value = times(asLowerMoment(plan, state(number)), rescaling);
     below = plusBelow(times(value, pool.number(value->type, choices)));
     choices = choices * double(lower.size() - i) / double(i + 1);
   }

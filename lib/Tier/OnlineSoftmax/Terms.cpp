@@ -108,8 +108,7 @@ public:
     for (Monomial &part : parts) {
       part.term = convert(part.term, term->type);
       // Only a weight that falls keeps the terms that count near the pivot.
-      if (part.power > 1 && !(part.weight && falls(part.weight)) &&
-          !plan.isMean())
+      if (part.power > 1 && !part.weight.falls && !plan.isMean())
         refuse("higher moments about the {0} would cancel");
       // The terms that count may all lie nearer the mean than a pivot does.
       if (part.power > 1 && plan.isMean() && (part.term->axes & reduced))
@@ -139,11 +138,6 @@ private:
     return pool.apply<arith::DivFOp>({part.factor, part.divisor});
   }
 
-  /// Whether a weight is known to be at most 1.
-  bool falls(Weight weight) const {
-    return weight.rate->number().value_or(0) * plan.sign > 0;
-  }
-
   /// Multiplies f by `factor / divisor`.
   void scale(Monomial &part, Expr factor, Expr divisor) const {
     part.factor = times(part.factor, factor);
@@ -170,7 +164,7 @@ private:
   /// The product of a weight that is at most 1 may stay in the source's type.
   /// Anything else might leave a narrow type's range, once f is gone.
   Type typeFor(const Monomial &part, Type source) const {
-    return part.weight && falls(part.weight) && part.power == 0 ? source : wide;
+    return part.weight.falls && part.power == 0 ? source : wide;
   }
 
   /// `value` with the score argument in the place of the score.
@@ -305,15 +299,31 @@ private:
     return product;
   }
 
+  /// Moves f into the exponential. Under a clamped statistic both may be far
+  /// from 1, so that only their product can be squared.
+  void normalize(Monomial &part) const {
+    Expr scale = contains(part.factor, x)
+                     ? number(1)
+                     : std::exchange(part.factor, number(1));
+    part.exponential = pool.apply<arith::DivFOp>(
+        {times(convert(part.exponential, wide), scale),
+         std::exchange(part.divisor, number(1))});
+  }
+
   Monomial multiply(Monomial a, Monomial b, Type source) {
+    Expr masked = a.masked || b.masked ? times(b.masked ? b.masked : scaleOf(b),
+                                               a.masked ? a.masked : scaleOf(a))
+                                       : nullptr;
     if (a.power > 0)
       b.term = b.termAt(0);
     if (a.weight && b.weight) {
-      if (a.weight.baseTwo != b.weight.baseTwo || !falls(a.weight) ||
-          !falls(b.weight) || a.exponential->type != b.exponential->type)
+      if (a.weight.baseTwo != b.weight.baseTwo || !a.weight.falls ||
+          !b.weight.falls)
         return refuse("two unlike exponentials depend on the {0}")[0];
       b.term = raise(b.term, weightArgument, 0);
       a.weight.rate = pool.apply<arith::AddFOp>({a.weight.rate, b.weight.rate});
+      normalize(a);
+      normalize(b);
       a.exponential = times(a.exponential, b.exponential);
     } else if (b.weight) {
       a.weight = b.weight;
@@ -322,11 +332,8 @@ private:
     a.power += b.power;
     Type type = typeFor(a, source);
     a.term = times(convert(a.term, type), convert(b.term, type));
-    Expr masked = nullptr;
-    if (b.masked)
-      masked = times(b.masked, a.masked ? a.masked : scaleOf(a));
     scale(a, b.factor, b.divisor);
-    a.masked = masked ? masked : a.masked;
+    a.masked = masked;
     a.varying = both(a.varying, b.varying);
     a.fixed = both(a.fixed, b.fixed);
     return a;
@@ -340,8 +347,8 @@ private:
 
   /// Whether `part` is a bare weight, whose score the same condition masks.
   bool vanishesWithout(const Monomial &part, Expr condition) const {
-    return part.weight && part.term->kind == ExprKind::Argument &&
-           part.power == 0 && falls(part.weight) && ignoresWithout(condition);
+    return part.weight.falls && part.term->kind == ExprKind::Argument &&
+           part.power == 0 && ignoresWithout(condition);
   }
 
   Polynomial expandMask(Expr condition, Expr kept, Expr guard) {
@@ -351,7 +358,7 @@ private:
     for (Monomial &part : result) {
       // A masked score may be the pivot for a while, and the repair then takes
       // the weight that the source has masked out.
-      if (part.weight && !falls(part.weight) && varies(condition) &&
+      if (part.weight && !part.weight.falls && varies(condition) &&
           !ignoresWithout(condition))
         return refuse("the sign of the exponent's scale is not known to be "
                       "safe for the terms that are masked out");
@@ -389,16 +396,17 @@ private:
       return refuse("the exponent is not linear in the terms of the {0}");
     if (anyPart(rate, isLate))
       return refuse("the scale of the exponent depends on the {0}");
+    bool falls = rate->number().value_or(0) * plan.sign > 0;
     // A partial sum is safe from overflow if the running maximum bounds its
     // exponents, or if they lie between 0 and the source's own.
-    if (!falls({rate}) && !anyPart(exponent, [&](Expr read) {
+    if (!falls && !anyPart(exponent, [&](Expr read) {
           return read->isRead() && read->source.getDefiningOp() == plan.op &&
                  isDifference(exponent, x, read, type);
         }))
       return refuse("the sign of the exponent's scale is not known to be safe");
     Monomial part = plainMonomial(
         convert(pool.argument(weightArgument, type), value->type), wide);
-    part.weight = {rate, value->is<math::Exp2Op>()};
+    part.weight = {rate, value->is<math::Exp2Op>(), falls};
     part.exponential = pool.with(value, {exponent});
     return {part};
   }

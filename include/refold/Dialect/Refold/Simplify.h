@@ -47,6 +47,10 @@ Expr inlineRead(Expr read);
 /// theirs in turn.
 Expr expand(Expr root, function_ref<bool(Expr)> wanted);
 
+/// Whether `predicate` holds for a part of `roots`, or of any stage behind
+/// their reads. A search that meets too many stages takes it that it does.
+bool mayDependOn(Exprs roots, function_ref<bool(Expr)> predicate);
+
 } // namespace refold
 
 #endif // REFOLD_DIALECT_REFOLD_SIMPLIFY_H
