@@ -13,7 +13,7 @@ using namespace refold;
 
 static llvm::Expected<TargetAttr> describe(MLIRContext *context,
                                            StringRef arch) {
-  if (arch.starts_with("sm_"))
+  if (nvptx::isArch(arch))
     return nvptx::describe(context, arch);
   auto machine = cpu::createMachine(arch);
   if (!machine)

@@ -4,6 +4,7 @@
 #include "refold/Dialect/Refold/RefoldOps.h"
 #include "refold/Pipelines/Passes.h"
 #include "refold/Pipelines/Pipelines.h"
+#include "refold/Target/GPU/Machine.h"
 
 namespace refold {
 #define GEN_PASS_DEF_ATTACHPIPELINEPASS
@@ -16,7 +17,7 @@ using namespace refold;
 
 static std::string getDefaultPipeline(ModuleOp module, StringRef arch = "") {
   bool isForGpu = arch.empty() ? TargetAttr::lookUp(module).getWarps() != 0
-                               : arch.starts_with("sm_");
+                               : nvptx::isArch(arch);
   return isForGpu ? "gpu" : "cpu";
 }
 

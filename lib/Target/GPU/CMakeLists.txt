@@ -7,6 +7,7 @@ refold_library(RefoldTargetGPU
   Interface.cpp
   Intrinsics.cpp
   Kernel.cpp
+  KernelUses.cpp
   LaunchPass.cpp
   Layout.cpp
   LayoutPass.cpp

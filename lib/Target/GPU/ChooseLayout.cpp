@@ -72,11 +72,11 @@ public:
   /// Halves the steps of `axes` until a thread has few enough points along
   /// `counted`. Outer axes go first, which keeps terms in their order.
   void shrink(AxisSet axes, AxisSet counted, int64_t points) {
-    for (auto order = inward(axes); unsigned axis : llvm::reverse(order))
-      for (int64_t &step = layout.steps[axis]; pointsIn(counted) > points &&
-                                               step / 2 >= next[axis] &&
-                                               step / 2 > layout.maskOf(axis);)
-        step /= 2;
+    for (auto order = inward(axes); unsigned axis : llvm::reverse(order)) {
+      int64_t least = std::max(next[axis], layout.maskOf(axis) + 1);
+      while (pointsIn(counted) > points && layout.steps[axis] / 2 >= least)
+        layout.steps[axis] /= 2;
+    }
   }
 
   Layout finish() {
@@ -98,6 +98,7 @@ public:
   Layout layout;
 
 private:
+  /// Along each axis, the least stride that a thread may take.
   Point next;
 };
 } // namespace
@@ -166,8 +167,7 @@ Layout refold::simt::tileContraction(const Stage &stage,
     builder.layout.matrix = {row, column,
                              longestOf(stage, terms & contraction.left->axes &
                                                   contraction.right->axes)};
-    for (ThreadBit bit :
-         {ThreadBit{column, 2}, {column, 4}, {row, 1}, {row, 2}, {row, 4}})
+    for (ThreadBit bit : fragmentLanes(row, column))
       builder.take(bit);
     for (auto [axis, size] : llvm::zip(builder.layout.matrix, matrixShape))
       builder.reserve(axis, size);

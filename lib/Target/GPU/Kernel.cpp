@@ -3,14 +3,12 @@
 #include "Kernel.h"
 #include "ChooseLayout.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace refold;
 using namespace refold::simt;
 using gpu::AddressSpace;
 using gpu::AddressSpaceAttr;
-
-/// One row of banks.
-constexpr int64_t sharedAlignment = 128;
 
 bool refold::simt::isKernel(Operation *op) {
   auto loop = dyn_cast<LoopOp>(op);
@@ -41,6 +39,12 @@ bool refold::simt::isLocalTo(LoopOp kernel, Value array) {
   return isLocalTo(kernel, loop.getInits()[number]);
 }
 
+llvm::SetVector<Value> refold::simt::inputsOf(Operation *op) {
+  llvm::SetVector<Value> used(llvm::from_range, op->getOperands());
+  getUsedValuesDefinedAbove(op->getRegions(), used);
+  return used;
+}
+
 Space refold::simt::spaceOf(Value buffer) {
   auto space = dyn_cast_or_null<AddressSpaceAttr>(
       cast<BaseMemRefType>(buffer.getType()).getMemorySpace());
@@ -66,130 +70,25 @@ bool refold::simt::isFetch(const Stage &stage) {
          spaceOf(output.value->source) == Space::Global;
 }
 
-int64_t refold::simt::exchangeBytesOf(const Stage &stage) {
-  constexpr int64_t mostBytes = 8 << 10;
-  Layout layout(stage.schedule);
-  uint64_t warps = layout.bitsOn(stage.reductionAxes()) >> laneBits;
-  if (!warps)
-    return 0;
-  int64_t values =
-      layout.pointsOf(stage, stage.parallelAxes()).size()
-      << (llvm::popcount<uint64_t>(layout.bitsOn(stage.parallelAxes())) +
-          llvm::popcount(warps));
-  return llvm::alignTo(std::min<int64_t>(mostBytes, values * sizeof(double)),
-                       sharedAlignment);
-}
-
-KernelUses::KernelUses(LoopOp kernel)
-    : kernel(kernel), pool(kernel.getContext()) {
-  kernel.walk([&](memref::AllocOp alloc) { allocs.push_back(alloc); });
-  kernel.walk([&](StageOp op) {
-    const Stage &stage = stages.try_emplace(op, pool, op).first->second;
-    Layout layout(stage.schedule);
-    auto add = [&](ArrayRef<Expr> accesses, const Layout &as, bool writes) {
-      for (Expr access : accesses)
-        uses[access->source].push_back({&stage, access, as, writes});
-    };
-    add(placesOf(op, stage), layout, true);
-    add(accessesOf(stage.inits()), layout, false);
-    add(accessesOf(stage.values()), layout, false);
-    if (layout.matrix.empty())
-      return add(accessesOf(stage.terms()), layout, false);
-    Contraction contraction = contractionOf(stage, layout);
-    add(accessesOf(contraction.left), layout.factor(Layout::Row), false);
-    add(accessesOf(contraction.right), layout.factor(Layout::Column), false);
-  });
-}
-
-ArrayRef<KernelUses::Use> KernelUses::usesOf(Value buffer) const {
-  auto found = uses.find(buffer);
-  return found == uses.end() ? ArrayRef<Use>() : found->second;
-}
-
-static std::optional<Point> boundsOf(memref::AllocOp alloc) {
-  Point bounds;
-  for (OpFoldResult extent : alloc.getMixedSizes()) {
-    std::optional<int64_t> bound = boundOf(extent);
-    if (!bound || *bound > INT32_MAX)
-      return std::nullopt;
-    bounds.push_back(std::max<int64_t>(1, *bound));
-  }
-  return bounds;
-}
-
-std::optional<Point> KernelUses::tileShapeOf(memref::AllocOp alloc) const {
-  std::optional<Point> shape = boundsOf(alloc);
-  if (!shape || !llvm::all_of(alloc->getUsers(), llvm::IsaPred<StageOp>))
-    return std::nullopt;
-  for (const Use &use : usesOf(alloc)) {
-    Indices indices = use.access->indices;
-    if (!indices.empty() && isa<AffineSymbolExpr>(indices[0]))
-      indices[0] = indices[0] * 0;
-    if (!use.access->isRead() ||
-        !isPlain(use.access->pool->read(alloc, indices, use.access->attribute)))
-      return std::nullopt;
-    for (auto [size, index] : llvm::zip(*shape, indices))
-      if (std::optional<unsigned> axis = asAxis(index)) {
-        if (!boundOf(use.stage->axes[*axis].extent))
-          return std::nullopt;
-        size = std::max<int64_t>(
-            llvm::bit_ceil<uint64_t>(
-                std::max(size, *boundOf(use.stage->axes[*axis].extent))),
-            use.layout.steps[*axis]);
-      }
-  }
-  for (int64_t &size : llvm::drop_begin(*shape, !shape->empty()))
-    size = llvm::bit_ceil<uint64_t>(size);
-  return shape;
-}
-
-std::optional<int64_t> KernelUses::sharedBytesOf(memref::AllocOp alloc) const {
-  std::optional<Point> shape = tileShapeOf(alloc);
-  if (!shape)
-    shape = boundsOf(alloc);
-  if (!shape)
-    return std::nullopt;
-  double bytes = llvm::accumulate(
-      *shape, double(bytesOf(alloc.getType().getElementType())),
-      std::multiplies());
-  return llvm::alignTo(std::min<double>(bytes, INT32_MAX), sharedAlignment);
-}
-
-int64_t KernelUses::exchangeBytes() const {
-  int64_t bytes = 0;
-  for (const Stage &stage : llvm::make_second_range(stages))
-    bytes = std::max(bytes, exchangeBytesOf(stage));
-  return bytes;
-}
-
-int64_t KernelUses::spareSharedBytes() const {
-  int64_t spare = TargetAttr::lookUp(kernel).getL1Bytes() - exchangeBytes();
-  for (memref::AllocOp alloc : allocs)
-    if (spaceOf(alloc) == Space::Shared)
-      spare -= sharedBytesOf(alloc).value_or(0);
-  return spare;
-}
-
 /// Whether the lanes are those of a result of the matrix unit.
 static bool fitsMatrixUnit(const Stage &stage, const Layout &layout) {
   std::optional<Contraction> found = matchContraction(stage);
   if (!found || found->unit == Contraction::Unit::None)
     return false;
   Contraction contraction = contractionOf(stage, layout);
-  int64_t row = layout.matrix[0], column = layout.matrix[1];
-  ThreadBits lanes = {{column, 2}, {column, 4}, {row, 1}, {row, 2}, {row, 4}};
-  return ArrayRef(layout.bits).take_front(laneBits) == ArrayRef(lanes) &&
+  int64_t row = layout.matrix[Layout::Row],
+          column = layout.matrix[Layout::Column],
+          term = layout.matrix[Layout::Term];
+  return layout.holdsFragment(row, column) &&
          (contraction.rows & axisBit(row)) &&
-         (contraction.columns & axisBit(column)) &&
-         stage.axes[layout.matrix[2]].reduces &&
+         (contraction.columns & axisBit(column)) && stage.axes[term].reduces &&
          !layout.bitsOn(stage.reductionAxes()) && layout.inRegisters(row, 8) &&
-         layout.inRegisters(column, 1) &&
-         layout.inRegisters(layout.matrix[2], 8);
+         layout.inRegisters(term, 8);
 }
 
 LogicalResult refold::simt::checkScheduled(LoopOp kernel) {
   ExprPool pool(kernel.getContext());
-  size_t bits = 0;
+  std::optional<size_t> bits;
   WalkResult walk = kernel.walk([&](StageOp op) -> WalkResult {
     if (op.getNumResults() != 0 ||
         llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType>))
@@ -198,8 +97,9 @@ LogicalResult refold::simt::checkScheduled(LoopOp kernel) {
       return op.emitOpError("has no schedule for threads");
     Stage stage(pool, op);
     Layout layout(stage.schedule);
-    if (std::exchange(bits, layout.bits.size()) % layout.bits.size() != 0)
+    if (bits && *bits != layout.bits.size())
       return op.emitOpError("has other threads than the stage before it");
+    bits = layout.bits.size();
     if (layout.bitsOn(privateAxesOf(stage) & stage.reductionAxes()))
       return op.emitOpError("may not divide its terms among threads");
     if (!layout.matrix.empty() && !fitsMatrixUnit(stage, layout))

@@ -51,18 +51,8 @@ public:
     if (failed(checkScheduled(kernel)) ||
         kernel.walk(checkSupported).wasInterrupted())
       return failure();
-    blocks = tasks = createIndexConstant(host, 1);
-    for (auto [extent, step] :
-         llvm::zip(kernel.getExtents(), kernel.getSteps())) {
-      counts.push_back(host.createOrFold<arith::CeilDivUIOp>(
-          getValueOrCreateConstantIndexOp(host, host.getLoc(), extent),
-          createIndexConstant(host, step)));
-      blocks = tasks = host.createOrFold<arith::MulIOp>(tasks, counts.back());
-    }
-
-    folds = kernel.getRegion()
-                .walk([](LoopOp) { return WalkResult::interrupt(); })
-                .wasInterrupted();
+    countTasks();
+    kernel.getRegion().walk([&](LoopOp) { folds = true; });
 
     KernelUses uses(kernel);
     int64_t threads = 1;
@@ -72,15 +62,7 @@ public:
     for (memref::AllocOp alloc : uses.allocs)
       if (spaceOf(alloc) == Space::Global && failed(placeInGlobal(alloc)))
         return failure();
-    kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (isa<memref::StoreOp>(op))
-        stores.push_back(op);
-    });
-    for (Operation *store : stores) {
-      ImplicitLocOpBuilder at(store->getLoc(), store);
-      createIf(at, block.isFirst(at, -1), [&] { at.clone(*store); });
-      store->erase();
-    }
+    storeFromOneThread(block);
     SmallVector<StageOp> stages;
     kernel.walk([&](StageOp op) { stages.push_back(op); });
     for (StageOp op : stages)
@@ -93,6 +75,29 @@ public:
   }
 
 private:
+  void countTasks() {
+    tasks = createIndexConstant(host, 1);
+    for (auto [extent, step] :
+         llvm::zip(kernel.getExtents(), kernel.getSteps())) {
+      counts.push_back(host.createOrFold<arith::CeilDivUIOp>(
+          getValueOrCreateConstantIndexOp(host, host.getLoc(), extent),
+          createIndexConstant(host, step)));
+      tasks = host.createOrFold<arith::MulIOp>(tasks, counts.back());
+    }
+    blocks = tasks;
+  }
+
+  /// All threads would make a store that is in no stage.
+  void storeFromOneThread(const ThreadBlock &block) {
+    SmallVector<memref::StoreOp> stores;
+    kernel.walk([&](memref::StoreOp store) { stores.push_back(store); });
+    for (memref::StoreOp store : stores) {
+      ImplicitLocOpBuilder at(store.getLoc(), store);
+      createIf(at, block.isFirst(at, /*bits=*/-1), [&] { at.clone(*store); });
+      store.erase();
+    }
+  }
+
   /// Gives each block a piece of one buffer of the host's.
   LogicalResult placeInGlobal(memref::AllocOp alloc) {
     IRRewriter rewriter(alloc.getContext());
@@ -148,6 +153,7 @@ private:
       auto loop = scf::ForOp::create(device, task, tasks, blocks);
       task = loop.getInductionVar();
       device.setInsertionPointToStart(loop.getBody());
+      // The task before must be done with the block's buffers.
       NVVM::CpAsyncCommitGroupOp::create(device);
       NVVM::CpAsyncWaitGroupOp::create(device, 0);
       gpu::BarrierOp::create(device);
@@ -173,9 +179,10 @@ private:
   ImplicitLocOpBuilder host;
   /// Whether a task loops over blocks.
   bool folds = false;
+  /// There is a block for each task, unless a buffer is in global memory.
   Value tasks, blocks;
+  /// The tasks along each dimension.
   SmallVector<Value> counts;
-  SmallVector<Operation *> stores;
 };
 
 struct GpuLaunch : refold::impl::GpuLaunchPassBase<GpuLaunch> {

@@ -5,6 +5,16 @@
 using namespace refold;
 using namespace refold::simt;
 
+ThreadBits refold::simt::fragmentLanes(int64_t row, int64_t column) {
+  return {{column, 2}, {column, 4}, {row, 1}, {row, 2}, {row, 4}};
+}
+
+Point refold::simt::addPoints(Point left, const Point &right) {
+  for (auto [sum, offset] : llvm::zip(left, right))
+    sum += offset;
+  return left;
+}
+
 Layout::Layout(ScheduleAttr schedule)
     : steps(schedule.getUnroll()), matrix(schedule.getMatrix()) {
   for (auto [axis, stride] :
@@ -53,8 +63,13 @@ SmallVector<Point> Layout::pointsOf(const Stage &stage, AxisSet axes) const {
   return points;
 }
 
-// A result has pairs of columns in four lanes, and eight rows across the rest.
-// Both factors have their terms where it has its columns.
+bool Layout::holdsFragment(int64_t row, int64_t column) const {
+  return llvm::equal(ArrayRef(bits).take_front(laneBits),
+                     fragmentLanes(row, column)) &&
+         inRegisters(column, 1);
+}
+
+// Both factors have their terms where the result has its columns.
 Layout Layout::factor(MatrixAxis side) const {
   Layout layout = *this;
   for (unsigned bit : llvm::seq(laneBits))

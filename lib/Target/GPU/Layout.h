@@ -32,9 +32,15 @@ struct ThreadBit {
 };
 using ThreadBits = SmallVector<ThreadBit, 8>;
 
+/// The lanes of a fragment of the matrix unit. Each holds a pair of columns,
+/// four of them a row, and the warp eight rows.
+ThreadBits fragmentLanes(int64_t row, int64_t column);
+
 /// An offset along each axis.
 using Point = SmallVector<int64_t, 6>;
 using PointValues = std::map<Point, Value>;
+
+Point addPoints(Point left, const Point &right);
 
 struct Layout {
   enum MatrixAxis { Row, Column, Term };
@@ -57,6 +63,8 @@ struct Layout {
   /// that lie beyond the stage for every thread.
   SmallVector<Point> pointsOf(const Stage &stage, AxisSet axes) const;
 
+  /// Whether its lanes are `fragmentLanes`, with the pair in registers.
+  bool holdsFragment(int64_t row, int64_t column) const;
   /// The layout in which the matrix unit takes the factor along `side`.
   Layout factor(MatrixAxis side) const;
 

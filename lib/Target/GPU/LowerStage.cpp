@@ -196,9 +196,7 @@ private:
          step.layout.pointsOf(stage, stage.reductionAxes())) {
       Value exists = values.isWithin(term, stage.reductionAxes());
       for (auto [number, parallel] : llvm::enumerate(points)) {
-        Point point = parallel;
-        for (auto [offset, own] : llvm::zip(point, term))
-          offset += own;
+        Point point = addPoints(parallel, term);
         MutableArrayRef<Value> own = sums.slice(number * count, count);
         Values before(own);
         for (auto [sum, next] : llvm::zip(own, nexts)) {

@@ -16,13 +16,17 @@
 using namespace llvm;
 using namespace refold;
 
+constexpr StringLiteral archPrefix = "sm_";
 constexpr unsigned oldestArch = 80;
+
+bool nvptx::isArch(StringRef arch) { return arch.starts_with(archPrefix); }
 
 /// 90 for `sm_90a`.
 static unsigned numberOf(StringRef arch) {
   unsigned number = 0;
-  return arch.consume_front("sm_") && !arch.consumeInteger(10, number) ? number
-                                                                       : 0;
+  if (!arch.consume_front(archPrefix) || arch.consumeInteger(10, number))
+    return 0;
+  return number;
 }
 
 TargetAttr nvptx::describe(MLIRContext *context, StringRef arch) {
@@ -31,7 +35,7 @@ TargetAttr nvptx::describe(MLIRContext *context, StringRef arch) {
   return TargetAttr::get(context, /*vector_bits=*/1024,
                          /*vector_registers=*/255, /*l1_bytes=*/99 << 10,
                          /*l2_bytes=*/384 << 10,
-                         /*cores=*/arch.starts_with("sm_8") ? 108 : 132,
+                         /*cores=*/numberOf(arch) / 10 == 8 ? 108 : 132,
                          /*block=*/64, /*warps=*/8, /*dot_terms=*/1);
 }
 

@@ -146,9 +146,7 @@ void refold::simt::multiplyMatrices(ImplicitLocOpBuilder &builder,
     if (terms[term] % shape[Layout::Term] != 0)
       continue;
     for (auto &[corner, result] : results) {
-      Point first = corner;
-      for (auto [offset, own] : llvm::zip(first, terms))
-        offset += own;
+      Point first = addPoints(corner, terms);
       for (Value a : left.at(first))
         for (Value b : right.at(first))
           result.value =

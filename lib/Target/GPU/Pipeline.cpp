@@ -14,22 +14,15 @@
 //===----------------------------------------------------------------------===//
 
 #include "Pipeline.h"
-#include "Kernel.h"
+#include "KernelUses.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Cost.h"
 
 using namespace refold;
 using namespace refold::simt;
-
-static llvm::SetVector<Value> inputsOf(Operation *op) {
-  llvm::SetVector<Value> used(llvm::from_range, op->getOperands());
-  getUsedValuesDefinedAbove(op->getRegions(), used);
-  return used;
-}
 
 namespace {
 class Pipeline {

@@ -1,6 +1,6 @@
 //===- PlaceBuffers.cpp - refold-gpu-place-buffers ------------------------===//
 
-#include "Kernel.h"
+#include "KernelUses.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "refold/Target/GPU/Passes.h"

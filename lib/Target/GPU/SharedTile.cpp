@@ -67,12 +67,9 @@ SharedTile::Access SharedTile::plan(Expr access, const Layout &layout,
 
   // `ldmatrix` gives each lane a pair, and four lanes a row of a matrix.
   int64_t pairs = layout.bits[0].axis, rows = layout.bits[2].axis;
-  ThreadBits lanes = {{pairs, 2}, {pairs, 4}, {rows, 1}, {rows, 2}, {rows, 4}};
   if (writes || bytes != 2 || pairs == rows ||
-      ArrayRef(layout.bits).take_front(laneBits) != ArrayRef(lanes) ||
-      !access->uses(pairs) || !access->uses(rows) ||
-      !layout.inRegisters(pairs, 1) ||
-      (plan.axis != pairs && plan.axis != rows))
+      !layout.holdsFragment(rows, pairs) || !access->uses(pairs) ||
+      !access->uses(rows) || (plan.axis != pairs && plan.axis != rows))
     return plan;
   plan.byMatrices = true;
   plan.transposes = plan.axis == rows;

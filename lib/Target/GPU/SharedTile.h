@@ -10,7 +10,7 @@
 #ifndef REFOLD_LIB_TARGET_GPU_SHAREDTILE_H
 #define REFOLD_LIB_TARGET_GPU_SHAREDTILE_H
 
-#include "Kernel.h"
+#include "KernelUses.h"
 
 namespace refold::simt {
 

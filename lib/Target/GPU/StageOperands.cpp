@@ -128,13 +128,9 @@ static Expr createCopy(RewriterBase &rewriter, LoopOp kernel,
   StageOp op = copy.build(rewriter);
 
   // What a loop does not move is copied once, before it.
-  while (isa<LoopOp>(op->getParentOp()) && op->getParentOp() != kernel) {
-    llvm::SetVector<Value> used(llvm::from_range, op->getOperands());
-    getUsedValuesDefinedAbove(op->getRegions(), used);
-    if (!areValuesDefinedAbove(used, *op->getParentRegion()))
-      break;
+  while (isa<LoopOp>(op->getParentOp()) && op->getParentOp() != kernel &&
+         areValuesDefinedAbove(inputsOf(op), *op->getParentRegion()))
     rewriter.moveOpBefore(op, op->getParentOp());
-  }
   StageOp first =
       *llvm::find_if(op->getBlock()->getOps<StageOp>(), [&](StageOp other) {
         return OperationEquivalence::isEquivalentTo(
@@ -152,10 +148,11 @@ static void stageOperands(RewriterBase &rewriter, LoopOp kernel, StageOp op) {
   if (operands.empty() || op.getNumResults() == 0 || stage.schedule ||
       !matchContraction(stage))
     return;
-  double capacity = TargetAttr::lookUp(op).getL1Bytes();
+  // The rest of shared memory is left to the task's other buffers.
+  double capacity = TargetAttr::lookUp(op).getL1Bytes() * 2.0 / 3;
   if (!llvm::has_single_bit(stage.reductionAxes()) ||
       volumeOf(stage, stage.reductionAxes()) > mostWholeTerms ||
-      bytesIn(stage, operands) > capacity * 2 / 3) {
+      bytesIn(stage, operands) > capacity) {
     int64_t widest = 2;
     for (Expr operand : operands)
       widest = std::max(widest, bytesOf(operand->type));
@@ -166,7 +163,7 @@ static void stageOperands(RewriterBase &rewriter, LoopOp kernel, StageOp op) {
   rewriter.setInsertionPoint(op);
   DenseMap<Expr, Expr> copies;
   for (Expr operand : operands)
-    if (bytesIn(stage, operand) <= capacity * 2 / 3)
+    if (bytesIn(stage, operand) <= capacity)
       copies[operand] = createCopy(rewriter, kernel, stage, operand);
   for (Accumulator &accumulator : stage.accumulators)
     accumulator.term = replace(accumulator.term,

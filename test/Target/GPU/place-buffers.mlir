@@ -71,3 +71,22 @@ func.func @no_licence_to_reorder(%y: memref<f32>, %s: f32) {
   }
   return
 }
+
+// -----
+
+#block = #refold.schedule<vector -1 unroll [1024] threads [0, 0, 0, 0, 0, 0, 0, 0, 0, 0] by [1, 2, 4, 8, 16, 32, 64, 128, 256, 512]>
+#lanes = #refold.schedule<vector -1 unroll [1024] threads [0, 0, 0, 0, 0] by [1, 2, 4, 8, 16]>
+
+func.func @threads_differ(%y: memref<1024xf32>, %z: memref<1024xf32>, %s: f32) {
+  refold.loop parallel (%at, %size) = 1 by 1 {
+    refold.map_reduce_post (%i = 1024) {
+      refold.yield %s : f32
+    } outs(%y[%i] : memref<1024xf32>) {schedule = #block}
+    // expected-error @below {{has other threads than the stage before it}}
+    refold.map_reduce_post (%i = 1024) {
+      refold.yield %s : f32
+    } outs(%z[%i] : memref<1024xf32>) {schedule = #lanes}
+    refold.yield
+  }
+  return
+}

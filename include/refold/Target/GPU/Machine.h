@@ -10,6 +10,9 @@
 
 namespace refold::nvptx {
 
+/// Whether `arch` is spelled as a GPU's name is, and not as a processor's.
+bool isArch(llvm::StringRef arch);
+
 /// The machine for `sm_80` or a later arch. It never fuses a product with a
 /// sum, and its PTX forbids ptxas to.
 llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
