@@ -112,6 +112,8 @@ static void bindRequests(nb::module_ &m) {
       .value("cpu", Target::Cpu)
       .value("cuda", Target::Cuda)
       .value("cuda_sim", Target::CudaSim);
+  m.def("target_of",
+        [](const nb::bytes &arch) { return targetOf(arch.c_str()); });
 
   nb::class_<Options>(m, "Options")
       .def(nb::new_([](const std::map<std::string, std::string> &settings,

@@ -7,8 +7,11 @@ target_link_libraries(tier-test-opt PRIVATE RefoldTier)
 add_executable(sim-test-run Simulator/sim-test-run.cpp)
 target_link_libraries(sim-test-run PRIVATE RefoldSimulator)
 
-# The engine and the runtime hold all that threads share. These tests have their
-# own copy of both, since TSan goes with no other sanitizer.
+add_executable(engine-forks Engine/forks.cpp)
+target_link_libraries(engine-forks PRIVATE RefoldEngine)
+
+# These tests have their own copy of the engine and the runtime, since TSan goes
+# with no other sanitizer.
 get_target_property(engine RefoldEngine SOURCES)
 list(TRANSFORM engine PREPEND ../lib/Engine/)
 add_library(WatchedEngine STATIC EXCLUDE_FROM_ALL
@@ -35,4 +38,4 @@ configure_lit_site_cfg(
 
 add_lit_testsuite(check-refold "Running the lit tests"
   ${CMAKE_CURRENT_BINARY_DIR}
-  DEPENDS tensor-opt tier-test-opt RefoldPlugin TinyPlugin)
+  DEPENDS engine-forks tensor-opt tier-test-opt RefoldPlugin TinyPlugin)

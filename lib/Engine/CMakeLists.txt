@@ -4,10 +4,12 @@ refold_library(RefoldEngine
   Call.cpp
   CodeCache.cpp
   Compilation.cpp
+  CpuCall.cpp
   CudaCall.cpp
   Emit.cpp
   Executable.cpp
   FrontEnds.cpp
+  GpuCall.cpp
   Kernel.cpp
   Object.cpp
   Optimizer.cpp
@@ -16,9 +18,10 @@ refold_library(RefoldEngine
   Reference.cpp
   SimulatedCall.cpp
   Tensor.cpp
+  Timer.cpp
   Trial.cpp
   Tuning.cpp
   LINKS RefoldPipelines RefoldReference RefoldRuntime RefoldSimulator)
 
-set_source_files_properties(Tuning.cpp PROPERTIES
+set_source_files_properties(Timer.cpp PROPERTIES
   COMPILE_DEFINITIONS REFOLD_VERSION="${PROJECT_VERSION}")

@@ -22,8 +22,7 @@ using namespace refold;
 using namespace refold::engine;
 using llvm::Expected;
 
-/// The call decides the layouts, whatever the source says.
-static void setLayouts(func::FuncOp entry, const Layouts &layouts) {
+void engine::setLayouts(func::FuncOp entry, const Layouts &layouts) {
   StringRef name = bufferization::BufferizationDialect::kBufferLayoutAttrName;
   for (unsigned index : llvm::seq(entry.getNumArguments())) {
     entry.removeArgAttr(index, name);

@@ -22,6 +22,10 @@ struct Code {
 llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
 createHostMachine(const Options &options);
 
+/// Gives the inputs of `entry` the `layouts` of a call, whatever its source
+/// says. Without any, all are dense.
+void setLayouts(mlir::func::FuncOp entry, const Layouts &layouts);
+
 class Compilation {
 public:
   /// Parses `source`. Without `layouts`, all inputs are dense.

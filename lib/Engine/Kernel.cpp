@@ -6,8 +6,10 @@
 #include "CodeCache.h"
 #include "Compilation.h"
 #include "refold/Engine/Failure.h"
-#include "refold/Runtime/Threads.h"
 #include "refold/Target/CPU/Machine.h"
+
+#include <mutex>
+#include <pthread.h>
 
 using namespace llvm;
 using namespace refold;
@@ -69,7 +71,7 @@ Expected<std::unique_ptr<Kernel>>
 Kernel::compile(Source source, Options options,
                 std::optional<int64_t> threads) {
   if (!threads)
-    threads = std::min(runtime::countUsableCpus(), maxThreads);
+    threads = runtime::countUsableCpus();
   if (*threads < 1 || *threads > maxThreads)
     return refuse("threads must be from 1 to {0}, but is {1}", maxThreads,
                   *threads);
@@ -106,6 +108,13 @@ static Layout getLayout(const TensorView &view, const TensorSpec &type,
   }
   return layout;
 }
+
+/// Guards `strided` in all kernels. A fork waits for it, since no thread of the
+/// child would release it.
+static std::mutex stridedMutex;
+[[maybe_unused]] static const int forksWait =
+    pthread_atfork([] { stridedMutex.lock(); }, [] { stridedMutex.unlock(); },
+                   [] { stridedMutex.unlock(); });
 
 Expected<const Executable *>
 Kernel::getExecutable(ArrayRef<TensorView> inputs) {

@@ -3,6 +3,7 @@
 #include "refold/Engine/Options.h"
 
 #include "refold/Engine/Failure.h"
+#include "refold/Target/GPU/Machine.h"
 #include "refold/Tier/Tier.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -90,6 +91,10 @@ std::string Key::describeValues() const {
                          : join(choices, ", ") + " or " + last.str();
 }
 
+refold::engine::Target refold::engine::targetOf(StringRef arch) {
+  return nvptx::isArch(arch) ? Target::Cuda : Target::Cpu;
+}
+
 Expected<Options>
 Options::create(const std::map<std::string, std::string> &settings,
                 Target target, StringRef arch, StringRef libdevice) {
@@ -98,7 +103,7 @@ Options::create(const std::map<std::string, std::string> &settings,
       }))
     return Failure::create(Failure::Kind::Compile,
                            "arch '{0}' is not the name of a processor", arch);
-  if (target == Target::Cpu && arch.starts_with("sm_"))
+  if (target == Target::Cpu && targetOf(arch) != Target::Cpu)
     return Failure::create(Failure::Kind::Compile,
                            "arch '{0}' needs the target cuda or cuda-sim",
                            arch);

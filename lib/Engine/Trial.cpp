@@ -88,8 +88,7 @@ struct Candidate {
 } // namespace
 
 int64_t engine::countThreads(TargetAttr target) {
-  return std::min<int64_t>(
-      {target.getCores(), runtime::countUsableCpus(), Kernel::maxThreads});
+  return std::min<int64_t>(target.getCores(), runtime::countUsableCpus());
 }
 
 Expected<Trial> engine::loadTrial(Source source, const Options &options,

@@ -155,10 +155,12 @@ private:
 
 } // namespace
 
+/// The tasks of one claim, such that each thread makes up to 256 claims.
 static int64_t runOf(int64_t tasks, const RefoldThreads &threads) {
   return 1 + tasks / (256 * threads.count);
 }
 
+/// While the pool is taken, the caller runs a task and then tries again.
 static void parallelFor(RefoldThreads *self, int64_t tasks, RefoldTask task,
                         void *context) {
   for (int64_t first = 0; first < tasks; ++first) {
@@ -208,5 +210,5 @@ int64_t runtime::countUsableCpus() {
       count = std::min(count, (quota + period - 1) / period);
     std::fclose(file);
   }
-  return std::max<int64_t>(count, 1);
+  return std::clamp<int64_t>(count, 1, maxThreads);
 }

@@ -179,6 +179,11 @@ def reference(
     return _core.Reference.compile(_source(source, filename, entry), widen).run(inputs)
 
 
+def is_on(options: Options, key: str) -> bool:
+    """Whether `key` is given, with one of the spellings of true."""
+    return str(options.get(key)).lower() in ("true", "1")
+
+
 def _describe(source: _core.Source, options: _core.Options, phase: str, details: bool) -> Facts:
     facts: Facts = json.loads(_core.describe(source, options, _phase(phase), bool(details)))
     return facts

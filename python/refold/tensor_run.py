@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import os
 import re
 import signal
 import sys
@@ -15,8 +16,8 @@ import numpy as np
 
 from ._accuracy import TOLERANCES, Agreement, compare
 from ._arrays import Array, DeviceArray, TensorType, as_tuple, dtype_of, is_float
-from ._compiler import PHASES, TARGETS, Kernel, compile, emit, reference
-from ._core import DeviceError
+from ._compiler import PHASES, TARGETS, Kernel, compile, emit, is_on, reference
+from ._core import DeviceError, target_of
 from ._files import check_destinations, read_array, write_all
 from ._library import emit_library
 
@@ -100,8 +101,8 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = create_parser()
     args = parser.parse_args(argv)
     if not args.target:
-        is_for_gpu = args.emit in ("gpu", "ptx") or (args.arch or "").startswith("sm_")
-        args.target = "cuda" if is_for_gpu else "cpu"
+        by_arch = target_of(os.fsencode(args.arch or "")).name
+        args.target = "cuda" if args.emit in ("gpu", "ptx") else by_arch
     if (args.drop_barrier, args.drop_wait) != (None, None) and args.target != "cuda-sim":
         parser.error("--drop-barrier and --drop-wait go with --target cuda-sim")
     if args.emit == "shared" and not args.listing:
@@ -160,7 +161,7 @@ def check(
     formulas = emit(source, "formulas", entry=args.entry, filename=args.file).text
     # A rewrite may move a factor across a narrowing cast, which then rounds another value.
     casts = re.findall(r"arith\.truncf .* to (b?f16|f32)\b", formulas)
-    if dict(args.set).get("tf32") in ("true", "1"):
+    if is_on(dict(args.set), "tf32"):
         casts.append("f16")  # TF32 has as many digits.
     least = max((TOLERANCES[dtype_of(name).name] for name in casts), default=0.0)
 

@@ -9,7 +9,7 @@
 #include "refold/Runtime/Threads.h"
 #include "refold/Simulator/Simulator.h"
 
-#include <mutex>
+#include <map>
 #include <vector>
 
 namespace refold::engine {
@@ -39,7 +39,7 @@ struct CallOptions {
 /// them.
 class Kernel {
 public:
-  static constexpr int64_t maxThreads = 1024;
+  static constexpr int64_t maxThreads = runtime::maxThreads;
 
   /// Without `threads`, the kernel uses all the CPUs that the process may. It
   /// compiles even for a processor whose code the host cannot run, but then
@@ -101,7 +101,6 @@ private:
 
   /// Null if the host cannot run it.
   std::unique_ptr<Executable> dense;
-  std::mutex stridedMutex;
   std::map<Layouts, std::unique_ptr<Executable>> strided;
 };
 

@@ -16,6 +16,9 @@ enum class Target {
   CudaSim,
 };
 
+/// `Cpu` or `Cuda`, by the spelling of `arch`.
+Target targetOf(llvm::StringRef arch);
+
 /// Options that have been checked, so that none of the user's text can be taken
 /// for the syntax of a pipeline.
 class Options {

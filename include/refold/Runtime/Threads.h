@@ -7,7 +7,11 @@
 
 namespace refold::runtime {
 
+/// The most threads that a caller may ask for.
+constexpr int64_t maxThreads = 1024;
+
 /// How many CPUs this process may use, given its affinity and its CPU quota.
+/// That is from 1 to `maxThreads`.
 int64_t countUsableCpus();
 
 /// Lends up to `count` threads: the caller's own, and workers from one pool

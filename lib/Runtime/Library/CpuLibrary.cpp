@@ -3,12 +3,9 @@
 #include "Call.h"
 #include "refold/Runtime/Threads.h"
 
-#include <algorithm>
 #include <cstring>
 
 using namespace refold::runtime;
-
-constexpr int64_t maxThreads = 1024;
 
 /// The first of `features` that this processor lacks, or null.
 static const char *findMissingFeature(const char *features) {
@@ -35,7 +32,7 @@ static const char *prepare(const CpuLibrary &library, Call &call,
                            const RefoldTensor *inputs, int64_t &threads) {
   // A library holds one kernel, and a copy of this code.
   static const char *missing = findMissingFeature(library.features);
-  static const int64_t cpus = std::min(countUsableCpus(), maxThreads);
+  static const int64_t cpus = countUsableCpus();
   if (missing)
     return refuse("this processor lacks ", missing,
                   ", so the library must be emitted for another arch");
