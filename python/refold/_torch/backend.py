@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch._aot_autograd.runtime_wrappers import mark_dynamo_propagated_dynamic_indices
 from torch._functorch._aot_autograd.schemas import MutationType, ViewAndMutationMeta
-from torch._subclasses.fake_tensor import FakeTensor, unset_fake_temporarily
+from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import GraphModule
 
 from .. import _core
@@ -18,13 +18,13 @@ from . import cache
 from .attention import spell_out_attention
 from .constants import find_literals, fold
 from .decompositions import decompositions
-from .graph import rewrite, simplify
+from .graph import rewrite
 from .inplace import write_in_place
 from .memory import keep_smaller_blocks
+from .nodes import PLAIN_TENSORS
 from .program import Boxed, Program, boxed
 from .recompute import divide
-
-PLAIN = (torch.Tensor, torch.nn.Parameter, FakeTensor, torch.SymInt)
+from .simplify import simplify
 
 
 def _is_plain(module: GraphModule, examples: Sequence[Any]) -> bool:
@@ -33,7 +33,8 @@ def _is_plain(module: GraphModule, examples: Sequence[Any]) -> bool:
         node.meta.get("example_value") for node in module.graph.output_node().all_input_nodes
     ]
     owns_tensors = [*module.parameters(), *module.buffers()]
-    return not owns_tensors and all(type(x) in PLAIN for x in (*examples, *results))
+    plain = (*PLAIN_TENSORS, torch.SymInt)
+    return not owns_tensors and all(type(x) in plain for x in (*examples, *results))
 
 
 def _needs_wrapper(facts: ViewAndMutationMeta) -> bool:
@@ -60,6 +61,13 @@ def _unwrapped(function: Boxed, dynamic: Sequence[tuple[int, set[int]]] = ()) ->
     return call
 
 
+class Standalone(NamedTuple):
+    """An inference graph that needs neither PyTorch's ops nor AOTAutograd's wrapper."""
+
+    program: Program
+    function: Callable[..., Any]
+
+
 class Compiler:
     """Compiles the graphs that AOTAutograd makes of one of Dynamo's."""
 
@@ -72,10 +80,29 @@ class Compiler:
         _options(None, self.options, "cpu", None)
         # Any one of the kernels may meet it.
         self.required = self.options.pop("require", None)
-        self.standalone: tuple[Program, Callable[..., Any]] | None = None
-        """The inference graph, if it needs neither PyTorch's ops nor AOTAutograd's wrapper."""
 
-    def compile(self, module: GraphModule, _: object, is_backward: bool = False) -> Boxed:
+    def trace(
+        self, module: GraphModule, examples: Sequence[Any]
+    ) -> tuple[Callable[..., Any], Standalone | None]:
+        """Returns AOTAutograd's function, and what may take its place."""
+        standalone = None
+
+        def compile_for_inference(aten_module: GraphModule, _: object) -> Boxed:
+            nonlocal standalone
+            function, standalone = self._compile_for_inference(aten_module)
+            return function
+
+        spell_out_attention(module)
+        wrapped = aot_autograd(
+            fw_compiler=self._compile,
+            bw_compiler=partial(self._compile, is_backward=True),
+            inference_compiler=compile_for_inference,
+            decompositions=decompositions(),
+            partition_fn=divide,
+        )(module, examples)
+        return wrapped, standalone
+
+    def _compile(self, module: GraphModule, _: object, is_backward: bool = False) -> Boxed:
         simplify(module.graph)
         program, kernels = self._rewrite(module, {}, is_backward)
         return program.link(kernels)
@@ -94,7 +121,7 @@ class Compiler:
             )
         return result
 
-    def compile_for_inference(self, module: GraphModule, _: object) -> Boxed:
+    def _compile_for_inference(self, module: GraphModule) -> tuple[Boxed, Standalone | None]:
         facts = torch._guards.TracingContext.get().fw_metadata
         assert facts
         simplify(module.graph)
@@ -102,14 +129,14 @@ class Compiler:
             write_in_place(module.graph, facts.mutated_inp_runtime_indices)
         frozen = [n for n in facts.static_input_indices if not facts.input_info[n].mutates_data]
         if self.freezes and frozen:
-            return self._freeze(module, frozen)
+            return self._freeze(module, frozen), None
         program, kernels = self._rewrite(module, {})
         function = program.link(kernels)
-        if not program.falls_back and not _needs_wrapper(facts):
-            outputs = enumerate(facts.output_info)
-            dynamic = [(n, output.dynamic_dims) for n, output in outputs if output.dynamic_dims]
-            self.standalone = program, _unwrapped(function, dynamic)
-        return function
+        if program.falls_back or _needs_wrapper(facts):
+            return function, None
+        outputs = enumerate(facts.output_info)
+        dynamic = [(n, output.dynamic_dims) for n, output in outputs if output.dynamic_dims]
+        return function, Standalone(program, _unwrapped(function, dynamic))
 
     def _freeze(self, module: GraphModule, frozen: list[int]) -> Boxed:
         placeholders = module.graph.find_nodes(op="placeholder")
@@ -146,20 +173,12 @@ def compile_graph(
     if entry and (function := cache.load(entry, compiler.options)):
         return _unwrapped(function)
 
-    spell_out_attention(module)
-    compiled: Callable[..., Any] = aot_autograd(
-        fw_compiler=compiler.compile,
-        bw_compiler=partial(compiler.compile, is_backward=True),
-        inference_compiler=compiler.compile_for_inference,
-        decompositions=decompositions(),
-        partition_fn=divide,
-    )(module, examples)
-    if not compiler.standalone or not _is_plain(module, examples):
-        return compiled
-    program, compiled = compiler.standalone
+    wrapped, standalone = compiler.trace(module, examples)
+    if not standalone or not _is_plain(module, examples):
+        return wrapped
     if entry:
-        cache.save(entry, program)
-    return compiled
+        cache.save(entry, standalone.program)
+    return standalone.function
 
 
 def explain(

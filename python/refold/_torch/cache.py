@@ -16,18 +16,16 @@ from typing import Any
 
 import torch
 from torch._C._dynamo.guards import GlobalStateGuard
-from torch._subclasses.fake_tensor import FakeTensor
 from torch.fx import Graph, Node
 
 from .. import _core
-from .._compiler import Kernel, Options
+from .._compiler import Kernel, Options, is_on
 from .kernels import compile_all
-from .nodes import TORCH
+from .nodes import PLAIN_TENSORS, TORCH
 from .program import Boxed, Program
 
 LITERALS = (NoneType, EllipsisType, bool, int, float, complex, str)
 NAMED = (torch.dtype, torch.device, torch.layout, torch.memory_format)
-TENSORS = (torch.Tensor, torch.nn.Parameter, FakeTensor)
 NATIVE_PACKAGES = ("torch", "math", "_operator")
 PYTHON_MODULES = (
     "torch._tensor",
@@ -66,7 +64,7 @@ def _describe(value: Any, positions: dict[Node, int]) -> Any:
     if kind is Node:
         return "node", positions[value]
     parts: Any
-    if kind in TENSORS and value.layout == torch.strided and not value.is_nested:
+    if kind in PLAIN_TENSORS and value.layout == torch.strided and not value.is_nested:
         layout = value.shape, value.stride(), value.storage_offset()
         flags = value.requires_grad, value.is_conj(), value.is_neg()
         parts = value.dtype, value.device, *layout, *flags
@@ -117,8 +115,7 @@ def _describe_pytorch() -> Any:
 
 
 def find_entry(graph: Graph, examples: Sequence[Any], options: Options) -> _core.CacheFile | None:
-    is_on = str(options["cache"]).lower() in ("true", "1")
-    if not is_on or torch.compiler.config.force_disable_caches:
+    if not is_on(options, "cache") or torch.compiler.config.force_disable_caches:
         return None
     positions = {node: position for position, node in enumerate(graph.nodes)}
     try:

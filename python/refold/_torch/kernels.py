@@ -63,7 +63,9 @@ def compile_all(
 def _find_openmp() -> int:
     """The address of `GOMP_parallel` in the OpenMP runtime that PyTorch uses, or 0."""
     function = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
-    return ctypes.cast(function, ctypes.c_void_p).value or 0 if function else 0
+    if function is None:
+        return 0
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
 def create_launch(

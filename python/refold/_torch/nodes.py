@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch._subclasses.fake_tensor import FakeTensor
 from torch.fx import Node
 
 from .table import Kind, find_rule
 
 TORCH = str(Path(torch.__file__).parent)
+PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter, FakeTensor)
+"""Any other subclass may give its ops a meaning of its own."""
 
 
 def value_of(node: Node) -> Any:

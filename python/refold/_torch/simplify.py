@@ -1,0 +1,36 @@
+"""Tidying an ATen graph before it is divided into kernels."""
+
+import operator
+
+from torch.fx import Graph
+
+from .nodes import value_of
+from .table import aten
+
+
+def simplify(graph: Graph) -> None:
+    """Drops what only tracing needed, and the indices of a pool that nothing reads."""
+    for node in graph.find_nodes(op="call_function", target=aten._assert_tensor_metadata.default):
+        graph.erase_node(node)
+    graph.eliminate_dead_code()
+    _pack_pieces(graph)
+    for pool in graph.find_nodes(op="call_function", target=aten.max_pool2d_with_indices.default):
+        if all(user.target is operator.getitem and user.args[1] == 0 for user in pool.users):
+            for user in list(pool.users):
+                user.target, user.args, user.kwargs = (
+                    aten.max_pool2d.default,
+                    pool.args,
+                    pool.kwargs,
+                )
+            graph.erase_node(pool)
+
+
+def _pack_pieces(graph: Graph) -> None:
+    """What is assigned to a slice is traced with that slice's gaps, though nothing needs them."""
+    scatters = aten.select_scatter.default, aten.slice_scatter.default
+    for node in graph.nodes:
+        if node.target in scatters:
+            base, piece = node.args[:2]
+            is_private = piece is not base and len(piece.users) == 1
+            if is_private and piece.target in (aten.copy.default, *scatters):
+                piece.meta["val"] = value_of(piece).clone()
