@@ -61,6 +61,7 @@ Error Block::run(int64_t blockIndex) {
 /// Runs each lane up to its next barrier or collective.
 Error Block::advance(Warp &warp) {
   SmallVector<unsigned, warpSize> order;
+  // One random number reorders the lanes, at far less cost than a shuffle.
   unsigned mask = launch.random() % warpSize;
   for (unsigned lane : warp.order)
     if (warp.runnable & getBit(lane ^ mask))

@@ -13,6 +13,7 @@ constexpr unsigned sectorBytes = 32;
 
 void Counter::add(const Site &site, uint64_t iteration, unsigned lane,
                   const Place &place, uint64_t bytes) {
+  // Each piece of a long access counts as an iteration of its own.
   for (uint64_t done = 0; done < bytes; done += site.width)
     addPiece({&site, iteration + (done << 40), place.isShared}, lane,
              place.position + done,

@@ -292,6 +292,7 @@ Error Instrumenter::run() {
     Loop *loop = loops.getLoopFor(instruction.getParent());
     if (loop && getMmaType(instruction))
       mainLoops.insert(loop->getOutermostLoop());
+    // `takeResults` erases these.
     if (!isa<ExtractValueInst>(instruction))
       original.push_back(&instruction);
   }

@@ -128,9 +128,9 @@ Value *Outliner::carry(Value *value) {
   auto *constant = dyn_cast<Constant>(value);
   if (!constant)
     return builder.CreateBitCast(value, carrier);
-  if (constant = ConstantFoldCastOperand(Instruction::BitCast, constant,
-                                         carrier, module.getDataLayout());
-      !carrier->isVectorTy() || isa<UndefValue>(constant))
+  constant = ConstantFoldCastOperand(Instruction::BitCast, constant, carrier,
+                                     module.getDataLayout());
+  if (!carrier->isVectorTy() || isa<UndefValue>(constant))
     return constant;
   // The fast selector has no vector constants.
   return builder.CreateLoad(
