@@ -10,7 +10,7 @@ def ImportPass : Pass<"refold-import", "::mlir::ModuleOp"> {
   let description = [{
     Inlines calls, and folds fills, broadcasts, transposes, slices, pads and
     iotas into their readers. Drops unit axes and dead results, and merges
-    duplicates. Reshapes that cancel around generic ops are removed, and any
+    duplicates. Reshapes that cancel around linalg ops are removed, and any
     other splits an axis of the domain where it can. A constant mask that is a
     band becomes a predicate on the indices. Sums of narrow floats accumulate in
     f32. Dynamic extents that must agree are asserted to, and then share one

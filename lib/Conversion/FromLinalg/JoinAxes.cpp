@@ -6,125 +6,131 @@
 // halves of it. `f` may be any number of ops. They change only if all their
 // reshapes cancel.
 //
+// Two neighbouring dimensions, or loops, are named by the outer one.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Import.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 
 using namespace refold;
-using linalg::GenericOp;
+using linalg::LinalgOp;
+
+/// Whether `reshape` has two dimensions in one group.
+static bool joins(auto reshape, int64_t dim) {
+  return llvm::any_of(reshape.getReassociationIndices(),
+                      [&](const ReassociationIndices &group) {
+                        return group.front() <= dim && dim < group.back();
+                      });
+}
+
+/// Whether two loops only ever run together, and in that order.
+static bool mayJoin(LinalgOp op, int64_t loop) {
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  SmallVector<utils::IteratorType> kinds = op.getIteratorTypesArray();
+  ReassociationIndices both{loop, loop + 1};
+  auto isCounted = [&](linalg::IndexOp index) {
+    return llvm::is_contained(both, index.getDim());
+  };
+  return kinds[loop] == kinds[loop + 1] &&
+         linalg::areDimSequencesPreserved(maps, both) &&
+         ShapedType::isStaticShape(
+             ArrayRef(op.getStaticLoopRanges()).slice(loop, 2)) &&
+         llvm::none_of(op.getBlock()->getOps<linalg::IndexOp>(), isCounted);
+}
 
 namespace {
-/// The ops that run over the parts of one axis.
+/// The ops that run over the halves of one axis.
 class Cluster {
 public:
-  explicit Cluster(size_t parts) : parts(parts) {}
-
-  /// Whether the dimensions of `operand` from `first` on can be joined.
-  bool grow(OpOperand &operand, int64_t first) {
-    if (!addUse(operand, first))
+  /// Whether two dimensions of `operand` can be joined.
+  bool grow(OpOperand &operand, int64_t dim) {
+    if (!addUse(operand, dim))
       return false;
     for (size_t next = 0; next < loops.size(); ++next) {
-      auto [op, own] = loops.begin()[next];
+      auto [op, loop] = loops.begin()[next];
       for (OpOperand &other : op->getOpOperands())
-        if (!addAround(op, other, own.front()))
+        if (!addAround(op, other, loop))
           return false;
     }
     return true;
   }
 
   void join(RewriterBase &rewriter) const {
-    for (auto [op, own] : loops) {
+    for (auto [op, loop] : loops) {
       rewriter.setInsertionPoint(op);
+      LinalgOp generic = isa<linalg::GenericOp>(op)
+                             ? op
+                             : *linalg::generalizeNamedOp(rewriter, op);
       FailureOr<linalg::CollapseResult> joined =
-          linalg::collapseOpIterationDims(op, own, rewriter);
+          linalg::collapseOpIterationDims(
+              generic, ReassociationIndices{loop, loop + 1}, rewriter);
       if (succeeded(joined))
-        rewriter.replaceOp(op, joined->results);
+        rewriter.replaceOp(generic, joined->results);
     }
   }
 
 private:
-  ReassociationIndices dimsFrom(int64_t first) const {
-    return llvm::to_vector<2>(llvm::seq<int64_t>(first, first + parts));
-  }
-
-  /// A reduction keeps the order of its terms.
-  bool mayJoin(GenericOp op, const ReassociationIndices &own) const {
-    SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-    SmallVector<utils::IteratorType> kinds = op.getIteratorTypesArray();
-    auto isFixed = [&](int64_t loop) {
-      return ShapedType::isDynamic(op.getStaticLoopRanges()[loop]) ||
-             llvm::any_of(op.getBody()->getOps<linalg::IndexOp>(),
-                          [&](linalg::IndexOp index) {
-                            return int64_t(index.getDim()) == loop;
-                          });
-    };
-    return own == dimsFrom(own.front()) &&
-           llvm::all_equal(ArrayRef(kinds).slice(own.front(), parts)) &&
-           llvm::all_of(
-               maps,
-               [](AffineMap map) { return map.isProjectedPermutation(); }) &&
-           linalg::areDimSequencesPreserved(maps, own) &&
-           llvm::none_of(own, isFixed);
-  }
-
-  bool addUse(OpOperand &use, int64_t first) {
+  bool addUse(OpOperand &use, int64_t dim) {
     if (auto collapse = dyn_cast<tensor::CollapseShapeOp>(use.getOwner()))
-      return llvm::is_contained(collapse.getReassociationIndices(),
-                                dimsFrom(first));
-    auto op = dyn_cast<GenericOp>(use.getOwner());
-    if (!op || !op.hasPureTensorSemantics() ||
-        !op.getMatchingIndexingMap(&use).isProjectedPermutation())
+      return joins(collapse, dim);
+    auto op = dyn_cast<LinalgOp>(use.getOwner());
+    // Upstream cannot make a generic op of a map.
+    if (!op || isa<linalg::MapOp>(op) || !op.hasPureTensorSemantics() ||
+        !llvm::all_of(op.getIndexingMapsArray(), [](AffineMap map) {
+          return map.isProjectedPermutation();
+        }))
       return false;
-    ReassociationIndices own = dimsFrom(first);
-    for (int64_t &dim : own)
-      dim = op.getMatchingIndexingMap(&use).getDimPosition(dim);
-    return mayJoin(op, own) && loops.try_emplace(op, own).first->second == own;
+    AffineMap map = op.getMatchingIndexingMap(&use);
+    int64_t loop = map.getDimPosition(dim);
+    return map.getDimPosition(dim + 1) == loop + 1 && mayJoin(op, loop) &&
+           loops.try_emplace(op, loop).first->second == loop;
   }
 
-  bool addSource(Value value, int64_t first) {
+  bool addSource(Value value, int64_t dim) {
     if (auto expand = value.getDefiningOp<tensor::ExpandShapeOp>())
-      return llvm::is_contained(expand.getReassociationIndices(),
-                                dimsFrom(first));
-    if (auto op = value.getDefiningOp<GenericOp>())
-      return addUse(*op.getTiedOpOperand(cast<OpResult>(value)), first);
-    return isa_and_nonnull<tensor::EmptyOp, linalg::FillOp, arith::ConstantOp>(
-        value.getDefiningOp());
+      return joins(expand, dim);
+    if (isa_and_nonnull<tensor::EmptyOp, linalg::FillOp, arith::ConstantOp>(
+            value.getDefiningOp()))
+      return true;
+    auto op = value.getDefiningOp<LinalgOp>();
+    return op && addUse(*op.getDpsInitOperand(
+                            cast<OpResult>(value).getResultNumber()),
+                        dim);
   }
 
   /// Adds what makes `operand`, and what reads the result that starts from it.
-  bool addAround(GenericOp op, OpOperand &operand, int64_t loop) {
-    std::optional<unsigned> first =
+  bool addAround(LinalgOp op, OpOperand &operand, int64_t loop) {
+    std::optional<unsigned> dim =
         op.getMatchingIndexingMap(&operand).getResultPosition(
             getAffineDimExpr(loop, op.getContext()));
-    if (!first)
+    if (!dim)
       return true;
-    return addSource(operand.get(), *first) &&
+    return addSource(operand.get(), *dim) &&
            (!op.isDpsInit(&operand) ||
             llvm::all_of(op.getTiedOpResult(&operand).getUses(),
-                         [&](OpOperand &use) { return addUse(use, *first); }));
+                         [&](OpOperand &use) { return addUse(use, *dim); }));
   }
 
-  size_t parts;
-  llvm::MapVector<GenericOp, ReassociationIndices> loops;
+  llvm::MapVector<LinalgOp, int64_t> loops;
 };
 
-struct JoinAxes : OpRewritePattern<GenericOp> {
-  using OpRewritePattern::OpRewritePattern;
+struct JoinAxes : OpInterfaceRewritePattern<LinalgOp> {
+  using OpInterfaceRewritePattern::OpInterfaceRewritePattern;
 
-  LogicalResult matchAndRewrite(GenericOp op,
+  LogicalResult matchAndRewrite(LinalgOp op,
                                 PatternRewriter &rewriter) const override {
-    for (OpOperand &operand : op->getOpOperands()) {
-      auto expand = operand.get().getDefiningOp<tensor::ExpandShapeOp>();
-      if (!expand)
-        continue;
-      for (const ReassociationIndices &group : expand.getReassociationIndices())
-        if (Cluster cluster(group.size());
-            group.size() > 1 && cluster.grow(operand, group.front())) {
-          cluster.join(rewriter);
-          return success();
-        }
-    }
+    // The reshape of a fill moves up to its empty tensor, and stays there.
+    if (isa<linalg::FillOp>(op))
+      return failure();
+    for (OpOperand &operand : op->getOpOperands())
+      if (auto expand = operand.get().getDefiningOp<tensor::ExpandShapeOp>())
+        for (int64_t dim : llvm::seq(expand.getType().getRank()))
+          if (Cluster cluster;
+              joins(expand, dim) && cluster.grow(operand, dim)) {
+            cluster.join(rewriter);
+            return success();
+          }
     return failure();
   }
 };
