@@ -45,17 +45,23 @@ static int64_t termsOnWarps(const Stage &stage, TargetAttr target) {
   return mayReorder(stage) && results < 64 * target.getCores() ? 1 << 12 : 0;
 }
 
+/// The axis along the rows of what `read` reads. A constant has none, since it
+/// can be laid out in any order.
+static std::optional<unsigned> rowAxisOf(Expr read) {
+  if (!read->axes || matchPattern(read->source, m_Constant()))
+    return std::nullopt;
+  return asAxis(read->indices.back());
+}
+
 /// Whether the terms lie in long rows of memory that are hardly reused. A
 /// register tile that took them all would cross the rows, which no prefetcher
 /// follows.
 static bool isStreamed(const Stage &stage, TargetAttr target) {
   constexpr double longRow = 256, manyTerms = 64, littleReuse = 8;
   auto streams = [&](Expr read) {
-    if (!(read->axes & stage.reductionAxes()) || producerOf(read) ||
-        matchPattern(read->source, m_Constant()))
-      return false;
-    std::optional<unsigned> last = asAxis(read->indices.back());
-    return last && !stage.axes[*last].reduces &&
+    std::optional<unsigned> last = rowAxisOf(read);
+    return last && (read->axes & stage.reductionAxes()) && !producerOf(read) &&
+           !stage.axes[*last].reduces &&
            volumeOf(stage, axisBit(*last)) >= longRow &&
            volumeOf(stage, stage.allAxes() & ~read->axes) <= littleReuse;
   };
@@ -101,9 +107,7 @@ static int64_t evenStep(int64_t step, OpFoldResult extent) {
 /// Whether an operand that is no constant has its terms side by side.
 static bool hasTermsInRows(const Stage &stage) {
   return llvm::any_of(readsOf(stage.terms()), [&](Expr read) {
-    if (!read->axes || matchPattern(read->source, m_Constant()))
-      return false;
-    std::optional<unsigned> last = asAxis(read->indices.back());
+    std::optional<unsigned> last = rowAxisOf(read);
     return last && stage.axes[*last].reduces;
   });
 }

@@ -1,7 +1,6 @@
 //===- ForwardDestination.cpp - Computing a result in its place -----------===//
 
 #include "ForwardDestination.h"
-
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 

@@ -76,21 +76,20 @@ static void fuseReader(RewriterBase &rewriter, LoopOp loop, unsigned number) {
   });
 
   std::optional<Window> window;
-  if (anyPart(output.value,
-              [&](Expr part) {
-                if (!isResult(part))
-                  return false;
-                std::optional<Window> own = windowOf(loop, map, part);
-                return !own ||
-                       (part->source == result &&
-                        part->axes != map.allAxes()) ||
-                       std::exchange(window, own).value_or(*own) != *own;
-              }) ||
-      !window || llvm::any_of(loop->getUsers(), [&](Operation *user) {
-        return !fused.contains(user) &&
-               !op->isBeforeInBlock(
-                   op->getBlock()->findAncestorOpInBlock(*user));
-      }))
+  auto needsOtherBlocks = [&](Expr part) {
+    if (!isResult(part))
+      return false;
+    std::optional<Window> own = windowOf(loop, map, part);
+    return !own || (part->source == result && part->axes != map.allAxes()) ||
+           std::exchange(window, own).value_or(*own) != *own;
+  };
+  // The loop moves down to the map.
+  auto comesEarlier = [&](Operation *user) {
+    return !fused.contains(user) &&
+           !op->isBeforeInBlock(op->getBlock()->findAncestorOpInBlock(*user));
+  };
+  if (anyPart(output.value, needsOtherBlocks) || !window ||
+      llvm::any_of(loop->getUsers(), comesEarlier))
     return;
 
   rewriter.moveOpBefore(loop, op);

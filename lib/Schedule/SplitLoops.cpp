@@ -8,12 +8,10 @@
 
 #include "SplitLoops.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "refold/Analysis/Cost.h"
-#include "refold/Schedule/Group.h"
-
 #include "mlir/IR/IRMapping.h"
-
+#include "refold/Analysis/Cost.h"
 #include "refold/Dialect/Refold/LoopOutputs.h"
+#include "refold/Schedule/Group.h"
 
 using namespace refold;
 

@@ -50,6 +50,21 @@ void refold::expandShortForms(Operation *root) {
   walkAndApplyPatterns(root, std::move(patterns));
 }
 
+bool refold::isElementwise(Operation *op) {
+  return isa<StageOp>(op) && cast<StageOp>(op).getInits().empty();
+}
+
+llvm::SetVector<Operation *>
+refold::usersOf(Operation *from, function_ref<bool(Operation *)> passes) {
+  llvm::SetVector<Operation *> found;
+  found.insert(from);
+  for (unsigned next = 0; next < found.size(); ++next)
+    if (next == 0 || passes(found[next]))
+      for (Operation *user : found[next]->getUsers())
+        found.insert(from->getBlock()->findAncestorOpInBlock(*user));
+  return found;
+}
+
 StageOp refold::producerOf(Expr read) {
   return read->isRead() && !read->attribute
              ? read->source.getDefiningOp<StageOp>()

@@ -53,20 +53,12 @@ bool softmax::readsPulled(const Plan &plan, Expr value,
   });
 }
 
-static bool isElementwise(Operation *op) {
-  return isa<StageOp>(op) && cast<StageOp>(op).getInits().empty();
-}
-
 /// `from`, and the ops of its block that read it through elementwise stages.
 static OpSet readersOf(Operation *from) {
-  OpSet found;
-  found.insert(from);
-  for (unsigned next = 0; next < std::min<size_t>(found.size(), maxReaders);
-       ++next)
-    if (next == 0 || isElementwise(found[next]))
-      for (Operation *user : found[next]->getUsers())
-        found.insert(from->getBlock()->findAncestorOpInBlock(*user));
-  return found;
+  unsigned seen = 0;
+  return usersOf(from, [&](Operation *op) {
+    return ++seen < maxReaders && isElementwise(op);
+  });
 }
 
 /// `from`, and the ops up to `last` that depend on it in any way.

@@ -97,18 +97,6 @@ llvm::Expected<std::optional<Plan>> scan::makePlan(ExprPool &pool, StageOp op) {
   return plan.takeError();
 }
 
-/// `from`, and the ops of its block that use its results through those that
-/// `passes` accepts.
-static OpSet usersOf(Operation *from, function_ref<bool(Operation *)> passes) {
-  OpSet found;
-  found.insert(from);
-  for (unsigned next = 0; next < found.size(); ++next)
-    if (next == 0 || passes(found[next]))
-      for (Operation *user : found[next]->getUsers())
-        found.insert(from->getBlock()->findAncestorOpInBlock(*user));
-  return found;
-}
-
 /// Whether the chunks of `plan` need anything that depends on `op`.
 static bool waitsFor(const Plan &plan, Operation *op) {
   OpSet late = usersOf(
@@ -125,9 +113,6 @@ static bool waitsFor(const Plan &plan, Operation *op) {
 }
 
 Family scan::findFamily(const Plan &plan) {
-  auto isElementwise = [](Operation *op) {
-    return isa<StageOp>(op) && cast<StageOp>(op).getInits().empty();
-  };
   OpSet readers;
   for (Expr read : readsOf(plan.triangle().term))
     if (plan.triangle().usesBoth(read) && producerOf(read))

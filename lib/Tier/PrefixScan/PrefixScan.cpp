@@ -22,8 +22,7 @@ static int64_t fewRows(const Triangle &triangle) {
 /// Whether chunks take clearly fewer products than the triangles do.
 static bool pays(const Family &family, int64_t chunk) {
   // Small contractions run further from the peak. Each has to be started, and
-  // has
-  // loops to enter for every head.
+  // has loops to enter for every head.
   constexpr double slowdown = 1.6, productsToStart = 10000,
                    productsForHead = 3000;
   double whole = 0, chunked = 0;

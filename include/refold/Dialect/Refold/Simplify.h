@@ -37,6 +37,14 @@ void expandShortForms(Operation *root);
 /// results and unit axes.
 void populateNormalFormPatterns(RewritePatternSet &patterns);
 
+/// Whether `op` is a stage with no reduction.
+bool isElementwise(Operation *op);
+
+/// `from`, and the ops of its block that use its results, directly or through
+/// those that `passes` accepts.
+llvm::SetVector<Operation *> usersOf(Operation *from,
+                                     function_ref<bool(Operation *)> passes);
+
 /// The stage that defines the array that `read` reads without padding.
 StageOp producerOf(Expr read);
 
