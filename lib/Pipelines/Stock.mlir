@@ -29,8 +29,9 @@ compile.script {
   %fusion = compile.pass "refold-fusion"
   %siblings = compile.pass "refold-fuse-cse" with {"traffic-only" = true}
   %order = compile.pass "refold-order-dimensions"
+  %merge-rows = compile.pass "refold-merge-rows"
   %block-reductions = compile.pass "refold-block-reductions"
-  %fuse = compile.list(%fusion, %siblings, %order, %block-reductions, %fusion)
+  %fuse = compile.list(%fusion, %siblings, %order, %merge-rows, %block-reductions, %fusion)
 
   // A loop is split before it can join a group. Groups and their sizes are then
   // recorded in the IR, and tiling obeys.

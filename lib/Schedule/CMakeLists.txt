@@ -7,7 +7,9 @@ refold_library(RefoldSchedule
   Hints.cpp
   LoopEpilogues.cpp
   MemoryPlan.cpp
+  MergeRows.cpp
   OrderDimensions.cpp
+  Reciprocals.cpp
   SkipBlocks.cpp
   SplitLoops.cpp
   ThreadModel.cpp

@@ -30,6 +30,12 @@ LARGE = {
     "few-rows-transposed": traced(lambda a, b: a @ b.T, (5, 1031), (131, 1031)),
     "few-columns": traced(jnp.matmul, (263, 521), (521, 3)),
     "few-terms": traced(jnp.matmul, (263, 5), (5, 521)),
+    "short-rows": traced(lambda x, w: jax.nn.relu(x @ w) @ w.T + x, (3, 5, 19, 67), (67, 131)),
+    "depthwise": traced(
+        lambda x, w: jax.lax.conv_general_dilated(x, w, (2, 2), "SAME", feature_group_count=5),
+        (2, 5, 37, 45),
+        (5, 1, 3, 5),
+    ),
     "every-other": traced(lambda x: x[:, ::2] + x[:, 1::2], (5, 262)),
     "softmax": traced(jax.nn.softmax, (67, 4099)),
 }
@@ -50,6 +56,25 @@ def test_channels_go_last_between_convolutions(profile):
 
     program = traced(formula, (2, 3, 13, 11), (35, 3, 3, 3), (35, 35, 3, 3))
     assert "x35xf32>" in program.check(profile).ir("tiles")
+
+
+@pytest.mark.parametrize("machine", [{}, AVX512], ids=["host", "avx512"])
+@pytest.mark.parametrize(("batch", "stride"), [(1, 1), (8, 1), (3, 2)])
+def test_taps_on_padding_are_skipped(batch, stride, machine):
+    def formula(x, w):
+        return jax.lax.conv(x, w, (stride, stride), [(2, 1), (1, 3)])
+
+    program = traced(formula, (batch, 80, 5, 6), (48, 80, 3, 3))
+    program.check(options=machine)
+    assert "scf.if" in refold.emit(program.text, "loops", options=machine, target="cpu").text
+
+
+@pytest.mark.parametrize("shift", [0, -80, -100, 84, -np.inf])
+def test_the_reciprocal_of_a_tiny_or_huge_sum(shift):
+    program = traced(lambda x: jnp.exp(x) / jnp.exp(x).sum(-1, keepdims=True), (3, 32))
+    x = np.full((3, 32), shift, np.float32)
+    want = np.nan if np.isinf(shift) else 1 / 32
+    np.testing.assert_allclose(refold.compile(program.text)(x), np.full_like(x, want), rtol=1e-6)
 
 
 def test_masks_of_vectors_that_are_wider_than_a_register():

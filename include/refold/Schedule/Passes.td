@@ -17,6 +17,19 @@ def OrderDimensionsPass : Pass<"refold-order-dimensions", "::mlir::func::FuncOp"
   let dependentDialects = ["::refold::RefoldDialect"];
 }
 
+def MergeRowsPass : Pass<"refold-merge-rows", "::mlir::func::FuncOp"> {
+  let summary = "Merge the short rows of a contraction into one axis";
+  let description = [{
+    Two static axes of a contraction become one, between reshapes, if every
+    array has them side by side and the inner one is short and fills no whole
+    register tile. A contraction with batch axes stays as it is, and so does
+    any on a GPU.
+    Example: test/Schedule/merge-rows.mlir
+  }];
+  let dependentDialects = ["::mlir::tensor::TensorDialect",
+                           "::refold::RefoldDialect"];
+}
+
 def BlockReductionsPass : Pass<"refold-block-reductions", "::mlir::func::FuncOp"> {
   let summary = "Turn long reductions into loops over blocks";
   let description = [{
@@ -35,7 +48,8 @@ def PrepareTilesPass : Pass<"refold-prepare-tiles", "::mlir::func::FuncOp"> {
     A loop that can merge its states is split if there are too few tiles for
     the target's cores, in two passes if it has outputs. Its runs are tiled at
     once, by model. A map of an output moves into its loop. No merge region and
-    no scan remains.
+    no scan remains. On a CPU, exponentials that a reordered sum divides are
+    multiplied by its reciprocal.
     Example: test/Schedule/split.mlir
   }];
   let dependentDialects = ["::refold::RefoldDialect"];

@@ -110,7 +110,6 @@ bool cpu::fallsInOneSet(Expr read, AxisSet along) {
 Value cpu::createBuffer(OpBuilder &builder, Location loc, Type element,
                         ArrayRef<OpFoldResult> extents,
                         ArrayRef<unsigned> order) {
-
   int64_t line =
       std::max<int64_t>(1, lineBytes / DataLayout().getTypeSize(element));
   SmallVector<OpFoldResult> strides(extents.size());

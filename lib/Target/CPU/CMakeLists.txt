@@ -1,10 +1,13 @@
 refold_library(RefoldTargetCPU
   Accesses.cpp
+  Borders.cpp
+  Extremes.cpp
   Interface.cpp
   LayoutPass.cpp
   Legalize.cpp
   Machine.cpp
   MaskedTiles.cpp
+  Optimize.cpp
   Packing.cpp
   Pairs.cpp
   Panels.cpp

@@ -6,9 +6,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Borders.h"
 #include "Layout.h"
 #include "Pairs.h"
-
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "refold/Analysis/AxisClasses.h"
 #include "refold/Analysis/Combiners.h"
@@ -122,6 +122,8 @@ static void schedule(RewriterBase &rewriter, SymbolTable &symbols, StageOp op,
   orderTerms(stage, axis);
   stage.schedule = chooseRegisterTile(stage, axis, target);
   rewriter.setInsertionPoint(op);
+  // A packed copy has its padding written out.
+  Expr live = findLiveTaps(stage);
   SmallVector<StageOp> packs = pairTerms(rewriter, op, stage, target);
   if (packs.empty()) {
     packConstants(rewriter, symbols, stage, target);
@@ -132,6 +134,9 @@ static void schedule(RewriterBase &rewriter, SymbolTable &symbols, StageOp op,
       stage.schedule =
           chooseRegisterTile(stage, stage.schedule.getVector(), target);
   }
+  for (Accumulator &sum : stage.accumulators)
+    if (!live->isBool(true))
+      sum.term = select(live, sum.term, pool.number(sum.term->type, 0));
   for (StageOp pack : packs)
     schedule(rewriter, symbols, pack, target);
   stage.replace(rewriter, op);

@@ -1,7 +1,6 @@
 //===- RegisterTiles.cpp - The lanes and the unrolling of one stage -------===//
 
 #include "Layout.h"
-
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Contractions.h"
 
@@ -235,6 +234,12 @@ ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
     return done();
   }
   int64_t width = set(vectorAxis, std::min<int64_t>(sums, 8));
-  set(innermost, std::min<int64_t>(sums, 8) / width);
+  // The taps of a window are unrolled whole, which makes its masks constant.
+  constexpr int64_t fewTaps = 7;
+  int64_t taps = estimate(stage.axes[innermost].extent);
+  set(innermost,
+      taps <= fewTaps && light && slides(stage, vectorAxis, axisBit(innermost))
+          ? taps
+          : std::min<int64_t>(sums, 8) / width);
   return done();
 }

@@ -1,6 +1,7 @@
 //===- TileMemory.cpp - Loads and stores of one register tile -------------===//
 
 #include "Accesses.h"
+#include "Borders.h"
 #include "TileValues.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -120,11 +121,11 @@ Value TileValues::load(Expr read, const Point &point) {
   if (read->attribute) {
     Expr inside = pool.boolean(true);
     for (auto [index, extent] : llvm::zip(read->indices, view.extents))
-      inside =
-          both(inside, both(nonNegative(pool, index),
-                            nonNegative(pool, extent->indices[0] - index - 1)));
-    Value holds = get(inside, point);
-    mask = mask ? arith::AndIOp::create(builder, mask, spread(holds)) : holds;
+      inside = both(inside, isWithin(stage, index, extent->indices[0]));
+    if (!inside->isBool(true)) {
+      Value holds = get(inside, point);
+      mask = mask ? arith::AndIOp::create(builder, mask, spread(holds)) : holds;
+    }
     fill = element == read->type
                ? cast<TypedAttr>(read->attribute)
                : builder.getIntegerAttr(

@@ -56,7 +56,7 @@ TileValues TileValues::runsAlong(unsigned axis) const {
   runs.vectorAxis = axis;
   runs.lanes = std::exchange(runs.counts[axis], 1);
   runs.tailMask = nullptr;
-  return {builder, views, runs};
+  return {builder, stage, views, runs};
 }
 
 Point TileValues::runOf(Point point, unsigned axis, int64_t lane) const {

@@ -92,23 +92,36 @@ Value TileValues::firstLane(Expr index, const Point &point) {
                          builder, shiftOf(index->indices[0], point)));
 }
 
+/// Whether `test` is a conjunction of index tests that move little in a tile.
+static bool hasSlack(Expr test, unsigned axes) {
+  if (test->is<arith::AndIOp>())
+    return hasSlack(test->operands[0], axes) &&
+           hasSlack(test->operands[1], axes);
+  AffineExpr index = matchNonNegative(test);
+  return index && llvm::all_of(llvm::seq(axes), [&](unsigned axis) {
+           return llvm::isInt<14>(coefficientOf(index, axis));
+         });
+}
+
 // Lanes of 64 bits would take two registers. Clamping the index at the tile's
-// origin leaves its sign in every lane as it is.
-Value TileValues::createIndexTest(AffineExpr index, const Point &point,
-                                  ExprPool &pool) {
-  int64_t step = coefficientOf(index, tile.vectorAxis),
-          shift = shiftOf(index, point);
-  if (!llvm::isInt<20>(step) || !llvm::isInt<28>(shift))
-    return {};
+// origin leaves its sign in every lane as it is. Signs are joined as integers,
+// since LLVM narrows and widens a mask that outlives a block.
+Value TileValues::createSlack(Expr test, const Point &point) {
+  if (test->is<arith::AndIOp>())
+    return arith::OrIOp::create(builder, createSlack(test->operands[0], point),
+                                createSlack(test->operands[1], point));
+  ExprPool &pool = *test->pool;
+  AffineExpr index = matchNonNegative(test);
   auto bound = [&](int64_t value) {
     return pool.index(getAffineConstantExpr(value, pool.getContext()));
   };
   Expr origin = pool.apply<arith::MinSIOp>({pool.index(index), bound(1 << 30)});
   origin = pool.apply<arith::MaxSIOp>({origin, bound(-(1 << 30))});
   origin = pool.apply<arith::IndexCastOp>(builder.getI32Type(), {origin});
-  return arith::CmpIOp::create(builder, arith::CmpIPredicate::sge,
-                               spread(scalar(origin)),
-                               createRamp(origin->type, -step, -shift));
+  return arith::AddIOp::create(builder, spread(scalar(origin)),
+                               createRamp(origin->type,
+                                          coefficientOf(index, tile.vectorAxis),
+                                          shiftOf(index, point)));
 }
 
 Value TileValues::createLaneByLane(Expr expr, ValueRange operands) {
@@ -143,9 +156,10 @@ Value TileValues::createApply(Expr expr, const Point &point) {
   if (expr->is<arith::SelectOp>())
     if (std::optional<bool> holds = decide(expr->operands[0], point))
       return get(expr->operands[*holds ? 1 : 2], point);
-  if (AffineExpr index = matchNonNegative(expr); index && inLanes(expr))
-    if (Value test = createIndexTest(index, point, *expr->pool))
-      return test;
+  if (inLanes(expr) && hasSlack(expr, point.size()))
+    return arith::CmpIOp::create(builder, arith::CmpIPredicate::sge,
+                                 createSlack(expr, point),
+                                 createRamp(builder.getI32Type(), 0));
   auto operands = llvm::map_to_vector(expr->operands,
                                       [&](Expr e) { return get(e, point); });
   if (llvm::none_of(ValueRange(operands).getTypes(), llvm::IsaPred<VectorType>))

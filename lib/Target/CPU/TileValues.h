@@ -45,9 +45,9 @@ Expr mayShowSums(const Stage &stage, const Tile &tile);
 /// value that is the same in all lanes is a scalar.
 class TileValues {
 public:
-  TileValues(ImplicitLocOpBuilder &builder,
+  TileValues(ImplicitLocOpBuilder &builder, const Stage &stage,
              const std::map<void *, FlatView> &views, Tile tile)
-      : builder(builder), views(views), tile(std::move(tile)) {}
+      : builder(builder), stage(stage), views(views), tile(std::move(tile)) {}
 
   Value get(Expr expr, const Point &point);
   /// Gives an argument its value at a point.
@@ -79,7 +79,8 @@ private:
   std::optional<bool> decide(Expr condition, const Point &point) const;
   Value createApply(Expr expr, const Point &point);
   Value createLaneByLane(Expr expr, ValueRange operands);
-  Value createIndexTest(AffineExpr index, const Point &point, ExprPool &pool);
+  /// Lanes of i32 that are negative where tests of indices fail.
+  Value createSlack(Expr test, const Point &point);
   Value createRamp(Type element, int64_t step, int64_t start = 0);
   /// How far an index moves from the origin of the tile to `point`.
   int64_t shiftOf(AffineExpr index, const Point &point) const;
@@ -111,6 +112,7 @@ private:
   void storeTransposed(Expr place, Expr value, Point point, unsigned axis);
 
   ImplicitLocOpBuilder &builder;
+  const Stage &stage;
   const std::map<void *, FlatView> &views;
   Tile tile;
   std::map<Key, Value> values;

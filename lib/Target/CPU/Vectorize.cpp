@@ -1,5 +1,7 @@
 //===- Vectorize.cpp - refold-cpu-vectorize: the loops of a stage ---------===//
 
+#include "Borders.h"
+#include "Extremes.h"
 #include "Layout.h"
 #include "Pairs.h"
 #include "Prefetch.h"
@@ -24,26 +26,6 @@ using namespace refold;
 using namespace refold::cpu;
 using Values = SmallVector<Value>;
 
-/// Upstream expands a maximum to a comparison, for which the zeros are equal.
-/// Their sum is the larger one.
-static Expr orderZeros(Expr part) {
-  if (!part->is<arith::MaximumFOp, arith::MinimumFOp>())
-    return part;
-  ExprPool &pool = *part->pool;
-  Expr left = part->operands[0], right = part->operands[1];
-  auto isZero = [&](Expr value) {
-    return compare(arith::CmpFPredicate::OEQ, value,
-                   pool.number(value->type, 0));
-  };
-  auto mirror = [&](Expr value) {
-    return part->is<arith::MinimumFOp>() ? pool.apply<arith::NegFOp>({value})
-                                         : value;
-  };
-  return select(
-      both(isZero(left), isZero(right)),
-      mirror(pool.apply<arith::AddFOp>({mirror(left), mirror(right)})), part);
-}
-
 namespace {
 class StageLowering {
 public:
@@ -57,6 +39,7 @@ public:
       unroll.assign(stage.schedule.getUnroll());
     }
     tile.lanes = lanesOf(stage, TargetAttr::lookUp(op));
+    liveTaps = takeLiveTaps(stage);
     pairs = matchPairs(stage, TargetAttr::lookUp(op));
     acrossLanes = tile.vectorAxis >= 0 && stage.axes[tile.vectorAxis].reduces;
     if (acrossLanes && !reorders) {
@@ -80,7 +63,7 @@ public:
     Exprs prefetches = findPrefetches(op, stage, loops, tile.vectorAxis);
     forAxes(loops, {}, [&](const Values &) {
       for (Expr read : prefetches)
-        TileValues(builder, views, tile).prefetch(read);
+        TileValues(builder, stage, views, tile).prefetch(read);
       finish(stage.reduces() ? reduceUnlessHidden() : Values());
       return Values();
     });
@@ -99,7 +82,8 @@ private:
   Expr prepare(Expr expr) const {
     expr = fixBits(expr);
     return expandMath(stage.allows(Licence::Contract) ? contractProducts(expr)
-                                                      : expr);
+                                                      : expr,
+                      expandExtreme);
   }
 
   /// A tile of sums moves down its rows while one panel of vectors stays in
@@ -165,6 +149,28 @@ private:
           .getResults();
     return scf::ForOp::create(builder, value(first), value(end), constant(step),
                               state, inside(scf::YieldOp()))
+        .getResults();
+  }
+
+  /// `otherwise` is given the values of `then`, for their types.
+  Values createIf(Expr condition, function_ref<Values()> then, Body otherwise) {
+    if (condition->isBool(true))
+      return then();
+    DenseMap<Expr, Value> scalars;
+    Values results;
+    auto yield = [&](OpBuilder &at, function_ref<Values()> values) {
+      OpBuilder::InsertionGuard guard(builder);
+      builder.setInsertionPointToEnd(at.getInsertionBlock());
+      scf::YieldOp::create(builder, results = values());
+    };
+    return scf::IfOp::create(
+               builder,
+               createScalar(builder, stage.loc, condition, tile.origin,
+                            scalars),
+               [&](OpBuilder &at, Location) { yield(at, then); },
+               [&](OpBuilder &at, Location) {
+                 yield(at, [&] { return otherwise(results); });
+               })
         .getResults();
   }
 
@@ -265,7 +271,7 @@ private:
       unroll[axis] = 1;
     int64_t parts = reorders ? partsFor(points.size(), unroll[innermost]) : 1;
 
-    TileValues start(builder, views, tile);
+    TileValues start(builder, stage, views, tile);
     Values state;
     for (int64_t part : llvm::seq(parts))
       for (const Point &point : points)
@@ -283,8 +289,8 @@ private:
           return prepare(bind(one.combine, arguments));
         });
     Exprs prefetches = findTermPrefetches(stage, innermost, tile.vectorAxis);
-    state = forAxes(axes, state, [&](Values sums) {
-      TileValues values(builder, views, tile);
+    auto addTerms = [&](Values sums) {
+      TileValues values(builder, stage, views, tile);
       for (Expr read : prefetches)
         values.prefetch(read);
       for (int64_t term : llvm::seq(tile.counts[innermost]))
@@ -309,41 +315,30 @@ private:
           }
         }
       return sums;
+    };
+    state = forAxes(ArrayRef(axes).drop_back(), state, [&](const Values &sums) {
+      return createIf(
+          liveTaps, [&] { return forAxis(innermost, sums, addTerms); },
+          [&](const Values &) { return sums; });
     });
     return joinParts(state, points, parts);
   }
 
   Values reduceUnlessHidden() {
-    Expr shows = mayShowSums(stage, tile);
-    if (shows->isConstant())
-      return reduce();
-    DenseMap<Expr, Value> scalars;
-    Values sums;
-    auto yield = [&](OpBuilder &at, function_ref<Values()> values) {
-      OpBuilder::InsertionGuard guard(builder);
-      builder.setInsertionPointToEnd(at.getInsertionBlock());
-      scf::YieldOp::create(builder, values());
-    };
-    auto zeroLike = [&](Value sum) -> Value {
-      return arith::ConstantOp::create(builder,
-                                       builder.getZeroAttr(sum.getType()));
-    };
-    return scf::IfOp::create(
-               builder,
-               createScalar(builder, stage.loc, shows, tile.origin, scalars),
-               [&](OpBuilder &at, Location) {
-                 yield(at, [&] { return sums = reduce(); });
-               },
-               [&](OpBuilder &at, Location) {
-                 yield(at, [&] { return llvm::map_to_vector(sums, zeroLike); });
-               })
-        .getResults();
+    return createIf(
+        mayShowSums(stage, tile), [&] { return reduce(); },
+        [&](const Values &sums) {
+          return llvm::map_to_vector(sums, [&](Value sum) -> Value {
+            return arith::ConstantOp::create(
+                builder, builder.getZeroAttr(sum.getType()));
+          });
+        });
   }
 
   Value combine(unsigned accumulator, Value left, Value right) {
-    Expr op = expandMath(fixBits(combinerOf(stage, accumulator)->op));
+    Expr op = prepare(combinerOf(stage, accumulator)->op);
     Point origin(stage.axes.size(), 0);
-    TileValues values(builder, views, tile);
+    TileValues values(builder, stage, views, tile);
     values.set(stage.pool->argument(0, op->type), origin, left);
     values.set(stage.pool->argument(1, op->type), origin, right);
     return values.get(op, origin);
@@ -351,7 +346,7 @@ private:
 
   Values joinParts(Values state, ArrayRef<Point> points, int64_t parts) {
     size_t size = state.size() / parts;
-    TileValues start(builder, views, tile);
+    TileValues start(builder, stage, views, tile);
     for (auto [position, sum] :
          llvm::enumerate(MutableArrayRef(state).take_front(size))) {
       unsigned accumulator = position % totals.size();
@@ -379,7 +374,7 @@ private:
     Tile outer = tile;
     if (acrossLanes)
       outer.vectorAxis = -1;
-    TileValues values(builder, views, outer);
+    TileValues values(builder, stage, views, outer);
     SmallVector<Point> points = pointsOf(outer, stage.parallelAxes());
     for (auto [position, sum] : llvm::enumerate(sums))
       values.set(totals[position % totals.size()],
@@ -414,6 +409,8 @@ private:
   Tile tile;
   std::map<void *, FlatView> views;
   Exprs totals;
+  /// Where this fails, the innermost loop would only add zeros.
+  Expr liveTaps;
   /// The operands of the dot-product instruction, if that adds the terms.
   Exprs pairs;
 };

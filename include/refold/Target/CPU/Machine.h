@@ -15,6 +15,10 @@ namespace refold::cpu {
 llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
 createMachine(llvm::StringRef arch);
 
+int64_t vectorBitsOf(const llvm::TargetMachine &machine);
+/// Whether one instruction adds the products of two pairs of bf16.
+bool hasDotProducts(const llvm::TargetMachine &machine);
+
 /// What a schedule needs to know of `machine`. Only the host's caches and cores
 /// are known; for another machine they are typical ones.
 TargetAttr describe(MLIRContext *context, const llvm::TargetMachine &machine,
