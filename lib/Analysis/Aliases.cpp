@@ -3,6 +3,7 @@
 #include "refold/Analysis/Aliases.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -118,17 +119,45 @@ static bool isPlainUse(OpOperand &use) {
   });
 }
 
-bool refold::mayEscape(Value allocation) {
+/// Whether `test` holds for a use of `buffer`, or of a view of it, that makes no
+/// further view.
+static bool anyFinalUse(Value buffer, function_ref<bool(OpOperand &)> test) {
   llvm::SmallSetVector<Value, 8> views;
-  views.insert(allocation);
+  views.insert(buffer);
   for (size_t i = 0; i < views.size(); ++i)
     for (OpOperand &use : views[i].getUses()) {
       SmallVector<Value> derived = getDerived(use);
       views.insert_range(derived);
-      if (derived.empty() && !isPlainUse(use))
+      if (derived.empty() && test(use))
         return true;
     }
   return false;
+}
+
+bool refold::mayEscape(Value allocation) {
+  return anyFinalUse(allocation, std::not_fn(isPlainUse));
+}
+
+static bool mayFree(OpOperand &use) {
+  Operation *user = use.getOwner();
+  return isa<CallOpInterface, bufferization::DeallocOp>(user) ||
+         !user->isRegistered() ||
+         hasEffect<MemoryEffects::Free>(user, use.get());
+}
+
+bool refold::mayBeFreedBefore(Value origin, Operation *op) {
+  if (isa_and_nonnull<memref::AllocaOp, memref::GetGlobalOp>(
+          origin.getDefiningOp()))
+    return false;
+  // Each run of this block has a buffer of its own.
+  Block *block = origin.getParentBlock();
+  Operation *here = block->findAncestorOpInBlock(*op);
+  return anyFinalUse(origin, [&](OpOperand &use) {
+    if (!mayFree(use))
+      return false;
+    Operation *there = block->findAncestorOpInBlock(*use.getOwner());
+    return !here || !there || !here->isBeforeInBlock(there);
+  });
 }
 
 //===----------------------------------------------------------------------===//

@@ -263,17 +263,6 @@ bool refold::isRemovable(Operation *op) {
   });
 }
 
-/// Whether `buffer` may have been freed by the time that `op` runs.
-static bool mayBeFreedBefore(Value buffer, Operation *op) {
-  Block *block = buffer.getParentBlock();
-  Operation *ancestor = block->findAncestorOpInBlock(*op);
-  return llvm::any_of(buffer.getUsers(), [&](Operation *user) {
-    return isa<memref::DeallocOp, memref::ReallocOp>(user) &&
-           !(ancestor && user->getBlock() == block &&
-             ancestor->isBeforeInBlock(user));
-  });
-}
-
 bool refold::isSpeculatable(Operation *op) {
   if (isObservablyFree(op))
     return true;

@@ -134,22 +134,12 @@ static bool isWritable(Value origin) {
   return definition && !definition.getConstant();
 }
 
-static bool isFreedOnlyAfter(Value buffer, Operation *branch) {
-  Block *block = buffer.getParentBlock();
-  Operation *before = block->findAncestorOpInBlock(*branch);
-  return llvm::all_of(buffer.getUsers(), [&](Operation *user) {
-    return !hasEffect<MemoryEffects::Free>(user, buffer) ||
-           (before && user->getBlock() == block &&
-            before->isBeforeInBlock(user));
-  });
-}
-
 /// Whether the element of `update` exists and may be written, whichever way
 /// `branch` goes. A condition may be what keeps a view inside its source, or
 /// says that memory is not yet freed.
 static bool isAlwaysValid(memref::AtomicRMWOp update, Operation *branch) {
   Value buffer = update.getMemref();
-  if (!isWritable(buffer) || !isFreedOnlyAfter(buffer, branch))
+  if (!isWritable(buffer) || mayBeFreedBefore(buffer, branch))
     return false;
   IntegerFacts facts(branch);
   auto inBounds = integers::Condition::always();

@@ -87,3 +87,41 @@ func.func @guarded(%m: memref<8xi32>, %i: index, %v: i32, %c: i1, %gone: memref<
   }
   return
 }
+
+func.func private @release(memref<?xi32>)
+
+// The condition may say that neither a view nor a callee has freed the buffer.
+// CHECK-LABEL: @freed_indirectly(
+// CHECK: memref.dealloc
+// CHECK: call @release
+// CHECK: scf.if
+// CHECK-NEXT: memref.atomic_rmw addi %arg1
+// CHECK: scf.if
+// CHECK-NEXT: memref.atomic_rmw addi %arg1
+// CHECK: %[[V:.*]] = arith.select %arg0, %arg1
+// CHECK-NEXT: memref.atomic_rmw addi %[[V]]
+// CHECK: call @release
+func.func @freed_indirectly(%c: i1, %v: i32, %a: memref<4xi32>, %b: memref<4xi32>, %kept: memref<4xi32>) {
+  %c0 = arith.constant 0 : index
+  %viewA = memref.cast %a : memref<4xi32> to memref<?xi32>
+  %viewB = memref.cast %b : memref<4xi32> to memref<?xi32>
+  %viewKept = memref.cast %kept : memref<4xi32> to memref<?xi32>
+  scf.if %c {
+  } else {
+    memref.dealloc %viewA : memref<?xi32>
+    func.call @release(%viewB) : (memref<?xi32>) -> ()
+  }
+  scf.if %c {
+    %0 = memref.atomic_rmw addi %v, %a[%c0] : (i32, memref<4xi32>) -> i32
+  }
+  scf.if %c {
+    %1 = memref.atomic_rmw addi %v, %b[%c0] : (i32, memref<4xi32>) -> i32
+  }
+  scf.if %c {
+    %2 = memref.atomic_rmw addi %v, %kept[%c0] : (i32, memref<4xi32>) -> i32
+  }
+  scf.if %c {
+    func.call @release(%viewKept) : (memref<?xi32>) -> ()
+  }
+  return
+}

@@ -103,3 +103,29 @@ func.func @out_of_while(%n: i32) {
   }
   return
 }
+
+func.func private @release(memref<4xf32>)
+
+// A loop that never runs may stand after its buffers are gone.
+// CHECK-LABEL: @freed_indirectly(
+// CHECK: memref.load %arg4
+// CHECK-NEXT: affine.for
+// CHECK-NEXT: memref.load %arg1
+// CHECK-NEXT: memref.load %arg2
+// CHECK-NEXT: memref.load %arg3
+func.func @freed_indirectly(%n: index, %a: memref<4xf32>, %b: memref<4xf32>,
+                            %c: memref<4xf32>, %kept: memref<4xf32>) {
+  %c0 = arith.constant 0 : index
+  %view = memref.cast %a : memref<4xf32> to memref<?xf32>
+  memref.dealloc %view : memref<?xf32>
+  func.call @release(%b) : (memref<4xf32>) -> ()
+  gpu.dealloc %c : memref<4xf32>
+  affine.for %i = 0 to %n {
+    %0 = memref.load %a[%c0] : memref<4xf32>
+    %1 = memref.load %b[%c0] : memref<4xf32>
+    %2 = memref.load %c[%c0] : memref<4xf32>
+    %3 = memref.load %kept[%c0] : memref<4xf32>
+  }
+  func.call @release(%kept) : (memref<4xf32>) -> ()
+  return
+}
