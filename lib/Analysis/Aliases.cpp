@@ -119,8 +119,8 @@ static bool isPlainUse(OpOperand &use) {
   });
 }
 
-/// Whether `test` holds for a use of `buffer`, or of a view of it, that makes no
-/// further view.
+/// Whether `test` holds for a use of `buffer`, or of a view of it, that makes
+/// no further view.
 static bool anyFinalUse(Value buffer, function_ref<bool(OpOperand &)> test) {
   llvm::SmallSetVector<Value, 8> views;
   views.insert(buffer);

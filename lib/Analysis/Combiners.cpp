@@ -31,32 +31,53 @@ static constexpr Law laws[] = {
     {"arith.xori", Kind::xori, false},
 };
 
-Expr Combiner::identity() const {
-  ExprPool &pool = *op->pool;
+static const Law *findLaw(OperationName op) {
+  const Law *found = llvm::find_if(
+      laws, [&](const Law &law) { return law.op == op.getStringRef(); });
+  return found == std::end(laws) ? nullptr : found;
+}
+
+std::optional<Kind> refold::combiningKindOf(OperationName op) {
+  const Law *law = findLaw(op);
+  return law ? std::optional(law->kind) : std::nullopt;
+}
+
+TypedAttr refold::identityOf(Kind kind, Type type) {
   // Upstream's +0 would turn a sum of -0 into +0.
   if (kind == Kind::addf)
-    return pool.number(op->type, -0.0);
-  OpBuilder builder(pool.getContext());
-  return pool.constant(arith::getIdentityValueAttr(kind, op->type, builder,
-                                                   builder.getUnknownLoc()));
+    return FloatAttr::get(type, -0.0);
+  OpBuilder builder(type.getContext());
+  return arith::getIdentityValueAttr(kind, type, builder,
+                                     builder.getUnknownLoc());
+}
+
+Expr Combiner::identity() const {
+  return op->pool->constant(identityOf(kind, op->type));
+}
+
+std::optional<Combiner> refold::lawOf(Expr step) {
+  const Law *law = step->name ? findLaw(*step->name) : nullptr;
+  if (!law || step->type.isIndex())
+    return std::nullopt;
+  ExprPool &pool = *step->pool;
+  return Combiner{law->kind, law->rounds,
+                  pool.with(step, {pool.argument(0, step->type),
+                                   pool.argument(1, step->type)})};
+}
+
+/// The law of `step`, if its operands are just these two arguments.
+static std::optional<Combiner> lawOn(Expr step, unsigned total, unsigned term) {
+  Exprs arguments{step->pool->argument(total, step->type),
+                  step->pool->argument(term, step->type)};
+  if (!std::ranges::is_permutation(step->operands, arguments))
+    return std::nullopt;
+  return lawOf(step);
 }
 
 std::optional<Combiner> refold::combinerOf(const Stage &stage,
                                            unsigned accumulator) {
-  ExprPool &pool = *stage.pool;
-  Expr combine = stage.accumulators[accumulator].combine;
-  Type type = combine->type;
-  Exprs own{pool.argument(accumulator, type),
-            pool.argument(stage.accumulators.size() + accumulator, type)};
-  if (!combine->name || type.isIndex() ||
-      !std::ranges::is_permutation(combine->operands, own))
-    return std::nullopt;
-  for (const Law &law : laws)
-    if (law.op == combine->name->getStringRef())
-      return Combiner{
-          law.kind, law.rounds,
-          pool.with(combine, {pool.argument(0, type), pool.argument(1, type)})};
-  return std::nullopt;
+  return lawOn(stage.accumulators[accumulator].combine, accumulator,
+               stage.accumulators.size() + accumulator);
 }
 
 std::optional<Combiner> refold::combinerOf(ExprPool &pool, ScanOp scan) {
@@ -64,10 +85,7 @@ std::optional<Combiner> refold::combinerOf(ExprPool &pool, ScanOp scan) {
     return std::nullopt;
   Type type = scan.getInits()[0].getType();
   Exprs arguments{pool.argument(0, type), pool.argument(1, type)};
-  Stage stage(pool, scan.getLoc());
-  stage.accumulators.push_back(
-      {.combine = liftBody(pool, scan.getCombine().front(), arguments)[0]});
-  return combinerOf(stage);
+  return lawOn(liftBody(pool, scan.getCombine().front(), arguments)[0], 0, 1);
 }
 
 bool refold::mayReorder(const Stage &stage) {

@@ -2,8 +2,28 @@
 
 #include "refold/Analysis/IndexTests.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace refold;
+
+Exprs refold::conjunctsOf(Expr condition) {
+  if (!condition->is<arith::AndIOp>())
+    return {condition};
+  Exprs parts = conjunctsOf(condition->operands[0]);
+  for (Expr part : conjunctsOf(condition->operands[1]))
+    if (!llvm::is_contained(parts, part))
+      parts.push_back(part);
+  return parts;
+}
+
+Value refold::findDimAmongAxes(const Stage &stage, Value array, unsigned dim) {
+  for (const Axis &axis : stage.axes)
+    if (auto value = dyn_cast<Value>(axis.extent))
+      if (auto op = value.getDefiningOp<tensor::DimOp>();
+          op && op.getSource() == array && op.getConstantIndex() == dim)
+        return value;
+  return {};
+}
 
 Expr refold::unlessKnown(const Stage &stage, AffineExpr index) {
   Expr known = nonNegative(*stage.pool, extremesOf(index, stage).first);

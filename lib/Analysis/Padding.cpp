@@ -5,14 +5,6 @@
 
 using namespace refold;
 
-static void addConjuncts(Expr condition, DenseSet<Expr> &parts) {
-  if (condition->is<arith::AndIOp>())
-    for (Expr operand : condition->operands)
-      addConjuncts(operand, parts);
-  else if (!condition->isBool(true))
-    parts.insert(condition);
-}
-
 Expr refold::asPaddedRead(Expr choice, const Stage &stage) {
   if (!choice->is<arith::SelectOp>())
     return choice;
@@ -25,15 +17,15 @@ Expr refold::asPaddedRead(Expr choice, const Stage &stage) {
   if (!read->isRead() || !read->attribute || !fill->isConstant())
     return choice;
   auto type = cast<ShapedType>(read->source.getType());
-  DenseSet<Expr> tested, bounds;
-  addConjuncts(condition, tested);
+  Expr inside = stage.pool->boolean(true);
   for (auto [index, extent] : llvm::zip(read->indices, type.getShape())) {
     if (ShapedType::isDynamic(extent))
       return choice;
-    addConjuncts(unlessKnown(stage, index), bounds);
-    addConjuncts(unlessKnown(stage, extent - 1 - index), bounds);
+    inside = both(inside, both(unlessKnown(stage, index),
+                               unlessKnown(stage, extent - 1 - index)));
   }
-  return tested == bounds
+  return std::ranges::is_permutation(conjunctsOf(condition),
+                                     conjunctsOf(inside))
              ? stage.pool->read(read->source, read->indices, fill->attribute)
              : choice;
 }

@@ -7,7 +7,6 @@
 
 #include "refold/Analysis/Triangles.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "refold/Dialect/Refold/Simplify.h"
 
@@ -141,12 +140,7 @@ static OpFoldResult findExtent(const Stage &stage, Value array, unsigned dim) {
   if (array.getDefiningOp<StageOp>() ||
       !cast<ShapedType>(array.getType()).isDynamicDim(dim))
     return extentOf(unused, array, dim);
-  for (const Axis &axis : stage.axes)
-    if (auto value = dyn_cast<Value>(axis.extent))
-      if (auto op = value.getDefiningOp<tensor::DimOp>();
-          op && op.getSource() == array && op.getConstantIndex() == dim)
-        return value;
-  return {};
+  return findDimAmongAxes(stage, array, dim);
 }
 
 /// sum_r x[i + r - c] else 0  ->  sum_j (0 <= j - i + c < R ? x[j] : 0)

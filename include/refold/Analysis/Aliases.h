@@ -37,8 +37,8 @@ bool isSameView(mlir::Value a, mlir::Value b);
 /// views of it in its function: by a callee, the caller or a stored pointer.
 bool mayEscape(mlir::Value allocation);
 
-/// Whether the memory of `origin` may be gone by the time that `op` runs: a view
-/// of it is freed, or handed to a callee, and not surely later.
+/// Whether the memory of `origin` may be gone by the time that `op` runs: a
+/// view of it is freed, or handed to a callee, and not surely later.
 bool mayBeFreedBefore(mlir::Value origin, mlir::Operation *op);
 
 /// Whether only the thread that runs `user` reaches `buffer`, and only through

@@ -7,6 +7,12 @@
 
 namespace refold {
 
+/// The kind of the ops named `op`, if they are associative and commutative.
+std::optional<arith::AtomicRMWKind> combiningKindOf(OperationName op);
+
+/// The integer or float with which `kind` leaves every value as it is.
+TypedAttr identityOf(arith::AtomicRMWKind kind, Type type);
+
 /// A combiner that is one associative and commutative op.
 struct Combiner {
   arith::AtomicRMWKind kind;
@@ -24,6 +30,9 @@ struct Combiner {
     return {init, term, op};
   }
 };
+
+/// The law of the outermost op of `step`, whatever its operands are.
+std::optional<Combiner> lawOf(Expr step);
 
 /// The combiner of an accumulator that sees only its own value and term.
 std::optional<Combiner> combinerOf(const Stage &stage,

@@ -11,6 +11,13 @@ namespace refold {
 /// taken not to wrap or round.
 AffineExpr linearOf(Expr value, AffineExpr known);
 
+/// The distinct conditions that `condition` joins with `and`.
+Exprs conjunctsOf(Expr condition);
+
+/// The extent of an axis of `stage` that is a `tensor.dim` of this dimension,
+/// or null.
+Value findDimAmongAxes(const Stage &stage, Value array, unsigned dim);
+
 /// `index >= 0`, or true if that holds all over `stage`.
 Expr unlessKnown(const Stage &stage, AffineExpr index);
 

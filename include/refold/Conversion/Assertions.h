@@ -11,10 +11,13 @@ namespace refold {
 /// Checks at run time a condition that uses no axis.
 void assertThat(OpBuilder &builder, Location loc, Expr condition,
                 const Twine &otherwise);
+
+/// The longest axis whose indices may be computed in 32 bits.
 constexpr int64_t maxNarrowExtent = 1 << 29;
 /// Checks at run time that the axes in `bounded` are no longer than that.
 void assertNarrowExtents(OpBuilder &builder, const Stage &stage,
                          AxisSet bounded);
+
 /// Checks at run time that two extents are equal, unless that is plain.
 void assertEqual(OpBuilder &builder, Location loc, OpFoldResult left,
                  OpFoldResult right);
@@ -25,6 +28,7 @@ void assertEverywhere(OpBuilder &builder, const Stage &domain, Expr condition,
                       StringRef otherwise);
 /// Checks at run time that a slice lies inside its destination.
 void assertInBounds(OpBuilder &builder, tensor::InsertSliceOp op);
+
 /// Checks at run time each cast that claims to know an extent, and each stage
 /// that the source spells out. The blocks of a `refold.loop` are trusted.
 void assertCastsAndStages(Operation *root);
@@ -32,9 +36,11 @@ void assertCastsAndStages(Operation *root);
 void assertRemainingAccesses(Operation *root);
 /// Reports a read that is out of bounds whatever the inputs are.
 LogicalResult checkStaticBounds(Operation *root);
+
 /// Whether `indices` are inside `array`.
 Expr inBounds(OpBuilder &builder, ExprPool &pool, Value array,
               ArrayRef<AffineExpr> indices);
+
 } // namespace refold
 
 #endif // REFOLD_CONVERSION_ASSERTIONS_H

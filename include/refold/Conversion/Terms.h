@@ -7,13 +7,23 @@
 
 namespace refold {
 
+Expr zeroOf(ExprPool &pool, Type type);
+
+/// Whether `value` depends on an accumulator, which a term does not.
+bool hasArgument(Expr value);
+
+/// The term of `step`, if that combines `accumulator` with one by a known law.
+/// Otherwise null.
+Expr termOf(Expr step, Expr accumulator);
+
+/// select(c, a + x, a)  ->  a + select(c, x, 0), for the accumulator `a` that
+/// starts from `init`, and any combiner with an identity.
+Expr moveMasksToTerms(Expr step, Expr accumulator, Expr init);
+
 /// Cuts a reduction's body into terms and a combiner. Argument `n` of `body`
 /// is accumulator `n`. A term that is not simply combined with one accumulator,
 /// as in argmax, rides on an accumulator of its own that never changes.
 void separateTerms(Stage &stage, ArrayRef<Expr> inits, Exprs body);
-
-/// The law of the outermost op of `step`, whatever its operands are.
-std::optional<Combiner> lawOf(Expr step);
 
 } // namespace refold
 

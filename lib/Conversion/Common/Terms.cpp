@@ -4,27 +4,77 @@
 
 using namespace refold;
 
-static bool isArgument(Expr part) { return part->kind == ExprKind::Argument; }
+Expr refold::zeroOf(ExprPool &pool, Type type) {
+  return pool.constant(Builder(pool.getContext()).getZeroAttr(type));
+}
+
+bool refold::hasArgument(Expr value) {
+  return anyPart(value,
+                 [](Expr part) { return part->kind == ExprKind::Argument; });
+}
+
+Expr refold::termOf(Expr step, Expr accumulator) {
+  if (!lawOf(step) || !llvm::is_contained(step->operands, accumulator))
+    return nullptr;
+  Expr term = step->operands[step->operands[0] == accumulator];
+  return hasArgument(term) ? nullptr : term;
+}
+
+/// a - x  ->  a + -x, for the accumulator `a`
+static Expr asSum(Expr step, Expr accumulator) {
+  if (!step->is<arith::SubFOp>() || step->operands[0] != accumulator)
+    return step;
+  ExprPool &pool = *step->pool;
+  return pool.apply<arith::AddFOp>(
+      {accumulator, pool.apply<arith::NegFOp>({step->operands[1]})});
+}
+
+Expr refold::moveMasksToTerms(Expr step, Expr accumulator, Expr init) {
+  ExprPool &pool = *step->pool;
+  return rewriteUp(step, [&](Expr part) -> Expr {
+    if (!part->is<arith::SelectOp>() || hasArgument(part->operands[0]))
+      return asSum(part, accumulator);
+    Expr mask = part->operands[0];
+    Expr taken = part->operands[1], other = part->operands[2];
+    if (taken == accumulator) {
+      std::swap(taken, other);
+      mask = negate(mask);
+    }
+    Expr term = termOf(taken, accumulator);
+    if (!term)
+      return part;
+    Combiner law = *lawOf(taken);
+    if (Expr second = termOf(other, accumulator);
+        second && law(accumulator, second) == other)
+      return law(accumulator, select(mask, term, second));
+    if (other != accumulator)
+      return part;
+    // Unless they start from NaN, these never hold one.
+    Expr neutral = law.identity();
+    if (part == step && !std::isnan(init->number().value_or(NAN)) &&
+        taken->is<arith::MaxNumFOp, arith::MinNumFOp>())
+      neutral = pool.number(
+          term->type, taken->is<arith::MaxNumFOp>() ? -INFINITY : INFINITY);
+    if (term->is<arith::SelectOp>() && term->operands[2] == law.identity())
+      return law(accumulator, select(both(mask, term->operands[0]),
+                                     term->operands[1], neutral));
+    return law(accumulator, select(mask, term, neutral));
+  });
+}
 
 void refold::separateTerms(Stage &stage, ArrayRef<Expr> inits, Exprs body) {
   ExprPool &pool = *stage.pool;
-  auto zero = [&](Type type) {
-    return pool.constant(Builder(pool.getContext()).getZeroAttr(type));
-  };
-  auto isTerm = [](Expr part) { return !anyPart(part, isArgument); };
   Exprs terms;
   for (auto [number, next] : llvm::enumerate(body)) {
-    Expr own = pool.argument(number, next->type);
-    if (next->is<arith::SubFOp>() && next->operands[0] == own)
-      next = pool.apply<arith::AddFOp>(
-          {own, pool.apply<arith::NegFOp>({next->operands[1]})});
-    auto *term = llvm::find_if(next->operands, isTerm);
+    next = asSum(next, pool.argument(number, next->type));
+    auto *term = llvm::find_if_not(next->operands, hasArgument);
     bool simple = term != next->operands.end() && (*term)->type == next->type;
-    terms.push_back(simple ? *term : zero(next->type));
+    terms.push_back(simple ? *term : zeroOf(pool, next->type));
   }
-  for (auto [number, next] : llvm::enumerate(body))
+  // Each other outermost term gets a slot too. `replace` only searches here.
+  for (Expr next : body)
     replace(next, [&](Expr part) -> Expr {
-      if (!isTerm(part))
+      if (hasArgument(part))
         return nullptr;
       if (!part->isConstant() && !llvm::is_contained(terms, part))
         terms.push_back(part);
@@ -34,7 +84,7 @@ void refold::separateTerms(Stage &stage, ArrayRef<Expr> inits, Exprs body) {
   for (auto [number, term] : llvm::enumerate(terms)) {
     if (number >= body.size()) {
       stage.accumulators.push_back(
-          {zero(term->type), term, pool.argument(number, term->type)});
+          {zeroOf(pool, term->type), term, pool.argument(number, term->type)});
       continue;
     }
     Expr combine = replace(body[number], [&](Expr part) -> Expr {
@@ -46,17 +96,4 @@ void refold::separateTerms(Stage &stage, ArrayRef<Expr> inits, Exprs body) {
     });
     stage.accumulators.push_back({inits[number], term, combine});
   }
-}
-
-std::optional<Combiner> refold::lawOf(Expr step) {
-  ExprPool &pool = *step->pool;
-  if (!step->name || step->operands.size() != 2 ||
-      llvm::any_of(step->operands,
-                   [&](Expr operand) { return operand->type != step->type; }))
-    return std::nullopt;
-  Stage stage(pool, UnknownLoc::get(pool.getContext()));
-  stage.accumulators.push_back(
-      {.combine = pool.with(step, {pool.argument(0, step->type),
-                                   pool.argument(1, step->type)})});
-  return combinerOf(stage);
 }

@@ -53,16 +53,6 @@ AffineExpr loops::asAffine(Expr index) {
   return index->kind == ExprKind::Index ? index->indices[0] : AffineExpr();
 }
 
-Exprs loops::conjunctsOf(Expr condition) {
-  if (!condition->is<arith::AndIOp>())
-    return {condition};
-  Exprs parts = conjunctsOf(condition->operands[0]);
-  for (Expr part : conjunctsOf(condition->operands[1]))
-    if (!llvm::is_contained(parts, part))
-      parts.push_back(part);
-  return parts;
-}
-
 Exprs loops::asExprs(ExprPool &pool, ArrayRef<AffineExpr> indices) {
   return llvm::map_to_vector<2>(
       indices, [&](AffineExpr index) { return pool.index(index); });

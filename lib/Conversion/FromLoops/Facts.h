@@ -3,7 +3,7 @@
 #ifndef REFOLD_LIB_CONVERSION_FROMLOOPS_FACTS_H
 #define REFOLD_LIB_CONVERSION_FROMLOOPS_FACTS_H
 
-#include "refold/Dialect/Refold/Stage.h"
+#include "refold/Analysis/IndexTests.h"
 
 namespace refold::loops {
 
@@ -37,7 +37,6 @@ Expr isWithin(ExprPool &pool, ArrayRef<Expr> point,
 Expr isNonEmpty(ExprPool &pool, ArrayRef<AffineExpr> extents);
 /// The linear form of `index`, or null.
 AffineExpr asAffine(Expr index);
-Exprs conjunctsOf(Expr condition);
 
 Exprs asExprs(ExprPool &pool, ArrayRef<AffineExpr> indices);
 /// Each axis of a box, or 0 where its extent is 1.

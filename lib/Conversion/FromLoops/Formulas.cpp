@@ -58,10 +58,6 @@ std::optional<Refusal> Formulas::findObstacle(ArrayRef<Expr> roots) {
   return found;
 }
 
-Expr loops::zeroOf(ExprPool &pool, Type type) {
-  return pool.constant(Builder(pool.getContext()).getZeroAttr(type));
-}
-
 bool Formulas::isUndefined(Expr value) {
   Formula *formula = readBy(value);
   return formula &&

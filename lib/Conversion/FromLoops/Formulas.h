@@ -121,14 +121,8 @@ private:
   DenseMap<AffineExpr, OpFoldResult> builtExtents;
 };
 
-Expr zeroOf(ExprPool &pool, Type type);
-
 /// `tensor` with one dimension.
 Value collapse(OpBuilder &builder, Value tensor);
-
-/// select(c, a + x, a)  ->  a + select(c, x, 0), for the accumulator `a` that
-/// starts from `init`, and any combiner with an identity.
-Expr moveMasksToTerms(Expr step, Expr accumulator, Expr init);
 
 } // namespace refold::loops
 

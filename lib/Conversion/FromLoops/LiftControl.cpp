@@ -7,6 +7,7 @@
 
 #include "Lifter.h"
 #include "mlir/IR/IntegerSet.h"
+#include "refold/Conversion/Terms.h"
 
 using namespace refold;
 using namespace refold::loops;

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Effects.h"
+#include "refold/Conversion/Terms.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace refold;

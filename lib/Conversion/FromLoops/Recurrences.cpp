@@ -14,55 +14,6 @@ using namespace refold;
 using namespace refold::loops;
 using Kind = Formula::Kind;
 
-static bool hasArgument(Expr value) {
-  return anyPart(value,
-                 [](Expr part) { return part->kind == ExprKind::Argument; });
-}
-
-/// The term of `step`, if that combines `accumulator` with one by a known law.
-static Expr termOf(Expr step, Expr accumulator) {
-  if (!lawOf(step) || !llvm::is_contained(step->operands, accumulator))
-    return nullptr;
-  Expr term = step->operands[step->operands[0] == accumulator];
-  return hasArgument(term) ? nullptr : term;
-}
-
-Expr loops::moveMasksToTerms(Expr step, Expr accumulator, Expr init) {
-  ExprPool &pool = *step->pool;
-  return rewriteUp(step, [&](Expr part) -> Expr {
-    if (part->is<arith::SubFOp>() && part->operands[0] == accumulator)
-      return pool.apply<arith::AddFOp>(
-          {accumulator, pool.apply<arith::NegFOp>({part->operands[1]})});
-    if (!part->is<arith::SelectOp>() || hasArgument(part->operands[0]))
-      return part;
-    Expr mask = part->operands[0];
-    Expr taken = part->operands[1], other = part->operands[2];
-    if (taken == accumulator) {
-      std::swap(taken, other);
-      mask = negate(mask);
-    }
-    Expr term = termOf(taken, accumulator);
-    if (!term)
-      return part;
-    Combiner law = *lawOf(taken);
-    if (Expr second = termOf(other, accumulator);
-        second && law(accumulator, second) == other)
-      return law(accumulator, select(mask, term, second));
-    if (other != accumulator)
-      return part;
-    // Unless they start from NaN, these never hold one.
-    Expr neutral = law.identity();
-    if (part == step && !std::isnan(init->number().value_or(NAN)) &&
-        taken->is<arith::MaxNumFOp, arith::MinNumFOp>())
-      neutral = pool.number(
-          term->type, taken->is<arith::MaxNumFOp>() ? -INFINITY : INFINITY);
-    if (term->is<arith::SelectOp>() && term->operands[2] == law.identity())
-      return law(accumulator, select(both(mask, term->operands[0]),
-                                     term->operands[1], neutral));
-    return law(accumulator, select(mask, term, neutral));
-  });
-}
-
 namespace {
 /// Solves the values that one loop carries.
 class Recurrences {

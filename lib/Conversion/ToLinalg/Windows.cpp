@@ -3,6 +3,7 @@
 #include "Export.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "refold/Analysis/IndexTests.h"
 
 using namespace refold;
 
@@ -63,11 +64,8 @@ static std::optional<Span> planSpan(const Stage &stage, AffineExpr index,
 /// The extent of a dimension, as the very value of an axis if one measures it.
 static OpFoldResult findExtent(OpBuilder &builder, const Stage &stage,
                                Value tensor, unsigned dim) {
-  for (const Axis &axis : stage.axes)
-    if (auto value = dyn_cast<Value>(axis.extent))
-      if (auto op = value.getDefiningOp<tensor::DimOp>();
-          op && op.getSource() == tensor && op.getConstantIndex() == dim)
-        return value;
+  if (Value extent = findDimAmongAxes(stage, tensor, dim))
+    return extent;
   return extentOf(builder, tensor, dim);
 }
 

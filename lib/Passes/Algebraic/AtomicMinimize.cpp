@@ -41,7 +41,7 @@ static TypedAttr identityFor(LLVM::AtomicRMWOp op) {
     return FloatAttr::get(op.getType(), 0.0);
   for (auto [binary, kind] : kinds)
     if (binary == op.getBinOp())
-      return identityOf(kind, op);
+      return identityOfUpdate(kind, op);
   return {};
 }
 
@@ -61,7 +61,8 @@ static void minimize(IRRewriter &rewriter, LLVM::AtomicRMWOp op) {
 
 static bool onlyReads(Operation *op) {
   if (auto update = dyn_cast<memref::AtomicRMWOp>(op))
-    return isIdentity(update.getValue(), identityOf(update.getKind(), op));
+    return isIdentity(update.getValue(),
+                      identityOfUpdate(update.getKind(), op));
   auto generic = dyn_cast<memref::GenericAtomicRMWOp>(op);
   return generic && generic.getAtomicBody().front().back().getOperand(0) ==
                         generic.getCurrentValue();

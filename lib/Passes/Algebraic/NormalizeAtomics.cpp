@@ -6,8 +6,8 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/IntegerFacts.h"
+#include "refold/Analysis/LinearIndex.h"
 #include "refold/Passes/Algebraic/Passes.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 namespace refold {
 #define GEN_PASS_DEF_NORMALIZEATOMICSPASS
@@ -44,23 +44,13 @@ static std::optional<Kind> kindOf(arith::SelectOp select) {
 /// The update by the last two operands of `op`. No target multiplies
 /// atomically.
 static std::optional<Kind> kindOf(Operation *op) {
-  using namespace arith;
-  return TypeSwitch<Operation *, std::optional<Kind>>(op)
-      .Case<AddIOp, SubIOp>([](auto) { return Kind::addi; })
-      .Case<AddFOp, SubFOp>([](auto) { return Kind::addf; })
-      .Case([](AndIOp) { return Kind::andi; })
-      .Case([](OrIOp) { return Kind::ori; })
-      .Case([](XOrIOp) { return Kind::xori; })
-      .Case([](MaxSIOp) { return Kind::maxs; })
-      .Case([](MinSIOp) { return Kind::mins; })
-      .Case([](MaxUIOp) { return Kind::maxu; })
-      .Case([](MinUIOp) { return Kind::minu; })
-      .Case([](MaximumFOp) { return Kind::maximumf; })
-      .Case([](MinimumFOp) { return Kind::minimumf; })
-      .Case([](MaxNumFOp) { return Kind::maxnumf; })
-      .Case([](MinNumFOp) { return Kind::minnumf; })
-      .Case([](SelectOp select) { return kindOf(select); })
-      .Default([](auto) { return std::nullopt; });
+  if (auto select = dyn_cast<arith::SelectOp>(op))
+    return kindOf(select);
+  if (isa<arith::SubIOp, arith::SubFOp>(op))
+    return isa<arith::SubIOp>(op) ? Kind::addi : Kind::addf;
+  if (isa<arith::MulIOp, arith::MulFOp>(op))
+    return std::nullopt;
+  return combiningKindOf(op->getName());
 }
 
 /// Moves the free ops of `block` that need nothing from it before its owner.
@@ -116,8 +106,7 @@ static void specialize(IRRewriter &rewriter, memref::GenericAtomicRMWOp op) {
 static bool collectSlice(Value value, Operation *branch,
                          SetVector<Operation *> &ops) {
   Operation *op = value.getDefiningOp();
-  if (!branch->isAncestor(value.getParentRegion()->getParentOp()) ||
-      ops.contains(op))
+  if (!isDefinedInside(value, branch) || ops.contains(op))
     return true;
   return op && op->getNumRegions() == 0 && isObservablyFree(op) &&
          llvm::all_of(op->getOperands(),
@@ -196,7 +185,7 @@ static Operation *sinkLastUpdate(IRRewriter &rewriter, Operation *branch,
   memref::AtomicRMWOp update = findLastUpdate(arm);
   if (!update)
     return nullptr;
-  TypedAttr identity = identityOf(update.getKind(), update);
+  TypedAttr identity = identityOfUpdate(update.getKind(), update);
   SetVector<Operation *> address;
   if (!identity ||
       !llvm::all_of(

@@ -9,6 +9,7 @@
 #include "Vectorization.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
@@ -19,7 +20,6 @@
 
 using namespace refold;
 using namespace refold::memory;
-using vector::CombiningKind;
 
 constexpr size_t maxAccesses = 128;
 
@@ -60,25 +60,11 @@ struct Plan {
 //===----------------------------------------------------------------------===//
 
 /// Floats are left out, as they would be reordered.
-static std::optional<CombiningKind> getIntegerCombiner(Operation *op) {
-  return TypeSwitch<Operation *, std::optional<CombiningKind>>(op)
-      .Case([](arith::AddIOp) { return CombiningKind::ADD; })
-      .Case([](arith::MulIOp) { return CombiningKind::MUL; })
-      .Case([](arith::AndIOp) { return CombiningKind::AND; })
-      .Case([](arith::OrIOp) { return CombiningKind::OR; })
-      .Case([](arith::XOrIOp) { return CombiningKind::XOR; })
-      .Case([](arith::MinSIOp) { return CombiningKind::MINSI; })
-      .Case([](arith::MinUIOp) { return CombiningKind::MINUI; })
-      .Case([](arith::MaxSIOp) { return CombiningKind::MAXSI; })
-      .Case([](arith::MaxUIOp) { return CombiningKind::MAXUI; })
-      .Default([](Operation *) { return std::nullopt; });
-}
-
 static Operation *matchReduction(Value carried, Value yielded) {
   Operation *op = yielded.getDefiningOp();
   return op && carried.getType().isInteger() && carried.hasOneUse() &&
                  yielded.hasOneUse() && *carried.user_begin() == op &&
-                 getIntegerCombiner(op)
+                 linalg::getCombinerOpKind(op)
              ? op
              : nullptr;
 }
@@ -238,7 +224,7 @@ public:
          llvm::zip(results, loop.getInitArgs(), plan.reductions))
       if (reduction)
         result = vector::ReductionOp::create(
-            builder, *getIntegerCombiner(reduction), result, init);
+            builder, *linalg::getCombinerOpKind(reduction), result, init);
     std::optional<int64_t> trips = CountedLoop::match(loop)->getTripCount();
     if (trips && *trips % lanes == 0) {
       loop->replaceAllUsesWith(results);
