@@ -8,6 +8,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
+#include "refold/Analysis/LinearIndex.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -72,14 +73,11 @@ void IntegerFacts::assumeReached(Operation *op) {
 }
 
 void IntegerFacts::forgetInside(Operation *loop) {
-  auto isInside = [&](Value value) {
-    return loop->isAncestor(value.getParentRegion()->getParentOp());
-  };
   for (Value value : llvm::to_vector(values.keys()))
-    if (isInside(value))
+    if (isDefinedInside(value, loop))
       values.erase(value);
   for (std::pair<Value, unsigned> key : llvm::to_vector(extents.keys()))
-    if (isInside(key.first))
+    if (isDefinedInside(key.first, loop))
       extents.erase(key);
 }
 

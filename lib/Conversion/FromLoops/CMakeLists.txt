@@ -1,6 +1,8 @@
 refold_library(RefoldFromLoops
+  Batch.cpp
   CloseLoop.cpp
   Dataflow.cpp
+  Domain.cpp
   Facts.cpp
   Formulas.cpp
   Integers.cpp
@@ -12,7 +14,8 @@ refold_library(RefoldFromLoops
   RaiseLoopNests.cpp
   Recurrences.cpp
   Rows.cpp
-  Run.cpp
+  TensorBuilder.cpp
+  ToBuffer.cpp
   Versions.cpp
   Views.cpp
   LINKS RefoldConversionCommon)

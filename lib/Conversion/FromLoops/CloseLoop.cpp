@@ -10,7 +10,7 @@
 #include "Dataflow.h"
 
 using namespace refold;
-using namespace refold::loops;
+using namespace refold::nests;
 using Kind = Formula::Kind;
 
 /// Whether `write` may reach `indices` in the iterations `which` along `axis`.
@@ -82,7 +82,7 @@ bool Dataflow::answerFromEarlier(Read &read, const Write &write, unsigned axis,
   Formula &carried = *read.result;
   carried.kind = Kind::Carried;
   carried.axis = axis;
-  carried.loop = loops;
+  carried.loop = loopsClosed;
   carried.init = loop.reads.back().result->here();
   carried.value = evaluateAt(value, next);
   return false;
@@ -107,6 +107,7 @@ std::optional<Write> Dataflow::findFootprint(ArrayRef<Write> group,
   return std::nullopt;
 }
 
+/// Makes the loop carry the contents of `footprint`, which `group` writes.
 void Dataflow::carry(Write footprint, ArrayRef<Write> group,
                      const Domain &inside, Summary &body, Summary &loop) {
   const Buffer &buffer = *footprint.buffer;
@@ -115,7 +116,7 @@ void Dataflow::carry(Write footprint, ArrayRef<Write> group,
   Formula &carried =
       formulas.add(Kind::Carried, loc, footprint.extents, buffer.element);
   carried.axis = axis;
-  carried.loop = loops;
+  carried.loop = loopsClosed;
 
   Domain domain{footprint.extents, both(inside.guard, footprint.mask)};
   Exprs indices = asExprs(pool, footprint.indices);
@@ -145,17 +146,9 @@ void Dataflow::carry(Write footprint, ArrayRef<Write> group,
   loop.writes.push_back(footprint);
 }
 
-void Dataflow::closeBuffer(const Buffer &buffer, const Domain &inside,
-                           Summary &body, Summary &loop) {
-  unsigned axis = inside.rank() - 1;
-  SmallVector<Write, 0> moving, staying;
-  for (const Write &write : body.writes)
-    if (write.buffer == &buffer)
-      (llvm::any_of(write.indices,
-                    [&](AffineExpr i) { return i.isFunctionOfDim(axis); })
-           ? moving
-           : staying)
-          .push_back(write);
+/// Refuses unless no other iteration writes what a moving write reaches.
+void Dataflow::requireApart(ArrayRef<Write> moving, ArrayRef<Write> staying,
+                            const Domain &inside) {
   for (auto [position, write] : llvm::enumerate(moving)) {
     auto meets = [&](Iterations which) {
       return [&, which](const Write &other) {
@@ -168,20 +161,19 @@ void Dataflow::closeBuffer(const Buffer &buffer, const Domain &inside,
       return refuse(write.loc, "a store moves with the loop, but may reach "
                                "an element that another iteration writes");
   }
-  for (const Write &write : llvm::reverse(moving))
-    llvm::erase_if(body.reads, [&](Read &read) {
-      return read.buffer == &buffer &&
-             !answerFromEarlier(read, write, axis, loop);
-    });
+}
 
-  // Writes whose boxes overlap share a footprint, whatever their masks are.
+/// Writes whose boxes overlap share a group, whatever their masks are. If one
+/// overlaps two groups, all the writes are one group.
+SmallVector<Writes> Dataflow::groupByOverlap(ArrayRef<Write> writes,
+                                             const Domain &inside) {
   auto unmasked = [&](Write write) {
     write.mask = pool.boolean(true);
     return write;
   };
-  SmallVector<SmallVector<Write, 0>> groups;
+  SmallVector<Writes> groups;
   bool isTangled = false;
-  for (const Write &write : staying) {
+  for (const Write &write : writes) {
     auto overlaps = [&](ArrayRef<Write> group) {
       return llvm::any_of(group, [&](const Write &other) {
         return mayMeet(unmasked(write), unmasked(other), inside,
@@ -196,7 +188,28 @@ void Dataflow::closeBuffer(const Buffer &buffer, const Domain &inside,
     group->push_back(write);
   }
   if (isTangled)
-    groups = {staying};
+    return {Writes(writes)};
+  return groups;
+}
+
+void Dataflow::closeBuffer(const Buffer &buffer, const Domain &inside,
+                           Summary &body, Summary &loop) {
+  unsigned axis = inside.rank() - 1;
+  auto moves = [&](AffineExpr index) { return index.isFunctionOfDim(axis); };
+  Writes moving, staying;
+  for (const Write &write : body.writes)
+    if (write.buffer == &buffer)
+      (llvm::any_of(write.indices, moves) ? moving : staying).push_back(write);
+  requireApart(moving, staying, inside);
+  if (refusal)
+    return;
+  for (const Write &write : llvm::reverse(moving))
+    llvm::erase_if(body.reads, [&](Read &read) {
+      return read.buffer == &buffer &&
+             !answerFromEarlier(read, write, axis, loop);
+    });
+
+  SmallVector<Writes> groups = groupByOverlap(staying, inside);
   for (ArrayRef<Write> group : groups) {
     std::optional<Write> footprint = findFootprint(group, inside);
     if (footprint) {
@@ -206,6 +219,7 @@ void Dataflow::closeBuffer(const Buffer &buffer, const Domain &inside,
     if (groups.size() > 1 || !moving.empty() ||
         inside.rank() + buffer.extents.size() > maxDepth)
       return refuse(group.back().loc, "the stores to a buffer overlap in part");
+    // No write covers the rest, so the loop carries the whole buffer.
     Write whole{&buffer, group.back().loc, inside.extents, pool.boolean(true)};
     whole.extents.append(buffer.extents);
     Exprs point = pointOf(pool, whole.extents);
@@ -218,7 +232,7 @@ void Dataflow::closeBuffer(const Buffer &buffer, const Domain &inside,
 }
 
 Summary Dataflow::closeLoop(Summary body, const Domain &inside) {
-  ++loops;
+  ++loopsClosed;
   llvm::SetVector<const Buffer *> buffers;
   for (const Write &write : body.writes)
     buffers.insert(write.buffer);

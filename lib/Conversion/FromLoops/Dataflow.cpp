@@ -3,7 +3,7 @@
 #include "Dataflow.h"
 
 using namespace refold;
-using namespace refold::loops;
+using namespace refold::nests;
 
 /// Each piece costs a choice in every reader, and a question for every other.
 constexpr unsigned maxPieces = 16;
@@ -22,6 +22,7 @@ std::optional<Dataflow::Source> Dataflow::findSource(const Write &write,
                                                      const Domain &domain,
                                                      ArrayRef<Expr> indices) {
   Source source{pool.boolean(true), pointOf(pool, write.extents)};
+  // The axes that are yet to be solved for.
   AxisSet open = 0;
   for (unsigned axis : llvm::seq<unsigned>(shared, write.extents.size())) {
     open |= source.point[axis]->axes;
@@ -29,6 +30,7 @@ std::optional<Dataflow::Source> Dataflow::findSource(const Write &write,
   }
   auto dims = llvm::to_vector(llvm::seq(indices.size()));
   while (!dims.empty()) {
+    // An index with few such axes goes first, and may settle those of others.
     auto *next = std::ranges::min_element(dims, {}, [&](size_t dim) {
       return llvm::popcount(pool.index(write.indices[dim])->axes & open);
     });
@@ -46,10 +48,11 @@ std::optional<Dataflow::Source> Dataflow::findSource(const Write &write,
         if (weight < 0)
           rest = plus(rest, pool.index((extent - 1) * -weight));
       }
+    // The lower digits together have to stay below the weight of the next.
     llvm::sort(digits);
     AffineExpr span = getAffineConstantExpr(0, pool.getContext());
     for (auto [weight, axis] : digits) {
-      if (!facts.holds({write.extents, pool.boolean(true)},
+      if (!facts.holds(boxOf(pool, write.extents),
                        nonNegative(pool, weight - 1 - span)))
         return std::nullopt;
       span = span + (write.extents[axis] - 1) * weight;
@@ -74,13 +77,24 @@ std::optional<Dataflow::Source> Dataflow::findSource(const Write &write,
   return source;
 }
 
-bool Dataflow::isInvertible(const Write &write) {
-  const Indices &extents = write.buffer->extents;
-  return findSource(write, 0, {extents, pool.boolean(true)},
-                    pointOf(pool, extents))
-      .has_value();
+/// The same, and a refusal if there is none.
+std::optional<Dataflow::Source>
+Dataflow::requireSource(const Write &write, unsigned shared,
+                        const Domain &domain, ArrayRef<Expr> indices) {
+  std::optional<Source> source = findSource(write, shared, domain, indices);
+  if (!source)
+    refuse(write.loc, "the subscripts of a store do not tell which iteration "
+                      "wrote an element");
+  return source;
 }
 
+void Dataflow::requireInvertible(const Write &write) {
+  const Indices &extents = write.buffer->extents;
+  requireSource(write, /*shared=*/0, boxOf(pool, extents),
+                pointOf(pool, extents));
+}
+
+/// Whether `write` reaches all that `other` does, at each point of `around`.
 bool Dataflow::covers(const Write &write, const Write &other,
                       const Domain &around) {
   Domain domain{other.extents, both(around.guard, other.mask)};
@@ -109,12 +123,9 @@ bool Dataflow::answer(Read &read, ArrayRef<Write> writes, unsigned shared) {
     if (write.buffer != read.buffer)
       continue;
     std::optional<Source> source =
-        findSource(write, shared, read.domain, read.indices);
-    if (!source)
-      refuse(write.loc, "the subscripts of a store do not tell which "
-                        "iteration wrote an element");
-    else if (!answer(read, source->condition,
-                     evaluateAt(write.value, source->point)))
+        requireSource(write, shared, read.domain, read.indices);
+    if (source && !answer(read, source->condition,
+                          evaluateAt(write.value, source->point)))
       return false;
   }
   return true;

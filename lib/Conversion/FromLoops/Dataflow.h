@@ -12,7 +12,7 @@
 
 #include "Formulas.h"
 
-namespace refold::loops {
+namespace refold::nests {
 
 /// An array that shares no element with another, or a value that a loop passes
 /// from one iteration to the next.
@@ -22,6 +22,7 @@ struct Buffer {
   Indices extents;
 };
 
+/// A read that waits for the write whose value it sees.
 struct Read {
   const Buffer *buffer;
   /// Where it happens, and has no answer yet.
@@ -45,12 +46,16 @@ struct Write {
   Expr value;
 };
 
+using Writes = SmallVector<Write, 0>;
+
 struct Summary {
   SmallVector<Read, 0> reads;
   /// A later one hides an earlier one.
-  SmallVector<Write, 0> writes;
+  Writes writes;
 };
 
+/// Composes summaries: in sequence in Dataflow.cpp, and over a loop in
+/// CloseLoop.cpp.
 class Dataflow {
 public:
   explicit Dataflow(Formulas &formulas)
@@ -62,8 +67,8 @@ public:
   void append(Summary &summary, Summary later, const Domain &around);
   /// The summary of the innermost loop of `inside`, given that of its body.
   Summary closeLoop(Summary body, const Domain &inside);
-  /// Whether the iteration that wrote an element follows from its indices.
-  bool isInvertible(const Write &write);
+  /// Refuses unless an element's indices tell which iteration wrote it.
+  void requireInvertible(const Write &write);
 
   /// Only the first refusal counts. What is computed after it means nothing.
   void refuse(Location loc, const Twine &reason) {
@@ -83,6 +88,9 @@ private:
   std::optional<Source> findSource(const Write &write, unsigned shared,
                                    const Domain &domain,
                                    ArrayRef<Expr> indices);
+  std::optional<Source> requireSource(const Write &write, unsigned shared,
+                                      const Domain &domain,
+                                      ArrayRef<Expr> indices);
   bool covers(const Write &write, const Write &other, const Domain &around);
   bool mayMeet(const Domain &domain, ArrayRef<Expr> indices, const Write &write,
                unsigned axis, Iterations which);
@@ -95,6 +103,10 @@ private:
   bool answerFromEarlier(Read &read, const Write &write, unsigned axis,
                          Summary &loop);
 
+  void requireApart(ArrayRef<Write> moving, ArrayRef<Write> staying,
+                    const Domain &inside);
+  SmallVector<Writes> groupByOverlap(ArrayRef<Write> writes,
+                                     const Domain &inside);
   std::optional<Write> findFootprint(ArrayRef<Write> group,
                                      const Domain &inside);
   void carry(Write footprint, ArrayRef<Write> group, const Domain &inside,
@@ -105,9 +117,10 @@ private:
   Formulas &formulas;
   ExprPool &pool;
   const Facts &facts;
-  unsigned loops = 0;
+  /// Also the number of the loop that is being closed.
+  unsigned loopsClosed = 0;
 };
 
-} // namespace refold::loops
+} // namespace refold::nests
 
 #endif // REFOLD_LIB_CONVERSION_FROMLOOPS_DATAFLOW_H

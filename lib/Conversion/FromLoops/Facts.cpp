@@ -4,93 +4,9 @@
 #include "refold/Analysis/Inequalities.h"
 
 using namespace refold;
-using namespace refold::loops;
+using namespace refold::nests;
 using integers::Condition;
 using integers::Sum;
-
-Expr loops::literal(ExprPool &pool, int64_t value) {
-  return pool.index(getAffineConstantExpr(value, pool.getContext()));
-}
-
-Expr loops::plus(Expr left, Expr right) {
-  return left->pool->apply<arith::AddIOp>({left, right});
-}
-
-Expr loops::minus(Expr left, Expr right) {
-  return left->pool->apply<arith::SubIOp>({left, right});
-}
-
-Expr loops::times(Expr left, int64_t factor) {
-  return left->pool->apply<arith::MulIOp>({left, literal(*left->pool, factor)});
-}
-
-Expr loops::atLeastZero(Expr index) {
-  return compare(arith::CmpIPredicate::sge, index, literal(*index->pool, 0));
-}
-
-Expr loops::isZero(Expr index) {
-  return both(atLeastZero(index), atLeastZero(times(index, -1)));
-}
-
-Expr loops::isWithin(Expr index, AffineExpr extent) {
-  return both(atLeastZero(index),
-              atLeastZero(minus(index->pool->index(extent - 1), index)));
-}
-
-Expr loops::isWithin(ExprPool &pool, ArrayRef<Expr> point,
-                     ArrayRef<AffineExpr> extents) {
-  Expr inside = pool.boolean(true);
-  for (auto [index, extent] : llvm::zip_equal(point, extents))
-    inside = both(inside, isWithin(index, extent));
-  return inside;
-}
-
-Expr loops::isNonEmpty(ExprPool &pool, ArrayRef<AffineExpr> extents) {
-  return isWithin(pool, Exprs(extents.size(), literal(pool, 0)), extents);
-}
-
-AffineExpr loops::asAffine(Expr index) {
-  return index->kind == ExprKind::Index ? index->indices[0] : AffineExpr();
-}
-
-Exprs loops::asExprs(ExprPool &pool, ArrayRef<AffineExpr> indices) {
-  return llvm::map_to_vector<2>(
-      indices, [&](AffineExpr index) { return pool.index(index); });
-}
-
-Exprs loops::pointOf(ExprPool &pool, ArrayRef<AffineExpr> extents) {
-  Exprs point;
-  for (auto [axis, extent] : llvm::enumerate(extents))
-    point.push_back(extent == 1 ? literal(pool, 0)
-                                : pool.index(pool.axis(axis)));
-  return point;
-}
-
-Expr loops::evaluateAt(Expr value, ArrayRef<Expr> point) {
-  if (llvm::all_of(point, asAffine))
-    return substitute(value, llvm::map_to_vector(point, asAffine));
-  ExprPool &pool = *value->pool;
-  Exprs symbols;
-  for (unsigned position : llvm::seq(pool.getSymbols().size()))
-    symbols.push_back(
-        pool.index(getAffineSymbolExpr(position, pool.getContext())));
-  return replace(value, [&](Expr part) -> Expr {
-    if (!part->isLeaf() || !part->axes)
-      return nullptr;
-    auto indices = llvm::map_to_vector(part->indices, [&](AffineExpr index) {
-      return pool.affine(index, point, symbols);
-    });
-    return part->isRead() ? pool.gather(part->source, indices) : indices[0];
-  });
-}
-
-AffineExpr loops::greatestOf(ExprPool &pool, AffineExpr index,
-                             ArrayRef<AffineExpr> extents) {
-  Indices corner;
-  for (auto [axis, extent] : llvm::enumerate(extents))
-    corner.push_back((extent - 1) * (coefficientOf(index, axis) > 0));
-  return pool.simplify(index.replaceDims(corner));
-}
 
 namespace {
 /// A condition in the solver's terms.
@@ -227,7 +143,7 @@ Expr Facts::divide(const Domain &domain, Expr index, int64_t divisor) const {
 }
 
 bool Facts::attainsGreatest(const Domain &domain, AffineExpr index) const {
-  // An axis that the index leaves free goes where the guard is most at ease.
+  // An axis that the index leaves free goes to the end that favours the guard.
   Indices corner;
   for (auto [axis, extent] : llvm::enumerate(domain.extents)) {
     int64_t slope = coefficientOf(index, axis);

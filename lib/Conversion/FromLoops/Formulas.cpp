@@ -1,17 +1,9 @@
-//===- Formulas.cpp - From formulas to stages and scans -------------------===//
-//
-// A stage runs over a whole box, also where the source's guards fail. So a read
-// that may then leave its array is padded, and a gather goes to element 0.
-//
-//===----------------------------------------------------------------------===//
+//===- Formulas.cpp - The values of a nest, as arrays ---------------------===//
 
 #include "Formulas.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include "refold/Conversion/Assertions.h"
-#include "refold/Conversion/Terms.h"
 
 using namespace refold;
-using namespace refold::loops;
+using namespace refold::nests;
 using Kind = Formula::Kind;
 
 Formula &Formulas::add(Kind kind, Location loc, ArrayRef<AffineExpr> extents,
@@ -32,17 +24,17 @@ Formula *Formulas::readBy(Expr part) {
 
 std::optional<Refusal> Formulas::findObstacle(ArrayRef<Expr> roots) {
   std::optional<Refusal> found;
-  DenseSet<Formula *> open;
+  DenseSet<Formula *> entered;
   auto visit = [&](auto &visit, ArrayRef<Expr> values) -> void {
     walk(values, [&](Expr part) {
       Formula *formula = readBy(part);
-      if (found || !formula || sound.contains(formula))
+      if (found || !formula || buildable.contains(formula))
         return;
       if (formula->kind == Kind::Sequential)
         found = {formula->loc, "each iteration needs a value from the one "
                                "before, which is no running sum, product, "
                                "maximum or minimum"};
-      else if (!open.insert(formula).second)
+      else if (!entered.insert(formula).second)
         found = {formula->loc,
                  "an iteration needs what earlier ones have written"};
       Exprs needed(formula->fold.inits);
@@ -51,280 +43,9 @@ std::optional<Refusal> Formulas::findObstacle(ArrayRef<Expr> roots) {
       llvm::erase(needed, nullptr);
       visit(visit, needed);
       if (!found)
-        sound.insert(formula);
+        buildable.insert(formula);
     });
   };
   visit(visit, roots);
   return found;
-}
-
-bool Formulas::isUndefined(Expr value) {
-  Formula *formula = readBy(value);
-  return formula &&
-         (formula->kind == Kind::Undefined ||
-          (formula->kind == Kind::Choice && isUndefined(formula->value)));
-}
-
-Value loops::collapse(OpBuilder &builder, Value tensor) {
-  auto type = cast<ShapedType>(tensor.getType());
-  if (type.getRank() == 0)
-    return tensor::ExpandShapeOp::create(builder, tensor.getLoc(),
-                                         type.clone({1}), tensor,
-                                         ArrayRef<ReassociationIndices>());
-  if (type.getRank() == 1)
-    return tensor;
-  ReassociationIndices all = llvm::to_vector<2>(llvm::seq(type.getRank()));
-  return tensor::CollapseShapeOp::create(builder, tensor.getLoc(), tensor, all);
-}
-
-/// The row-major position of `point` in a static box, if that is linear.
-static AffineExpr positionOf(ArrayRef<Expr> point,
-                             ArrayRef<AffineExpr> extents) {
-  AffineExpr position = getAffineConstantExpr(0, extents[0].getContext());
-  DenseMap<Expr, int64_t> others;
-  auto add = [&](auto &add, Expr index, int64_t factor) -> void {
-    ArrayRef<Expr> operands = index->operands;
-    if (AffineExpr linear = asAffine(index)) {
-      position = position + linear * factor;
-    } else if (index->is<arith::AddIOp, arith::SubIOp>()) {
-      add(add, operands[0], factor);
-      add(add, operands[1], index->is<arith::AddIOp>() ? factor : -factor);
-    } else if (int64_t scaled = 0;
-               index->is<arith::MulIOp>() &&
-               isa_and_present<AffineConstantExpr>(asAffine(operands[1])) &&
-               !llvm::MulOverflow(factor, constantOf(asAffine(operands[1])),
-                                  scaled)) {
-      add(add, operands[0], scaled);
-    } else {
-      others[index] += factor;
-    }
-  };
-  int64_t stride = 1;
-  for (auto [index, extent] : llvm::reverse(llvm::zip_equal(point, extents))) {
-    if (!isa<AffineConstantExpr>(extent) || constantOf(extent) < 1)
-      return {};
-    add(add, index, stride);
-    stride *= constantOf(extent);
-  }
-  return llvm::all_of(llvm::make_second_range(others), std::logical_not())
-             ? position
-             : AffineExpr();
-}
-
-/// The tensor of `formula`, or a copy that is sure to have an element 0.
-Value Formulas::buildNonEmpty(OpBuilder &builder, Formula &formula,
-                              const Domain &box) {
-  Value tensor = build(builder, formula);
-  if (facts.holds(box, isNonEmpty(pool, formula.extents)))
-    return tensor;
-  Stage copy = stageLike(builder, pool, formula.loc, tensor);
-  DenseMap<Expr, Value> values;
-  for (Axis &axis : copy.axes)
-    axis.extent = getAsOpFoldResult(createScalar(
-        builder, formula.loc,
-        pool.apply<arith::MaxSIOp>(
-            {pool.index(pool.symbol(axis.extent)), literal(pool, 1)}),
-        {}, values));
-  copy.outputs[0].value =
-      pool.read(tensor, copy.identity(),
-                builder.getZeroAttr(getElementTypeOrSelf(tensor)));
-  return copy.build(builder).getResult(0);
-}
-
-Expr Formulas::lowerRead(OpBuilder &builder, Formula &formula, Exprs point,
-                         const Domain &box) {
-  Type type = getElementTypeOrSelf(formula.handle);
-  if (formula.kind == Kind::Undefined)
-    return zeroOf(pool, type);
-  bool isLinear = llvm::all_of(point, asAffine);
-  bool isInside = facts.holds(box, isWithin(pool, point, formula.extents));
-  if (formula.kind == Kind::Choice || formula.kind == Kind::Load) {
-    Expr value = lowerValue(builder, formula);
-    if (value->isConstant() || (isLinear && isInside))
-      return evaluateAt(value, point);
-  }
-
-  // The digits of one number index the tensor as a whole.
-  if (AffineExpr position =
-          isLinear ? AffineExpr() : positionOf(point, formula.extents)) {
-    Value flat = collapse(builder, build(builder, formula));
-    return pool.read(flat, position,
-                     isInside ? Attribute() : builder.getZeroAttr(type));
-  }
-
-  Exprs indices;
-  for (auto [index, extent] : llvm::zip_equal(point, formula.extents))
-    if (extent != 1)
-      indices.push_back(
-          isLinear || isInside
-              ? index
-              : select(facts.simplify(box, isWithin(index, extent)), index,
-                       literal(pool, 0)));
-  Value tensor = build(builder, formula);
-  if (isInside)
-    return pool.gather(tensor, indices);
-  if (!llvm::all_of(indices, asAffine))
-    return pool.gather(buildNonEmpty(builder, formula, box), indices);
-  return pool.read(tensor, llvm::map_to_vector(indices, asAffine),
-                   builder.getZeroAttr(type));
-}
-
-Expr Formulas::lower(OpBuilder &builder, Expr value,
-                     ArrayRef<AffineExpr> extents) {
-  Domain box{Indices(extents), pool.boolean(true)};
-  return replace(value, [&](Expr part) -> Expr {
-    if (part->is<arith::SelectOp>())
-      for (unsigned arm : {1, 2})
-        if (isUndefined(part->operands[arm]))
-          return lower(builder, part->operands[3 - arm], extents);
-    Formula *formula = readBy(part);
-    if (!formula)
-      return nullptr;
-    Exprs point = asExprs(pool, part->indices);
-    for (Expr index : part->operands)
-      point.push_back(lower(builder, index, extents));
-    return lowerRead(builder, *formula, point, box);
-  });
-}
-
-Expr Formulas::lowerValue(OpBuilder &builder, Formula &formula) {
-  if (Expr known = lowered.lookup(&formula))
-    return known;
-  Expr value = formula.value;
-  if (formula.kind != Kind::Load)
-    return lowered[&formula] = lower(builder, value, formula.extents);
-  Formula &memory = *readBy(value);
-  if (value->isRead())
-    return lowered[&formula] = pool.read(build(builder, memory), value->indices,
-                                         value->attribute);
-  bool isGuarded = llvm::any_of(
-      value->operands, [](Expr index) { return index->is<arith::SelectOp>(); });
-  Value tensor = isGuarded
-                     ? buildNonEmpty(builder, memory,
-                                     {formula.extents, pool.boolean(true)})
-                     : build(builder, memory);
-  value =
-      pool.gather(tensor, llvm::map_to_vector(value->operands, [&](Expr index) {
-                    return lower(builder, index, formula.extents);
-                  }));
-  assertInBounds(builder, stageOf(builder, formula, value, false));
-  return lowered[&formula] = value;
-}
-
-OpFoldResult Formulas::buildExtent(OpBuilder &builder, Location loc,
-                                   AffineExpr extent) {
-  if (isa<AffineConstantExpr>(extent))
-    return builder.getIndexAttr(std::max<int64_t>(0, constantOf(extent)));
-  OpFoldResult &built = builtExtents[extent];
-  if (built)
-    return built;
-  Expr count = pool.index(extent);
-  if (!facts.holds({{}, pool.boolean(true)}, atLeastZero(count)))
-    count = pool.apply<arith::MaxSIOp>({count, literal(pool, 0)});
-  DenseMap<Expr, Value> values;
-  return built = createScalar(builder, loc, count, {}, values);
-}
-
-/// The axes that index the tensor of `formula`.
-static Indices dimensionsOf(const Formula &formula, bool keepsUnits) {
-  Indices indices;
-  for (auto [axis, extent] : llvm::enumerate(formula.extents))
-    if (keepsUnits || extent != 1)
-      indices.push_back(formula.pool->axis(axis) * (extent != 1));
-  return indices;
-}
-
-Stage Formulas::stageOf(OpBuilder &builder, Formula &formula, Expr value,
-                        bool keepsUnits) {
-  Stage stage(pool, formula.loc);
-  for (AffineExpr extent : formula.extents)
-    stage.axes.push_back({buildExtent(builder, formula.loc, extent)});
-  stage.outputs.push_back({value, dimensionsOf(formula, keepsUnits)});
-  return stage;
-}
-
-Value Formulas::buildReduction(OpBuilder &builder, Formula &formula) {
-  const Formula::Fold &fold = formula.fold;
-  Stage stage(pool, formula.loc);
-  Indices renumbered(fold.extents.size());
-  for (bool reduces : {false, true})
-    for (auto [axis, extent] : llvm::enumerate(fold.extents))
-      if (bool(fold.reduced & axisBit(axis)) == reduces) {
-        renumbered[axis] = pool.axis(stage.axes.size());
-        stage.axes.push_back(
-            {buildExtent(builder, formula.loc, extent), reduces});
-      }
-  Exprs inits, steps;
-  for (auto [number, init, step] : llvm::enumerate(fold.inits, fold.steps)) {
-    inits.push_back(
-        substitute(lower(builder, init, formula.extents), renumbered));
-    steps.push_back(moveMasksToTerms(
-        substitute(lower(builder, step, fold.extents), renumbered),
-        pool.argument(number, step->type), inits.back()));
-  }
-  separateTerms(stage, inits, steps);
-  Output &output = stage.outputs.emplace_back(
-      Output{pool.argument(0, inits[0]->type), dimensionsOf(formula, false)});
-  for (AffineExpr &index : output.indices)
-    index = index.replaceDims(renumbered);
-  return stage.build(builder).getResult(0);
-}
-
-Value Formulas::buildScan(OpBuilder &builder, Formula &formula) {
-  Expr op = formula.fold.steps[0];
-  Expr term = lower(builder, formula.value, formula.extents);
-  Expr init = lower(builder, formula.init, formula.extents);
-  // A scan starts from a scalar, so any other start joins the first term.
-  if (!init->isConstant()) {
-    term = select(nonNegative(pool, -pool.axis(formula.axis)),
-                  bind(op, {init, term}), term);
-    init = lawOf(op)->identity();
-  }
-  Value terms = stageOf(builder, formula, term, /*keepsUnits=*/false)
-                    .build(builder)
-                    .getResult(0);
-  DenseMap<Expr, Value> values;
-  Value start = createScalar(builder, formula.loc, init, {}, values);
-  Indices dimensions = dimensionsOf(formula, /*keepsUnits=*/false);
-  auto scan = ScanOp::create(
-      builder, formula.loc, terms.getType(), terms, start,
-      llvm::find(dimensions, pool.axis(formula.axis)) - dimensions.begin());
-  OpBuilder::InsertionGuard guard(builder);
-  Block *body = builder.createBlock(&scan.getCombine());
-  values.clear();
-  for (unsigned position : {0, 1})
-    values[pool.argument(position, op->type)] =
-        body->addArgument(op->type, formula.loc);
-  YieldOp::create(builder, formula.loc,
-                  createScalar(builder, formula.loc, op, {}, values));
-  return scan.getResult(0);
-}
-
-Value Formulas::build(OpBuilder &builder, Formula &formula, bool keepsUnits) {
-  if (Value known = tensors.lookup(&formula))
-    return known;
-  auto create = [&]() -> Value {
-    if (formula.kind == Kind::Memory)
-      return formula.open();
-    if (formula.kind == Kind::Reduction)
-      return buildReduction(builder, formula);
-    if (formula.kind == Kind::Scan)
-      return buildScan(builder, formula);
-    Expr value = lowerValue(builder, formula);
-    // Import cannot tell that a copy with dynamic extents is whole.
-    Indices dimensions = dimensionsOf(formula, keepsUnits);
-    if (value->isRead() && value->indices == dimensions &&
-        llvm::all_of(llvm::enumerate(dimensions), [&](auto dim) {
-          std::optional<unsigned> axis = asAxis(dim.value());
-          return axis &&
-                 extentOf(builder, value->source, dim.index()) ==
-                     buildExtent(builder, formula.loc, formula.extents[*axis]);
-        }))
-      return value->source;
-    return stageOf(builder, formula, value, keepsUnits)
-        .build(builder)
-        .getResult(0);
-  };
-  Value tensor = create();
-  return tensors[&formula] = tensor;
 }

@@ -12,7 +12,7 @@
 
 #include "Facts.h"
 
-namespace refold::loops {
+namespace refold::nests {
 
 /// Why a nest stays as it is.
 struct Refusal {
@@ -58,7 +58,9 @@ struct Formula {
     Exprs steps;
   };
 
+  /// Its element at `point`.
   Expr at(ArrayRef<Expr> point) const { return pool->gather(handle, point); }
+  /// Its element in the current iteration.
   Expr here() const { return at(pointOf(*pool, extents)); }
 
   Kind kind;
@@ -66,6 +68,8 @@ struct Formula {
   BlockArgument handle;
   Location loc;
   Indices extents;
+
+  // `Kind` says which of these apply.
   Expr value = nullptr, init = nullptr;
   std::function<Value()> open;
   unsigned axis = 0;
@@ -92,38 +96,17 @@ public:
   /// Whether `roots` need a value that only a loop can compute.
   std::optional<Refusal> findObstacle(ArrayRef<Expr> roots);
 
-  /// Creates the tensor of `formula` and all that it needs, each only once. It
-  /// lacks the dimensions of extent 1 unless it `keepsUnits`.
-  Value build(OpBuilder &builder, Formula &formula, bool keepsUnits = false);
-
   ExprPool &pool;
   const Facts &facts;
 
 private:
-  /// `value` on tensors, in a form that is safe all over a box.
-  Expr lower(OpBuilder &builder, Expr value, ArrayRef<AffineExpr> extents);
-  Expr lowerRead(OpBuilder &builder, Formula &formula, Exprs point,
-                 const Domain &box);
-  Expr lowerValue(OpBuilder &builder, Formula &formula);
-  Stage stageOf(OpBuilder &builder, Formula &formula, Expr value,
-                bool keepsUnits);
-  Value buildNonEmpty(OpBuilder &builder, Formula &formula, const Domain &box);
-  Value buildReduction(OpBuilder &builder, Formula &formula);
-  Value buildScan(OpBuilder &builder, Formula &formula);
-  OpFoldResult buildExtent(OpBuilder &builder, Location loc, AffineExpr extent);
-  bool isUndefined(Expr value);
-
+  /// Argument `n` is the handle of formula `n`.
   Block handles;
   std::deque<Formula> formulas;
-  DenseSet<Formula *> sound;
-  DenseMap<Formula *, Expr> lowered;
-  DenseMap<Formula *, Value> tensors;
-  DenseMap<AffineExpr, OpFoldResult> builtExtents;
+  /// Those that `findObstacle` has passed.
+  DenseSet<Formula *> buildable;
 };
 
-/// `tensor` with one dimension.
-Value collapse(OpBuilder &builder, Value tensor);
-
-} // namespace refold::loops
+} // namespace refold::nests
 
 #endif // REFOLD_LIB_CONVERSION_FROMLOOPS_FORMULAS_H

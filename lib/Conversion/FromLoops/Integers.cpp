@@ -7,7 +7,7 @@
 #include "refold/Analysis/Effects.h"
 
 using namespace refold;
-using namespace refold::loops;
+using namespace refold::nests;
 using arith::CmpIPredicate;
 
 static unsigned widthOf(Type type) {
@@ -18,16 +18,9 @@ Expr Integers::apply(Operation *op, ArrayRef<Expr> operands) {
   if (!isa<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>(op))
     return pool.like(op, operands);
   AffineMap map = op->getAttrOfType<AffineMapAttr>("map").getValue();
-  Expr value = nullptr;
-  for (AffineExpr result : map.getResults()) {
-    Expr next =
-        pool.affine(result, operands, operands.drop_front(map.getNumDims()));
-    value = !value ? next
-            : isa<affine::AffineMinOp>(op)
-                ? pool.apply<arith::MinSIOp>({value, next})
-                : pool.apply<arith::MaxSIOp>({value, next});
-  }
-  return value;
+  Exprs results = applyMap(pool, map, operands);
+  return isa<affine::AffineMinOp>(op) ? extremeOf<arith::MinSIOp>(results)
+                                      : extremeOf<arith::MaxSIOp>(results);
 }
 
 Expr Integers::outside(Value scalar) {
@@ -60,7 +53,7 @@ AffineExpr Integers::extentOf(Value array, unsigned dim) {
   OpFoldResult extent = refold::extentOf(builder, array, dim);
   if (isa<Attribute>(extent))
     return pool.symbol(extent);
-  Expr index = asIndex(outside(cast<Value>(extent)), {{}, pool.boolean(true)},
+  Expr index = asIndex(outside(cast<Value>(extent)), boxOf(pool),
                        Wrapping::Checked, array.getLoc());
   facts.assume(atLeastZero(index));
   return asAffine(index);
@@ -70,9 +63,7 @@ Expr Integers::asSymbol(Expr index, Location loc) {
   Expr &symbol = symbols[index];
   if (symbol)
     return symbol;
-  DenseMap<Expr, Value> values;
-  symbol =
-      pool.index(pool.symbol(createScalar(builder, loc, index, {}, values)));
+  symbol = pool.index(pool.symbol(createValue(builder, loc, index)));
   if (index->is<arith::IndexCastOp>() &&
       widthOf(index->operands[0]->type) <= 32) {
     int64_t half = int64_t(1) << (widthOf(index->operands[0]->type) - 1);
@@ -98,6 +89,7 @@ void Integers::require(const Domain &domain, AffineExpr index, Location loc,
                     otherwise});
 }
 
+/// Whether `index` is a value of `type`, by proof or by a check that this adds.
 bool Integers::fits(Expr index, Type type, const Domain &domain,
                     Wrapping wrapping, Location loc) {
   unsigned width = widthOf(type);
@@ -195,10 +187,10 @@ Expr Integers::asIndex(Expr value, const Domain &domain, Wrapping wrapping,
                        Location loc) {
   if (asAffine(value))
     return value;
-  if (std::exchange(extentsOfIndices, domain.extents) != domain.extents)
-    indices.clear();
+  if (std::exchange(cachedExtents, domain.extents) != domain.extents)
+    cachedIndices.clear();
   std::tuple key(value, domain.guard, wrapping);
-  if (Expr known = indices.lookup(key))
+  if (Expr known = cachedIndices.lookup(key))
     return known;
   Expr index = linearize(value, domain, wrapping, loc);
   if (!index)
@@ -210,7 +202,7 @@ Expr Integers::asIndex(Expr value, const Domain &domain, Wrapping wrapping,
         return part->isRead() || part->kind == ExprKind::Gather;
       }))
     index = asSymbol(index, loc);
-  return indices[key] = index;
+  return cachedIndices[key] = index;
 }
 
 Expr Integers::asTest(Expr condition, const Domain &domain, Location loc) {
@@ -240,14 +232,13 @@ Expr Integers::asTest(Expr condition, const Domain &domain, Location loc) {
     return condition;
   auto predicate = CmpIPredicate(
       cast<IntegerAttr>(condition->property("predicate")).getInt());
-  if (predicate >= CmpIPredicate::ult &&
-      !facts.holds(domain, nonNegative(pool, right)))
+  bool isUnsigned = predicate >= CmpIPredicate::ult;
+  if (isUnsigned && !facts.holds(domain, nonNegative(pool, right)))
     return condition;
   auto atLeast = [&](AffineExpr index) { return nonNegative(pool, index); };
   // Without its sign, a negative number is greater than `right`.
-  Expr isPlain = predicate >= CmpIPredicate::ult
-                     ? facts.simplify(domain, atLeast(left))
-                     : pool.boolean(true);
+  Expr isPlain =
+      isUnsigned ? facts.simplify(domain, atLeast(left)) : pool.boolean(true);
   Expr less = both(isPlain, atLeast(right - left - 1));
   Expr atMost = both(isPlain, atLeast(right - left));
   switch (predicate) {

@@ -5,9 +5,10 @@
 
 #include "Facts.h"
 
-namespace refold::loops {
+namespace refold::nests {
 
-/// Something that the source takes for granted, and that a run has to check.
+/// Something that the source takes for granted, and that is checked at run
+/// time.
 struct Check {
   Location loc;
   /// It uses no axis.
@@ -19,6 +20,8 @@ struct Check {
 /// check then makes sure of it.
 enum class Wrapping { Kept, Checked };
 
+/// Proves that integer arithmetic is linear, or notes the checks that make it
+/// so.
 class Integers {
 public:
   /// `builder` stands in front of the nest, where new symbols are computed.
@@ -57,10 +60,11 @@ private:
   DenseMap<Value, Expr> scalars;
   DenseMap<std::pair<Value, int64_t>, Expr> dimensions;
   DenseMap<Expr, Expr> symbols;
-  DenseMap<std::tuple<Expr, Expr, Wrapping>, Expr> indices;
-  Indices extentsOfIndices;
+  /// The answers of `asIndex` by value and guard, for `cachedExtents` only.
+  DenseMap<std::tuple<Expr, Expr, Wrapping>, Expr> cachedIndices;
+  Indices cachedExtents;
 };
 
-} // namespace refold::loops
+} // namespace refold::nests
 
 #endif // REFOLD_LIB_CONVERSION_FROMLOOPS_INTEGERS_H

@@ -10,7 +10,7 @@
 #include "refold/Conversion/Terms.h"
 
 using namespace refold;
-using namespace refold::loops;
+using namespace refold::nests;
 
 void Lifter::when(Expr condition, function_ref<void()> body) {
   condition = facts.simplify(domain, condition);
@@ -142,7 +142,7 @@ void Lifter::liftLoops(ValueRange results, Location loc, ArrayRef<Range> ranges,
                        ArrayRef<Expr> inits, Body body) {
   SmallVector<Memory::Element> cells;
   for (Value result : results)
-    cells.push_back({&memory.createScalar(result), {}});
+    cells.push_back({&memory.createCell(result), {}});
   auto loadAll = [&] {
     return llvm::map_to_vector<2>(cells, [&](const Memory::Element &cell) {
       return load(cell, cell.buffer->element, loc);
@@ -172,14 +172,10 @@ void Lifter::liftLoops(ValueRange results, Location loc, ArrayRef<Range> ranges,
 Lifter::Range Lifter::rangeOf(AffineMap lower, ValueRange lowerOperands,
                               AffineMap upper, ValueRange upperOperands,
                               int64_t step) {
-  Exprs lowers = valuesOf(lower, valuesOf(lowerOperands));
-  Exprs uppers = valuesOf(upper, valuesOf(upperOperands));
-  Range range{lowers[0], uppers[0], step};
-  for (Expr bound : llvm::drop_begin(lowers))
-    range.lower = pool.apply<arith::MaxSIOp>({range.lower, bound});
-  for (Expr bound : llvm::drop_begin(uppers))
-    range.upper = pool.apply<arith::MinSIOp>({range.upper, bound});
-  return range;
+  Exprs lowers = valuesOf(lower, lowerOperands);
+  Exprs uppers = valuesOf(upper, upperOperands);
+  return {extremeOf<arith::MaxSIOp>(lowers), extremeOf<arith::MinSIOp>(uppers),
+          step};
 }
 
 SmallVector<Lifter::Range> Lifter::rangesOf(LoopLikeOpInterface loop) {

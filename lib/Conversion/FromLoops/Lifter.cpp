@@ -9,7 +9,7 @@
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace refold;
-using namespace refold::loops;
+using namespace refold::nests;
 
 static bool isScalar(Type type) { return type.isSignlessIntOrIndexOrFloat(); }
 
@@ -33,13 +33,11 @@ Exprs Lifter::valuesOf(ValueRange scalars) {
                                 [&](Value scalar) { return valueOf(scalar); });
 }
 
-Exprs Lifter::valuesOf(AffineMap map, ArrayRef<Expr> operands) {
-  return llvm::map_to_vector<2>(map.getResults(), [&](AffineExpr result) {
-    return pool.affine(result, operands, operands.drop_front(map.getNumDims()));
-  });
+Exprs Lifter::valuesOf(AffineMap map, ValueRange operands) {
+  return applyMap(pool, map, valuesOf(operands));
 }
 
-Expr Lifter::name(Expr value, Location loc) {
+Expr Lifter::share(Expr value, Location loc) {
   if (value->isLeaf() || !anyPart(value, [&](Expr part) {
         return formulas.readBy(part) != nullptr;
       }))
@@ -50,7 +48,7 @@ Expr Lifter::name(Expr value, Location loc) {
 }
 
 /// Whether `value` is stored in an array, or used in a loop further in.
-static bool isWorthKeeping(Value value) {
+static bool isWorthSharing(Value value) {
   return llvm::any_of(value.getUsers(), [&](Operation *user) {
     if (isa<memref::StoreOp, affine::AffineStoreOp>(user) &&
         user->getOperand(0) == value) {
@@ -68,7 +66,7 @@ static bool isWorthKeeping(Value value) {
 void Lifter::define(ValueRange results, ArrayRef<Expr> exprs) {
   for (auto [result, value] : llvm::zip(results, exprs))
     values[result] =
-        isWorthKeeping(result) ? name(value, result.getLoc()) : value;
+        isWorthSharing(result) ? share(value, result.getLoc()) : value;
 }
 
 //===----------------------------------------------------------------------===//
@@ -114,7 +112,7 @@ void Lifter::store(const Memory::Element &element, Expr value, Location loc) {
     written.insert(element.buffer->root);
   if (!llvm::all_of(element.buffer->extents,
                     [](AffineExpr extent) { return extent == 1; }))
-    value = name(value, loc);
+    value = share(value, loc);
   Write write{element.buffer,
               loc,
               domain.extents,
@@ -182,13 +180,13 @@ void Lifter::lift(linalg::LinalgOp op) {
       for (unsigned dim : llvm::seq(type.getRank()))
         extents.push_back(extentOf(operand, dim, loc));
   SmallVector<Range> ranges;
-  for (Expr extent : valuesOf(op.getShapesToLoopsMap(), extents))
+  for (Expr extent : applyMap(pool, op.getShapesToLoopsMap(), extents))
     ranges.push_back({literal(pool, 0), extent, 1});
 
   Block &body = *op.getBlock();
   liftLoops({}, loc, ranges, {}, [&](ArrayRef<Expr> point, ArrayRef<Expr>) {
     auto indicesOf = [&](OpOperand &operand) {
-      return valuesOf(op.getMatchingIndexingMap(&operand), point);
+      return applyMap(pool, op.getMatchingIndexingMap(&operand), point);
     };
     Exprs arguments;
     for (OpOperand &operand : op->getOpOperands())
@@ -272,15 +270,14 @@ void Lifter::lift(Operation *op) {
       .Case([&](affine::AffineLoadOp read) {
         define(op->getResults(),
                load(read.getMemRef(),
-                    valuesOf(read.getMap(), valuesOf(read.getIndices())), loc));
+                    valuesOf(read.getMap(), read.getIndices()), loc));
       })
       .Case([&](memref::StoreOp write) {
         store(write.getMemRef(), valuesOf(write.getIndices()),
               valueOf(write.getValue()), loc);
       })
       .Case([&](affine::AffineStoreOp write) {
-        store(write.getMemRef(),
-              valuesOf(write.getMap(), valuesOf(write.getIndices())),
+        store(write.getMemRef(), valuesOf(write.getMap(), write.getIndices()),
               valueOf(write.getValue()), loc);
       })
       .Case([&](memref::CopyOp copy) {

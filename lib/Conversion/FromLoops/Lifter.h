@@ -8,7 +8,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
-namespace refold::loops {
+namespace refold::nests {
 
 /// Runs one nest on expressions, each of its ops once.
 class Lifter {
@@ -19,7 +19,7 @@ public:
          Memory &memory)
       : nest(nest), known(known), pool(formulas.pool), facts(formulas.facts),
         formulas(formulas), dataflow(dataflow), integers(integers),
-        memory(memory), domain{{}, pool.boolean(true)} {}
+        memory(memory), domain(boxOf(pool)) {}
 
   /// Unless `dataflow` has a refusal, `valueOf` then has the nest's results.
   Summary run();
@@ -44,14 +44,15 @@ private:
   void liftCopy(Value from, Value to, Location loc);
   void lift(linalg::LinalgOp op);
   Exprs valuesOf(ValueRange scalars);
-  Exprs valuesOf(AffineMap map, ArrayRef<Expr> operands);
+  Exprs valuesOf(AffineMap map, ValueRange operands);
   Expr extentOf(Value array, unsigned dim, Location loc);
   Memory::Element locate(Value array, ArrayRef<Expr> indices, Location loc);
   Expr load(const Memory::Element &element, Type type, Location loc);
   void store(const Memory::Element &element, Expr value, Location loc);
   Expr load(Value array, ArrayRef<Expr> indices, Location loc);
   void store(Value array, ArrayRef<Expr> indices, Expr value, Location loc);
-  Expr name(Expr value, Location loc);
+  /// Makes `value` a formula of its own, so that it is computed only once.
+  Expr share(Expr value, Location loc);
   void define(ValueRange results, ArrayRef<Expr> exprs);
 
   // In LiftControl.cpp.
@@ -68,6 +69,7 @@ private:
   void liftLoops(ValueRange results, Location loc, ArrayRef<Range> ranges,
                  ArrayRef<Expr> inits, Body body);
   void forEach(const Range &range, Location loc, function_ref<void(Expr)> body);
+  /// Lifts `body` as code that runs only where `condition` holds.
   void when(Expr condition, function_ref<void()> body);
 
   Operation *nest;
@@ -85,6 +87,6 @@ private:
   DenseMap<Value, Expr> values;
 };
 
-} // namespace refold::loops
+} // namespace refold::nests
 
 #endif // REFOLD_LIB_CONVERSION_FROMLOOPS_LIFTER_H

@@ -9,10 +9,10 @@
 #include "refold/Analysis/Aliases.h"
 
 using namespace refold;
-using namespace refold::loops;
+using namespace refold::nests;
 using Kind = Formula::Kind;
 
-bool loops::mayWriteFrom(Operation *op, Value buffer) {
+bool nests::mayWriteFrom(Operation *op, Value buffer) {
   return llvm::any_of(
       llvm::make_range(op->getIterator(), op->getBlock()->end()),
       [&](Operation &later) { return mayWrite(&later, buffer); });
@@ -22,7 +22,7 @@ void Memory::declare(Value allocation, Indices extents) {
   locals[allocation] = std::move(extents);
 }
 
-const Buffer &Memory::createScalar(Value root) {
+const Buffer &Memory::createCell(Value root) {
   Array &array = storage.emplace_back();
   array.root = root;
   array.element = root.getType();
@@ -42,8 +42,9 @@ void Memory::release(Value root, Summary &summary) {
   locals.erase(root);
 }
 
-/// One value for each global, and that outside the nest.
-Value Memory::unify(Value root) {
+/// All the `get_global` ops of one global share a root, which is outside the
+/// nest.
+Value Memory::findCanonicalRoot(Value root) {
   auto global = root.getDefiningOp<memref::GetGlobalOp>();
   if (!global)
     return root;
@@ -56,7 +57,7 @@ Value Memory::unify(Value root) {
              : builder.clone(*global)->getResult(0);
 }
 
-Memory::Array &Memory::arrayOf(Value root, ArrayRef<AffineExpr> rows) {
+Memory::Array &Memory::createArray(Value root, ArrayRef<AffineExpr> rows) {
   Array &array = storage.emplace_back();
   arrays[root] = &array;
   auto type = cast<ShapedType>(root.getType());
@@ -75,13 +76,13 @@ Memory::Array &Memory::arrayOf(Value root, ArrayRef<AffineExpr> rows) {
 
   if (!rows.empty()) {
     auto asExtent = [&](Expr count) {
-      return asAffine(integers.asIndex(count, {{}, pool.boolean(true)},
-                                       Wrapping::Kept, root.getLoc()));
+      return asAffine(
+          integers.asIndex(count, boxOf(pool), Wrapping::Kept, root.getLoc()));
     };
-    Expr size = pool.index(array.extents[0]), count = size;
+    Expr count = pool.index(array.extents[0]);
     // Then no subscript that lies in the rows wraps.
-    integers.require({{}, pool.boolean(true)}, INT32_MAX - array.extents[0],
-                     root.getLoc(), "an index overflows 32 bits");
+    integers.require(boxOf(pool), INT32_MAX - array.extents[0], root.getLoc(),
+                     "an index overflows 32 bits");
     for (AffineExpr row : rows) {
       array.extents.push_back(asExtent(
           pool.apply<arith::MaxSIOp>({pool.index(row), literal(pool, 1)})));
@@ -134,7 +135,7 @@ Memory::Element Memory::locate(Value array, ArrayRef<Expr> indices,
                                const Domain &domain,
                                function_ref<Expr(Value)> valueOf,
                                Location loc) {
-  Value root = unify(rootOf(array));
+  Value root = findCanonicalRoot(rootOf(array));
   Array *known = arrays.lookup(root);
   bool isFlat = known ? known->isFlat : isFlattened(root);
   if (!isFlat && rootOf(array) != root && isFlattened(rootOf(array))) {
@@ -144,6 +145,7 @@ Memory::Element Memory::locate(Value array, ArrayRef<Expr> indices,
   Exprs subscripts =
       indicesInRoot(pool, array, Exprs(indices), isFlat, valueOf);
 
+  // The first access to a flat buffer decides whether it is cut into rows.
   std::optional<Polynomial> sum;
   if (subscripts.size() == 1 && (!known || !known->rows.empty()))
     sum = Polynomial::match(subscripts[0], domain, integers, loc);
@@ -161,7 +163,7 @@ Memory::Element Memory::locate(Value array, ArrayRef<Expr> indices,
     for (Expr &subscript : subscripts)
       subscript = integers.asIndex(subscript, domain, Wrapping::Checked, loc);
   }
-  Array &buffer = known ? *known : arrayOf(root, rows);
+  Array &buffer = known ? *known : createArray(root, rows);
   if (buffer.initial)
     requireInside(domain, subscripts, buffer, loc);
   return {&buffer, subscripts};
@@ -192,12 +194,7 @@ void Memory::readInitial(const Read &read) {
   load.value = initial.at(indices);
 }
 
-Value Memory::buildIndex(Expr index, Location loc) {
-  DenseMap<Expr, Value> values;
-  return refold::createScalar(builder, loc, index, {}, values);
-}
-
-TypedAttr loops::constantIn(Value root) {
+TypedAttr nests::constantIn(Value root) {
   auto use = root.getDefiningOp<memref::GetGlobalOp>();
   if (!use)
     return {};
@@ -234,11 +231,11 @@ Value Memory::buildInitial(const Array &array, Value tensor) {
   SmallVector<Value> extents;
   Expr size = literal(pool, 1);
   for (Expr extent : asExprs(pool, array.extents)) {
-    extents.push_back(buildIndex(extent, loc));
+    extents.push_back(createValue(builder, loc, extent));
     size = pool.apply<arith::MulIOp>({size, extent});
   }
   Value padded = createFill(
-      builder, loc, {buildIndex(size, loc)},
+      builder, loc, {createValue(builder, loc, size)},
       pool.read(tensor, pool.axis(0), builder.getZeroAttr(array.element)));
   return tensor::ReshapeOp::create(
       builder, loc, array.initial->handle.getType(), padded,
@@ -252,17 +249,16 @@ Value Memory::buildFinal(const Buffer &buffer, const Summary &writes) {
   Location loc = llvm::find_if(llvm::reverse(writes.writes), [&](auto &write) {
                    return write.buffer == &buffer;
                  })->loc;
-  Domain all{array.rows.empty() ? array.shape : array.extents,
-             pool.boolean(true)};
+  Domain all = boxOf(pool, array.rows.empty() ? array.shape : array.extents);
   Exprs point = pointOf(pool, all.extents);
   if (array.isFlat && array.rows.empty())
     point = {flatten(pool, point, type.getShape())};
   Read read = dataflow.createRead(buffer, all, point, loc);
   Summary summary = writes;
-  dataflow.append(summary, {{read}, {}}, {{}, pool.boolean(true)});
+  dataflow.append(summary, {{read}, {}}, boxOf(pool));
   for (const Read &rest : summary.reads)
     readInitial(rest);
-  Value tensor = formulas.build(builder, *read.result, /*keepsUnits=*/true);
+  Value tensor = tensors.build(*read.result, /*keepsUnits=*/true);
   if (!array.rows.empty()) {
     Stage stage = stageLike(builder, pool, loc, array.root);
     stage.outputs[0].value = pool.gather(

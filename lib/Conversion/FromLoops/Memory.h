@@ -5,11 +5,12 @@
 
 #include "Dataflow.h"
 #include "Integers.h"
+#include "TensorBuilder.h"
 
-namespace refold::loops {
+namespace refold::nests {
 
-/// What buffers are to hold, which has not been stored in them. It is null for
-/// one that nothing has written.
+/// For each buffer, the tensor that is yet to be stored in it. That is null for
+/// a new buffer, which nothing has written.
 using Contents = llvm::MapVector<Value, Value>;
 
 /// Whether `op`, or one after it in its block, may write or free `buffer`.
@@ -18,6 +19,8 @@ bool mayWriteFrom(Operation *op, Value buffer);
 /// What `root` holds, if it is a constant global.
 TypedAttr constantIn(Value root);
 
+/// Turns the source's accesses into elements of buffers, and converts between
+/// those buffers and tensors. A root is what `rootOf` returns.
 class Memory {
 public:
   struct Element {
@@ -27,19 +30,20 @@ public:
 
   /// `builder` stands in front of the op that is at hand.
   Memory(OpBuilder &builder, const Contents &contents, Formulas &formulas,
-         Dataflow &dataflow, Integers &integers)
+         Dataflow &dataflow, Integers &integers, TensorBuilder &tensors)
       : builder(builder), contents(contents), pool(formulas.pool),
         facts(formulas.facts), formulas(formulas), dataflow(dataflow),
-        integers(integers) {}
+        integers(integers), tensors(tensors) {}
 
   /// Announces an allocation inside the nest, with a bound for each extent.
   void declare(Value allocation, Indices extents);
-  /// Ends the life of such an allocation, or of a scalar that a loop carries.
+  /// A buffer of one element, for the scalar `root` that a loop carries.
+  const Buffer &createCell(Value root);
+  /// Ends the life of such an allocation or cell.
   void release(Value root, Summary &summary);
-  const Buffer &createScalar(Value root);
 
-  /// The element that the source accesses at `loc`. A run checks that it
-  /// exists.
+  /// The element that the source accesses at `loc`. That it exists is
+  /// checked at run time.
   Element locate(Value array, ArrayRef<Expr> indices, const Domain &domain,
                  function_ref<Expr(Value)> valueOf, Location loc);
   /// Answers `read` with what its buffer held before the first nest.
@@ -56,18 +60,19 @@ private:
   struct Array : Buffer {
     /// The extents of the root.
     Indices shape;
+    /// Whether elements are told by their row-major position.
     bool isFlat = false;
     /// Unless there are none, the flat root is cut into rows of these extents.
     Indices rows;
+    /// What it holds before the first nest. Null for one inside a nest.
     Formula *initial = nullptr;
   };
 
-  Array &arrayOf(Value root, ArrayRef<AffineExpr> rows);
-  Value unify(Value root);
+  Array &createArray(Value root, ArrayRef<AffineExpr> rows);
+  Value findCanonicalRoot(Value root);
   bool requireInside(const Domain &domain, ArrayRef<Expr> indices,
                      const Buffer &buffer, Location loc);
   Value buildInitial(const Array &array, Value tensor);
-  Value buildIndex(Expr index, Location loc);
 
   OpBuilder &builder;
   const Contents &contents;
@@ -76,12 +81,13 @@ private:
   Formulas &formulas;
   Dataflow &dataflow;
   Integers &integers;
+  TensorBuilder &tensors;
   std::deque<Array> storage;
   DenseMap<Value, Array *> arrays;
   DenseMap<Value, Indices> locals;
   SmallVector<Value> roots;
 };
 
-} // namespace refold::loops
+} // namespace refold::nests
 
 #endif // REFOLD_LIB_CONVERSION_FROMLOOPS_MEMORY_H

@@ -5,21 +5,20 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Batch.h"
 #include "Raise.h"
-#include "Run.h"
 #include "Views.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Aliases.h"
-#include "refold/Conversion/RaiseLoopNests.h"
 
 using namespace refold;
-using namespace refold::loops;
+using namespace refold::nests;
 using bufferization::MaterializeInDestinationOp;
 
-bool loops::isNest(Operation *op) {
+bool nests::isNest(Operation *op) {
   bool repeats = false, usesBuffers = false;
   op->walk([&](Operation *inner) {
     repeats |=
@@ -29,39 +28,6 @@ bool loops::isNest(Operation *op) {
   });
   return repeats && usesBuffers &&
          !isa_and_nonnull<RefoldDialect>(op->getDialect());
-}
-
-static void createStore(OpBuilder &builder, Value tensor, Value buffer) {
-  MaterializeInDestinationOp::create(builder, tensor.getLoc(), Type(), tensor,
-                                     buffer, /*restrict=*/false,
-                                     /*writable=*/true);
-}
-
-/// to_buffer(t)  ->  a new buffer that holds t
-static void copyToBuffer(bufferization::ToBufferOp op) {
-  auto tensor = dyn_cast<RankedTensorType>(op.getTensor().getType());
-  if (!tensor || tensor.getEncoding())
-    return;
-  Type dense = MemRefType::get(tensor.getShape(), tensor.getElementType());
-  if (dense != op.getType() &&
-      !memref::CastOp::areCastCompatible(dense, Type(op.getType())))
-    return;
-  IRRewriter rewriter(op);
-  Value buffer = memref::AllocOp::create(rewriter, op.getLoc(),
-                                         extentsOf(rewriter, op.getTensor()),
-                                         tensor.getElementType());
-  buffer = rewriter.createOrFold<memref::CastOp>(op.getLoc(), dense, buffer);
-  if (!op.getTensor().getDefiningOp<tensor::EmptyOp>())
-    createStore(rewriter, op.getTensor(), buffer);
-  rewriter.replaceOp(op, rewriter.createOrFold<memref::CastOp>(
-                             op.getLoc(), op.getType(), buffer));
-}
-
-void refold::copyTensorsToBuffers(ModuleOp module) {
-  module.walk([](bufferization::ToBufferOp op) {
-    if (!op.getReadOnly())
-      copyToBuffer(op);
-  });
 }
 
 /// `buffer` without casts.
@@ -74,7 +40,7 @@ namespace {
 class BlockRaiser {
 public:
   explicit BlockRaiser(MLIRContext *context) : context(context) {
-    run.emplace(context, contents);
+    batch.emplace(context, contents);
   }
 
   void visit(Operation *op) {
@@ -101,8 +67,8 @@ public:
 
 private:
   void restart(Operation *op) {
-    run->finish(op);
-    run.emplace(context, contents);
+    batch->finish(op);
+    batch.emplace(context, contents);
   }
 
   /// Stores before `op` the contents that are `wanted`.
@@ -125,10 +91,10 @@ private:
         return !isAllocation(root) || mayEscape(root);
       });
     }
-    run->observe(op);
+    batch->observe(op);
     if (Effects(op).accesses.empty())
       return;
-    if (run->conflictsWith(op))
+    if (batch->conflictsWith(op))
       restart(op);
     settle(op,
            [&](Value root) { return mayRead(op, root) || mayWrite(op, root); });
@@ -141,7 +107,7 @@ private:
                affine::AffineStoreOp, scf::IfOp, affine::AffineIfOp>(op) &&
            llvm::any_of(Effects(op).accesses, [&](const Access &access) {
              Value root = access.buffer ? rootOf(access.buffer) : Value();
-             return contents.contains(root) || run->writes(root) ||
+             return contents.contains(root) || batch->writes(root) ||
                     (root && constantIn(root));
            });
   }
@@ -165,9 +131,9 @@ private:
     std::optional<Refusal> refusal;
     // What stands in the way may be a nest before this one.
     for (bool mayRetry = true; mayRetry;) {
-      mayRetry = !run->isEmpty();
+      mayRetry = !batch->isEmpty();
       settleAliases(op);
-      refusal = run->absorb(op);
+      refusal = batch->absorb(op);
       if (!refusal) {
         if (reports)
           outcome.raised.push_back(loc);
@@ -190,7 +156,7 @@ private:
     if (!isa<MemRefType>(root.getType()) || !isAllocation(root) ||
         tensor.getDefiningOp<bufferization::ToTensorOp>())
       return false;
-    if (run->conflictsWith(op))
+    if (batch->conflictsWith(op))
       restart(op);
     settleAliases(op);
     OpBuilder builder(op);
@@ -201,7 +167,7 @@ private:
   }
 
   bool giveTensor(bufferization::ToTensorOp op) {
-    if (run->conflictsWith(op))
+    if (batch->conflictsWith(op))
       restart(op);
     Value root = wholeOf(op.getBuffer()), tensor = contents.lookup(root);
     if (!tensor || mayWriteFrom(op, root))
@@ -213,11 +179,11 @@ private:
 
   MLIRContext *context;
   Contents contents;
-  std::optional<Run> run;
+  std::optional<Batch> batch;
 };
 } // namespace
 
-Outcome loops::raiseBlock(Block &block) {
+Outcome nests::raiseBlock(Block &block) {
   for (auto op :
        llvm::make_early_inc_range(block.getOps<bufferization::ToBufferOp>()))
     copyToBuffer(op);

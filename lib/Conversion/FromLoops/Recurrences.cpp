@@ -11,7 +11,7 @@
 #include "refold/Conversion/Terms.h"
 
 using namespace refold;
-using namespace refold::loops;
+using namespace refold::nests;
 using Kind = Formula::Kind;
 
 namespace {
@@ -21,13 +21,16 @@ public:
   Recurrences(Formulas &formulas, unsigned loop)
       : formulas(formulas), pool(formulas.pool), loop(loop) {}
 
-  void solveFinal(Formula &final) {
-    Formula &carried = *final.partner;
+  /// Makes what the loop leaves a reduction, or else the last iteration's
+  /// value.
+  void solveFinal(Formula &last) {
+    Formula &carried = *last.partner;
     if (std::optional<Formula::Fold> nested = joinInnerFold(carried)) {
-      final.kind = Kind::Reduction;
-      final.fold = *nested;
+      last.kind = Kind::Reduction;
+      last.fold = *nested;
       return;
     }
+    // The fold grows by each carried value that one of its steps needs.
     Formula::Fold fold{carried.extents, axisBit(carried.axis), {&carried}};
     while (fold.steps.size() < fold.members.size()) {
       Formula &member = *fold.members[fold.steps.size()];
@@ -43,15 +46,16 @@ public:
       }));
     }
     if (hasArgument(fold.steps[0])) {
-      final.kind = Kind::Reduction;
-      final.fold = fold;
+      last.kind = Kind::Reduction;
+      last.fold = fold;
       return;
     }
-    final.kind = Kind::Choice;
-    final.value = before(carried, carried.value, carried.extents[carried.axis]);
+    last.kind = Kind::Choice;
+    last.value = before(carried, carried.value, carried.extents[carried.axis]);
   }
 
-  /// Only `finish` changes `carried`, so that its siblings still know it.
+  /// Finds what each iteration starts with: a delay, a scan, or neither. Only
+  /// `finish` changes `carried`, so that its siblings still know it.
   void solveCarried(Formula &carried, unsigned first) {
     Expr own = carried.here(), next = expand(carried.value);
     Expr accumulator = pool.argument(0, own->type);

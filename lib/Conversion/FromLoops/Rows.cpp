@@ -3,7 +3,7 @@
 #include "Rows.h"
 
 using namespace refold;
-using namespace refold::loops;
+using namespace refold::nests;
 
 constexpr unsigned maxTerms = 6;
 
@@ -13,10 +13,9 @@ static bool isLiteral(Expr index) {
   return isa<AffineConstantExpr>(asAffine(index));
 }
 
-/// `index` with its constant and its factors divided, all of them exactly.
+/// `divisor` divides the constant and every factor of the linear `index`.
 static Expr divideExactly(Expr index, int64_t divisor) {
-  AffineExpr linear = asAffine(index);
-  return index->pool->index(linear.floorDiv(divisor));
+  return index->pool->index(asAffine(index).floorDiv(divisor));
 }
 
 /// A linear index as a constant times an index with no common divisor.

@@ -10,7 +10,7 @@
 
 #include "Integers.h"
 
-namespace refold::loops {
+namespace refold::nests {
 
 /// A sum of linear indices, each times a product of indices that use no axis.
 class Polynomial {
@@ -37,6 +37,6 @@ private:
   SmallVector<Term, 2> terms;
 };
 
-} // namespace refold::loops
+} // namespace refold::nests
 
 #endif // REFOLD_LIB_CONVERSION_FROMLOOPS_ROWS_H

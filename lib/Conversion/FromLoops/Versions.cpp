@@ -14,9 +14,21 @@
 #include "refold/Analysis/Contractions.h"
 
 using namespace refold;
+using namespace refold::nests;
 
-SmallVector<std::pair<unsigned, unsigned>>
-loops::findArgumentsThatMayMeet(func::FuncOp function) {
+/// The numbers of two arguments.
+using Pair = std::pair<unsigned, unsigned>;
+
+void nests::markDistinct(func::FuncOp function) {
+  for (BlockArgument argument : function.getArguments())
+    if (isa<BaseMemRefType>(argument.getType()))
+      function.setArgAttr(argument.getArgNumber(), "llvm.noalias",
+                          UnitAttr::get(function.getContext()));
+}
+
+/// The arguments that `function` accesses and that may share memory, in pairs
+/// of which it writes at least one.
+static SmallVector<Pair> findArgumentsThatMayMeet(func::FuncOp function) {
   llvm::MapVector<BlockArgument, bool> isWritten;
   for (Operation &op : function.front())
     for (const Access &access : Effects(&op).accesses)
@@ -27,13 +39,20 @@ loops::findArgumentsThatMayMeet(func::FuncOp function) {
           isWritten[cast<BlockArgument>(origin)] |=
               access.kind != Access::Kind::Read;
 
-  SmallVector<std::pair<unsigned, unsigned>> pairs;
+  SmallVector<Pair> pairs;
   for (auto [first, firstIsWritten] : isWritten)
     for (auto [second, secondIsWritten] : isWritten)
       if (first.getArgNumber() < second.getArgNumber() &&
           (firstIsWritten || secondIsWritten) && mayAlias(first, second))
         pairs.emplace_back(first.getArgNumber(), second.getArgNumber());
   return pairs;
+}
+
+/// Whether the addresses of the argument's elements are known at run time.
+static bool hasSpan(func::FuncOp function, unsigned position) {
+  auto type = dyn_cast<MemRefType>(function.getArgumentTypes()[position]);
+  return type && type.isStrided() && !type.getMemorySpace() &&
+         type.getElementType().isIntOrIndexOrFloat();
 }
 
 /// The address of the first byte of a buffer, and the one past its last.
@@ -61,8 +80,10 @@ static std::pair<Value, Value> createSpan(ImplicitLocOpBuilder &b,
   return {address(first), address(end)};
 }
 
-void loops::callIfApart(func::FuncOp function, func::FuncOp distinct,
-                        ArrayRef<std::pair<unsigned, unsigned>> pairs) {
+/// Makes `function` call `distinct` in its place, if the arguments in `pairs`
+/// lie apart.
+static void callIfApart(func::FuncOp function, func::FuncOp distinct,
+                        ArrayRef<Pair> pairs) {
   Block &entry = function.front();
   Operation *exit = entry.getTerminator();
   auto b = ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), &entry);
@@ -89,4 +110,29 @@ void loops::callIfApart(func::FuncOp function, func::FuncOp distinct,
   b.setInsertionPointToEnd(source);
   scf::YieldOp::create(b, exit->getOperands());
   exit->setOperands(branch.getResults());
+}
+
+std::optional<Outcome> nests::raiseDistinct(func::FuncOp function) {
+  SmallVector<Pair> pairs = findArgumentsThatMayMeet(function);
+  if (pairs.empty() || !llvm::all_of(pairs, [&](Pair pair) {
+        return hasSpan(function, pair.first) && hasSpan(function, pair.second);
+      }))
+    return std::nullopt;
+  func::FuncOp copy = function.clone();
+  copy.setName((function.getName() + ".distinct").str());
+  copy.setPrivate();
+  copy->removeAttr("llvm.emit_c_interface");
+  markDistinct(copy);
+  SymbolTable(function->getParentOp())
+      .insert(copy, std::next(function->getIterator()));
+  Outcome outcome = raiseBlock(copy.front());
+  if (!outcome.raised.empty()) {
+    callIfApart(function, copy, pairs);
+    return outcome;
+  }
+  // Its reasons are the ones that marking the arguments would not remove.
+  for (auto [nest, left] : llvm::zip_equal(nestsOf(function), outcome.left))
+    left.first = nest;
+  copy.erase();
+  return outcome;
 }

@@ -4,7 +4,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace refold;
-using namespace refold::loops;
+using namespace refold::nests;
 
 static bool isView(Operation *op) {
   return isa_and_nonnull<memref::AssumeAlignmentOp, memref::CastOp,
@@ -42,7 +42,7 @@ static SmallVector<OpFoldResult> layoutOf(Operation *view) {
   return getAsIndexOpFoldResult(view->getContext(), layout);
 }
 
-Value loops::rootOf(Value array) {
+Value nests::rootOf(Value array) {
   Operation *view = array.getDefiningOp();
   if (!isView(view))
     return array;
@@ -57,7 +57,7 @@ Value loops::rootOf(Value array) {
              : array;
 }
 
-bool loops::isFlattened(Value root) {
+bool nests::isFlattened(Value root) {
   SmallVector<Value> views{root};
   while (!views.empty())
     for (Operation *user : views.pop_back_val().getUsers()) {
@@ -70,7 +70,7 @@ bool loops::isFlattened(Value root) {
   return false;
 }
 
-Expr loops::flatten(ExprPool &pool, ArrayRef<Expr> indices,
+Expr nests::flatten(ExprPool &pool, ArrayRef<Expr> indices,
                     ArrayRef<int64_t> shape) {
   Expr position = indices.empty() ? literal(pool, 0) : indices[0];
   for (auto [index, extent] : llvm::drop_begin(llvm::zip(indices, shape),
@@ -79,7 +79,7 @@ Expr loops::flatten(ExprPool &pool, ArrayRef<Expr> indices,
   return position;
 }
 
-Exprs loops::indicesInRoot(ExprPool &pool, Value array, Exprs indices,
+Exprs nests::indicesInRoot(ExprPool &pool, Value array, Exprs indices,
                            bool isFlat, function_ref<Expr(Value)> valueOf) {
   auto lift = [&](OpFoldResult value) {
     return isa<Value>(value) ? valueOf(cast<Value>(value))

@@ -3,9 +3,9 @@
 #ifndef REFOLD_LIB_CONVERSION_FROMLOOPS_VIEWS_H
 #define REFOLD_LIB_CONVERSION_FROMLOOPS_VIEWS_H
 
-#include "Facts.h"
+#include "Domain.h"
 
-namespace refold::loops {
+namespace refold::nests {
 
 /// The array behind all the views whose subscripts can be translated.
 Value rootOf(Value array);
@@ -22,6 +22,6 @@ Expr flatten(ExprPool &pool, ArrayRef<Expr> indices, ArrayRef<int64_t> shape);
 Exprs indicesInRoot(ExprPool &pool, Value array, Exprs indices, bool isFlat,
                     function_ref<Expr(Value)> valueOf);
 
-} // namespace refold::loops
+} // namespace refold::nests
 
 #endif // REFOLD_LIB_CONVERSION_FROMLOOPS_VIEWS_H

@@ -3,6 +3,7 @@ refold_library(RefoldPassesAlgebraic
   Canonicalize.cpp
   ConstFold.cpp
   Evaluate.cpp
+  EvaluateStage.cpp
   NormalizeAtomics.cpp
   StrengthReduce.cpp
   LINKS RefoldAnalysis)

@@ -2,6 +2,7 @@
 
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/Dependences.h"
+#include "refold/Analysis/LinearIndex.h"
 #include "refold/Passes/Loops/Passes.h"
 
 namespace refold {
@@ -34,11 +35,9 @@ public:
 private:
   bool isInvariant(Operation *op) {
     WalkResult result = op->walk<WalkOrder::PreOrder>([&](Operation *user) {
-      for (Value value : user->getOperands()) {
-        Operation *owner = value.getParentRegion()->getParentOp();
-        if (loop->isAncestor(owner) && !op->isAncestor(owner))
+      for (Value value : user->getOperands())
+        if (isDefinedInside(value, loop) && !isDefinedInside(value, op))
           return WalkResult::interrupt();
-      }
       return WalkResult::advance();
     });
     return !result.wasInterrupted();

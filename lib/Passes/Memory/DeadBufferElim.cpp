@@ -2,7 +2,6 @@
 
 #include "PrivateGlobals.h"
 #include "refold/Analysis/Aliases.h"
-
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Passes/Memory/Passes.h"

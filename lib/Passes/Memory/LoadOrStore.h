@@ -1,7 +1,7 @@
 //===- LoadOrStore.h - One view of the plain accesses -----------*- C++ -*-===//
 
-#ifndef REFOLD_PASSES_MEMORY_LOADORSTORE_H
-#define REFOLD_PASSES_MEMORY_LOADORSTORE_H
+#ifndef REFOLD_LIB_PASSES_MEMORY_LOADORSTORE_H
+#define REFOLD_LIB_PASSES_MEMORY_LOADORSTORE_H
 
 #include "mlir/IR/BuiltinTypes.h"
 #include "refold/Analysis/Footprint.h"
@@ -35,4 +35,4 @@ struct LoadOrStore {
 
 } // namespace refold::memory
 
-#endif // REFOLD_PASSES_MEMORY_LOADORSTORE_H
+#endif // REFOLD_LIB_PASSES_MEMORY_LOADORSTORE_H

@@ -1,7 +1,7 @@
 //===- PrivateGlobals.h - Globals whose every use is known ------*- C++ -*-===//
 
-#ifndef REFOLD_PASSES_MEMORY_PRIVATEGLOBALS_H
-#define REFOLD_PASSES_MEMORY_PRIVATEGLOBALS_H
+#ifndef REFOLD_LIB_PASSES_MEMORY_PRIVATEGLOBALS_H
+#define REFOLD_LIB_PASSES_MEMORY_PRIVATEGLOBALS_H
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -18,4 +18,4 @@ memref::GlobalOp findGlobal(Value origin, SymbolTableCollection &symbols);
 
 } // namespace refold::memory
 
-#endif // REFOLD_PASSES_MEMORY_PRIVATEGLOBALS_H
+#endif // REFOLD_LIB_PASSES_MEMORY_PRIVATEGLOBALS_H

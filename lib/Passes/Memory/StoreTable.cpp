@@ -44,7 +44,6 @@ void StoreTable::insert(Entry entry) {
 void StoreTable::eraseOverlapping(const Footprint &footprint) {
   std::optional<Span> span = Span::of(footprint);
   for (Group &group : groups) {
-
     if (!mayShareOrigin(group.getSample().origins, footprint.origins))
       continue;
     Slots &slots = group.edit();

@@ -1,7 +1,7 @@
 //===- StoreTable.h - The writes that a scan has in view --------*- C++ -*-===//
 
-#ifndef REFOLD_PASSES_MEMORY_STORETABLE_H
-#define REFOLD_PASSES_MEMORY_STORETABLE_H
+#ifndef REFOLD_LIB_PASSES_MEMORY_STORETABLE_H
+#define REFOLD_LIB_PASSES_MEMORY_STORETABLE_H
 
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/Footprint.h"
@@ -81,4 +81,4 @@ bool isBranch(Operation *op);
 
 } // namespace refold::memory
 
-#endif // REFOLD_PASSES_MEMORY_STORETABLE_H
+#endif // REFOLD_LIB_PASSES_MEMORY_STORETABLE_H

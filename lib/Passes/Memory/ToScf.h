@@ -1,7 +1,7 @@
 //===- ToScf.h - An affine loop as an scf one -------------------*- C++ -*-===//
 
-#ifndef REFOLD_PASSES_MEMORY_TOSCF_H
-#define REFOLD_PASSES_MEMORY_TOSCF_H
+#ifndef REFOLD_LIB_PASSES_MEMORY_TOSCF_H
+#define REFOLD_LIB_PASSES_MEMORY_TOSCF_H
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/CountedLoop.h"
@@ -14,4 +14,4 @@ mlir::scf::ForOp convertToScf(CountedLoop loop);
 
 } // namespace refold::memory
 
-#endif // REFOLD_PASSES_MEMORY_TOSCF_H
+#endif // REFOLD_LIB_PASSES_MEMORY_TOSCF_H

@@ -1,7 +1,7 @@
 //===- Vectorization.h - Scalar accesses as vector ones ---------*- C++ -*-===//
 
-#ifndef REFOLD_PASSES_MEMORY_VECTORIZATION_H
-#define REFOLD_PASSES_MEMORY_VECTORIZATION_H
+#ifndef REFOLD_LIB_PASSES_MEMORY_VECTORIZATION_H
+#define REFOLD_LIB_PASSES_MEMORY_VECTORIZATION_H
 
 #include "LoadOrStore.h"
 #include "mlir/IR/Builders.h"
@@ -28,4 +28,4 @@ void createVectorStore(ImplicitLocOpBuilder &builder, Value value, Value buffer,
 
 } // namespace refold::memory
 
-#endif // REFOLD_PASSES_MEMORY_VECTORIZATION_H
+#endif // REFOLD_LIB_PASSES_MEMORY_VECTORIZATION_H

@@ -1,13 +1,13 @@
-//===- Run.cpp - Nests that are raised together ---------------------------===//
+//===- Batch.cpp - Nests that are raised together -------------------------===//
 
-#include "Run.h"
+#include "Batch.h"
 #include "Lifter.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Conversion/Assertions.h"
 
 using namespace refold;
-using namespace refold::loops;
+using namespace refold::nests;
 
 /// Whether anything after `op` may see what `root` holds.
 static bool isLiveAfter(Operation *op, Value root) {
@@ -54,13 +54,13 @@ findAliases(ArrayRef<Value> written, ArrayRef<Value> others, Location loc) {
   return std::nullopt;
 }
 
-std::optional<Refusal> Run::absorb(Operation *op) {
+std::optional<Refusal> Batch::absorb(Operation *op) {
   builder.setInsertionPoint(op);
   Location loc = op->getLoc();
   unsigned first = formulas.size();
   Lifter lifter(op, scalars, formulas, dataflow, integers, memory);
   Summary next = summary;
-  dataflow.append(next, lifter.run(), {{}, pool.boolean(true)});
+  dataflow.append(next, lifter.run(), boxOf(pool));
   if (std::optional<Refusal> refusal = std::exchange(dataflow.refusal, {}))
     return refusal;
   auto earlier = llvm::filter_to_vector(
@@ -86,9 +86,7 @@ std::optional<Refusal> Run::absorb(Operation *op) {
     if (!lifter.written.contains(write.buffer->root))
       continue;
     needed.append({write.mask, write.value});
-    if (!dataflow.isInvertible(write))
-      dataflow.refuse(write.loc, "the subscripts of a store do not tell which "
-                                 "iteration wrote an element");
+    dataflow.requireInvertible(write);
   }
   if (std::optional<Refusal> refusal = std::exchange(dataflow.refusal, {}))
     return refusal;
@@ -107,7 +105,7 @@ std::optional<Refusal> Run::absorb(Operation *op) {
     Formula &formula = formulas.add(Formula::Kind::Choice, loc, {},
                                     result.getType(), lifter.valueOf(result));
     Value scalar = tensor::ExtractOp::create(
-        builder, loc, formulas.build(builder, formula), ValueRange());
+        builder, loc, tensors.build(formula), ValueRange());
     result.replaceAllUsesWith(scalar);
     // An integer is of more use as a symbol, which can be a bound.
     if (isa<FloatType>(scalar.getType()))
@@ -118,7 +116,7 @@ std::optional<Refusal> Run::absorb(Operation *op) {
   return std::nullopt;
 }
 
-void Run::observe(Operation *op) {
+void Batch::observe(Operation *op) {
   if (!isScalarOp(op) || !isObservablyFree(op) ||
       !isa<FloatType>(op->getResult(0).getType()) ||
       llvm::none_of(op->getOperands(),
@@ -134,14 +132,14 @@ void Run::observe(Operation *op) {
           .here();
 }
 
-bool Run::conflictsWith(Operation *op) const {
+bool Batch::conflictsWith(Operation *op) const {
   return llvm::any_of(memory.getRoots(), [&](Value root) {
     return isa<MemRefType>(root.getType()) &&
            (mayWrite(op, root) || (writes(root) && mayRead(op, root)));
   });
 }
 
-void Run::finish(Operation *op) {
+void Batch::finish(Operation *op) {
   builder.setInsertionPoint(op);
   llvm::SetVector<const Buffer *> buffers;
   for (const Write &write : summary.writes)

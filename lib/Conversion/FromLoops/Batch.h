@@ -1,28 +1,28 @@
-//===- Run.h - Nests that are raised together -------------------*- C++ -*-===//
+//===- Batch.h - Nests that are raised together -----------------*- C++ -*-===//
 
-#ifndef REFOLD_LIB_CONVERSION_FROMLOOPS_RUN_H
-#define REFOLD_LIB_CONVERSION_FROMLOOPS_RUN_H
+#ifndef REFOLD_LIB_CONVERSION_FROMLOOPS_BATCH_H
+#define REFOLD_LIB_CONVERSION_FROMLOOPS_BATCH_H
 
 #include "Memory.h"
 
-namespace refold::loops {
+namespace refold::nests {
 
 /// Ops of a function's block, between which no other op changes their buffers.
 /// A later one reads the formulas of the earlier ones, and not their memory.
-class Run {
+class Batch {
 public:
-  Run(MLIRContext *context, Contents &contents)
+  Batch(MLIRContext *context, Contents &contents)
       : builder(context), contents(contents), pool(context), facts(pool),
         integers(builder, pool, facts), formulas(pool, facts),
-        dataflow(formulas),
-        memory(builder, contents, formulas, dataflow, integers) {}
+        dataflow(formulas), tensors(builder, formulas),
+        memory(builder, contents, formulas, dataflow, integers, tensors) {}
 
-  /// Takes the place of `op`, and erases it. After a refusal, the run can only
-  /// be finished.
+  /// Takes the place of `op`, and erases it. After a refusal, the batch can
+  /// only be finished.
   std::optional<Refusal> absorb(Operation *op);
-  /// Takes note of a scalar op that stays, which may use results of the run.
+  /// Takes note of a scalar op that stays, which may use results of the batch.
   void observe(Operation *op);
-  /// Whether the run has to finish before `op`, which stays.
+  /// Whether the batch has to finish before `op`, which stays.
   bool conflictsWith(Operation *op) const;
   /// Creates the tensors that the buffers hold before `op`, in `contents`.
   void finish(Operation *op);
@@ -38,12 +38,14 @@ private:
   Integers integers;
   Formulas formulas;
   Dataflow dataflow;
+  TensorBuilder tensors;
   Memory memory;
   Summary summary;
+  /// The floats outside the nests that come from their results.
   DenseMap<Value, Expr> scalars;
   unsigned absorbed = 0;
 };
 
-} // namespace refold::loops
+} // namespace refold::nests
 
-#endif // REFOLD_LIB_CONVERSION_FROMLOOPS_RUN_H
+#endif // REFOLD_LIB_CONVERSION_FROMLOOPS_BATCH_H
