@@ -22,7 +22,8 @@ static SmallVector<NumberT> lanesOf(Attribute constant) {
   return llvm::to_vector(*lanes);
 }
 
-/// Whether `op` traps or gives poison on `a` and `b`. Upstream's folds would give it a value.
+/// Whether `op` traps or gives poison on `a` and `b`. Upstream's folds would
+/// give it a value.
 static bool isUndefined(Operation *op, const APInt &a, const APInt &b) {
   using namespace arith;
   if (isa<DivSIOp, RemSIOp, FloorDivSIOp, CeilDivSIOp>(op) &&

@@ -1,9 +1,9 @@
 //===- DeadBufferElim.cpp - Buffers that reach no output ------------------===//
 
 #include "PrivateGlobals.h"
-#include "refold/Analysis/Aliases.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "refold/Analysis/Aliases.h"
 #include "refold/Passes/Memory/Passes.h"
 
 namespace refold {
