@@ -30,6 +30,26 @@ Expr refold::unlessKnown(const Stage &stage, AffineExpr index) {
   return known->isBool(true) ? known : nonNegative(*stage.pool, index);
 }
 
+static bool hasIndexTest(Expr condition) {
+  return matchNonNegative(condition) ||
+         (condition->is<arith::AndIOp, arith::OrIOp>() &&
+          llvm::any_of(condition->operands, hasIndexTest));
+}
+
+Expr refold::mayHold(Expr condition,
+                     function_ref<AffineExpr(AffineExpr)> greatest,
+                     function_ref<Expr(Expr)> onData) {
+  ExprPool &pool = *condition->pool;
+  if (AffineExpr index = matchNonNegative(condition))
+    return nonNegative(pool, greatest(index));
+  if (!hasIndexTest(condition))
+    return onData ? onData(condition) : pool.boolean(true);
+  return pool.with(condition,
+                   llvm::map_to_vector(condition->operands, [&](Expr part) {
+                     return mayHold(part, greatest, onData);
+                   }));
+}
+
 Expr refold::assumeNonNegative(Expr value, AffineExpr index) {
   ExprPool &pool = *value->pool;
   return replace(value, [&](Expr part) -> Expr {

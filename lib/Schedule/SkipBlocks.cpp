@@ -9,6 +9,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Combiners.h"
+#include "refold/Analysis/IndexTests.h"
 #include "refold/Schedule/Passes.h"
 
 namespace refold {
@@ -18,25 +19,12 @@ namespace refold {
 
 using namespace refold;
 
-static bool hasIndexTest(Expr condition) {
-  return matchNonNegative(condition) ||
-         (condition->is<arith::AndIOp, arith::OrIOp>() &&
-          llvm::any_of(condition->operands, hasIndexTest));
-}
-
-/// A scalar that is true if `condition` holds anywhere in `tile`, and may be
-/// true otherwise. `onData` answers for the parts that test no linear index.
-static Expr mayHold(const Stage &tile, Expr condition,
-                    function_ref<Expr(Expr)> onData) {
-  ExprPool &pool = *tile.pool;
-  if (AffineExpr index = matchNonNegative(condition))
-    return nonNegative(pool, extremesOf(index, tile).second);
-  if (!hasIndexTest(condition))
-    return onData(condition);
-  return pool.with(condition,
-                   llvm::map_to_vector(condition->operands, [&](Expr part) {
-                     return mayHold(tile, part, onData);
-                   }));
+/// `mayHold`, over the whole of `tile`.
+static Expr mayHoldIn(const Stage &tile, Expr condition,
+                      function_ref<Expr(Expr)> onData = nullptr) {
+  return mayHold(
+      condition,
+      [&](AffineExpr index) { return extremesOf(index, tile).second; }, onData);
 }
 
 static Value createCondition(OpBuilder &builder, Location loc, Expr condition) {
@@ -54,7 +42,7 @@ static void branchOn(RewriterBase &rewriter, Value guard) {
   ExprPool pool(op.getContext());
   Stage tile(pool, op);
   rewriter.setInsertionPoint(op);
-  Expr live = mayHold(tile, tile.outputs[0].value, [&](Expr data) {
+  Expr live = mayHoldIn(tile, tile.outputs[0].value, [&](Expr data) {
     Value flag = memref::AllocOp::create(rewriter, tile.loc,
                                          MemRefType::get({}, data->type));
     Stage any = anyOver(tile, 0, data->axes, data);
@@ -83,8 +71,7 @@ static void specializeFullTiles(RewriterBase &rewriter, StageOp op) {
       return part;
     unsigned kept = part->operands[1]->isConstant() ? 2 : 1;
     Expr masks = kept == 1 ? negate(part->operands[0]) : part->operands[0];
-    Expr mayMask =
-        mayHold(stage, masks, [&](Expr) { return pool.boolean(true); });
+    Expr mayMask = mayHoldIn(stage, masks);
     if (mayMask->isBool(true))
       return part;
     partial = either(partial, mayMask);

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "refold/Analysis/IndexTests.h"
 #include "refold/Schedule/Group.h"
 #include "refold/Schedule/Passes.h"
 
@@ -18,15 +19,6 @@ namespace refold {
 } // namespace refold
 
 using namespace refold;
-
-/// The indices that `condition` needs to be at least 0.
-static void collectTests(Expr condition, Indices &tests) {
-  if (AffineExpr index = matchNonNegative(condition))
-    tests.push_back(index);
-  else if (condition->is<arith::AndIOp>())
-    for (Expr part : condition->operands)
-      collectTests(part, tests);
-}
 
 /// A bound from above on `index`, in the loop's offset and in values from
 /// outside the loop, or null.
@@ -69,10 +61,10 @@ static void trim(LoopOp loop) {
     if (!op || !op.getInits().empty() || op.getNumResults() != 1)
       continue;
     Stage tile(pool, op);
-    Indices tests;
-    collectTests(tile.outputs[0].value, tests);
-    for (AffineExpr test : tests) {
-      AffineExpr corner = boundIn(loop, pool, extremesOf(test, tile).second);
+    for (Expr part : conjunctsOf(tile.outputs[0].value)) {
+      AffineExpr test = matchNonNegative(part);
+      AffineExpr corner =
+          test ? boundIn(loop, pool, extremesOf(test, tile).second) : test;
       int64_t factor = corner ? coefficientOf(corner, offset) : 0;
       if (factor == 0)
         continue;

@@ -21,6 +21,12 @@ Value findDimAmongAxes(const Stage &stage, Value array, unsigned dim);
 /// `index >= 0`, or true if that holds all over `stage`.
 Expr unlessKnown(const Stage &stage, AffineExpr index);
 
+/// A test that is true if `condition` holds anywhere in a box, and may be true
+/// otherwise. `greatest` gives an index at its best corner. `onData` answers
+/// for the parts that test no index, which are otherwise taken to hold.
+Expr mayHold(Expr condition, function_ref<AffineExpr(AffineExpr)> greatest,
+             function_ref<Expr(Expr)> onData = nullptr);
+
 /// `value`, given that `index >= 0`.
 Expr assumeNonNegative(Expr value, AffineExpr index);
 

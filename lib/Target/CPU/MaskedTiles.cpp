@@ -1,26 +1,19 @@
 //===- MaskedTiles.cpp - Register tiles whose sums a mask hides -----------===//
 
 #include "TileValues.h"
+#include "refold/Analysis/IndexTests.h"
 
 using namespace refold;
 using namespace refold::cpu;
 
-/// True, or a test of the origin of `tile` that holds if `condition` does
-/// anywhere in it.
-static Expr mayHold(Expr condition, const Tile &tile) {
-  ExprPool &pool = *condition->pool;
-  if (condition->is<arith::AndIOp>())
-    return both(mayHold(condition->operands[0], tile),
-                mayHold(condition->operands[1], tile));
-  AffineExpr index = matchNonNegative(condition), greatest = index;
-  if (!index)
-    return pool.boolean(true);
+/// The greatest value of `index` in `tile`, given its value at the origin.
+static AffineExpr greatestIn(const Tile &tile, AffineExpr index) {
+  int64_t rise = 0;
   for (auto [axis, count] : llvm::enumerate(tile.counts)) {
     int64_t span = count * (int(axis) == tile.vectorAxis ? tile.lanes : 1);
-    greatest = greatest +
-               std::max<int64_t>(0, coefficientOf(index, axis)) * (span - 1);
+    rise += std::max<int64_t>(0, coefficientOf(index, axis)) * (span - 1);
   }
-  return nonNegative(pool, greatest);
+  return index + rise;
 }
 
 Expr cpu::mayShowSums(const Stage &stage, const Tile &tile) {
@@ -35,6 +28,7 @@ Expr cpu::mayShowSums(const Stage &stage, const Tile &tile) {
   Expr shows = value->operands[0];
   return hasSums(shows)
              ? stage.pool->boolean(true)
-             : mayHold(hasSums(value->operands[1]) ? shows : negate(shows),
-                       tile);
+             : mayHold(
+                   hasSums(value->operands[1]) ? shows : negate(shows),
+                   [&](AffineExpr index) { return greatestIn(tile, index); });
 }
