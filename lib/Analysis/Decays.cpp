@@ -9,7 +9,7 @@
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Analysis/Separability.h"
-#include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 #include "llvm/ADT/MapVector.h"
 
 using namespace refold;

@@ -2,7 +2,7 @@
 
 #include "refold/Analysis/Separability.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
 

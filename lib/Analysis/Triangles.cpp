@@ -8,7 +8,7 @@
 #include "refold/Analysis/Triangles.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
 using Kind = arith::AtomicRMWKind;

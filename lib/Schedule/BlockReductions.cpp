@@ -6,7 +6,7 @@
 #include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Dialect/Refold/BlockView.h"
-#include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Schedule/Passes.h"
 
 namespace refold {

@@ -4,7 +4,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "refold/Dialect/Refold/LoopOutputs.h"
-#include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
 

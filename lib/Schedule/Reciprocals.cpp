@@ -12,6 +12,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Dialect/Refold/Simplify.h"
 
 using namespace refold;

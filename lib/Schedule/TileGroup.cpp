@@ -3,7 +3,7 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Dialect/Refold/LoopOutputs.h"
-#include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Schedule/Group.h"
 
 using namespace refold;

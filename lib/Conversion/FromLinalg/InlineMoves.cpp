@@ -3,6 +3,7 @@
 #include "Import.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
 

@@ -8,6 +8,7 @@
 #include "Import.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
 

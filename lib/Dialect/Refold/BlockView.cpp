@@ -1,6 +1,7 @@
 //===- BlockView.cpp - Whole-tensor formulas, seen from a block -----------===//
 
 #include "refold/Dialect/Refold/BlockView.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
 

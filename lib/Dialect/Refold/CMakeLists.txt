@@ -10,6 +10,7 @@ refold_library(RefoldDialect
   LoopOps.cpp
   MapReduceOps.cpp
   MapReduceSyntax.cpp
+  Neighbours.cpp
   RefoldDialect.cpp
   ScanOp.cpp
   Simplify.cpp

@@ -5,6 +5,7 @@
 #include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Effects.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Passes/FusionCse/Passes.h"
 

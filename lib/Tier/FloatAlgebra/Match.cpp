@@ -8,7 +8,7 @@
 
 #include "Rules.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 #include <map>
 
 using namespace refold;

@@ -3,6 +3,7 @@
 #include "SkipZeros.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Combiners.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Tier/Tier.h"
 

@@ -10,6 +10,7 @@
 #include "Plan.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Analysis/IndexTests.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
 using namespace refold::softmax;

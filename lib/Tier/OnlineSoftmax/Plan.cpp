@@ -4,6 +4,7 @@
 #include "Linear.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
 using namespace refold;

@@ -1,7 +1,7 @@
 //===- Plan.cpp - What a triangle becomes, and which others join it -------===//
 
 #include "Plan.h"
-#include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
 using namespace refold::scan;

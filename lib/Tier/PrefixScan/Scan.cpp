@@ -1,7 +1,6 @@
 //===- Scan.cpp - A triangle whose terms are free of the row --------------===//
 
 #include "Plan.h"
-#include "refold/Dialect/Refold/Simplify.h"
 
 using namespace refold;
 using namespace refold::scan;

@@ -4,7 +4,7 @@
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Padding.h"
-#include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace refold;

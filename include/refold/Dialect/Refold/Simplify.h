@@ -37,28 +37,6 @@ void expandShortForms(Operation *root);
 /// results and unit axes.
 void populateNormalFormPatterns(RewritePatternSet &patterns);
 
-/// Whether `op` is a stage with no reduction.
-bool isElementwise(Operation *op);
-
-/// `from`, and the ops of its block that use its results, directly or through
-/// those that `passes` accepts.
-llvm::SetVector<Operation *> usersOf(Operation *from,
-                                     function_ref<bool(Operation *)> passes);
-
-/// The stage that defines the array that `read` reads without padding.
-StageOp producerOf(Expr read);
-
-/// The value of `read`, whose producer has no reduction.
-Expr inlineRead(Expr read);
-
-/// Inlines the elementwise producers of the reads that `wanted` picks, and
-/// theirs in turn.
-Expr expand(Expr root, function_ref<bool(Expr)> wanted);
-
-/// Whether `predicate` holds for a part of `roots`, or of any stage behind
-/// their reads. A search that meets too many stages takes it that it does.
-bool mayDependOn(Exprs roots, function_ref<bool(Expr)> predicate);
-
 } // namespace refold
 
 #endif // REFOLD_DIALECT_REFOLD_SIMPLIFY_H
