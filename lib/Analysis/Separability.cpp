@@ -12,14 +12,17 @@ static bool isCast(Expr value) {
   return value->is<arith::ExtFOp, arith::TruncFOp>();
 }
 
-/// Whether `value` is (c * x)^2 for an unknown scalar, whose own square could
-/// overflow.
-static bool isScaledSquare(Expr value) {
-  return value->is<arith::MulFOp>() && llvm::all_equal(value->operands) &&
-         value->operands[0]->is<arith::MulFOp, arith::DivFOp>() &&
-         llvm::any_of(value->operands[0]->operands, [](Expr factor) {
-           return !factor->axes && !factor->isConstant();
-         });
+/// Whether `value` is one tensor times some scalars. Apart from it, those of a
+/// power could leave the range.
+static bool isScaled(Expr value) {
+  if (!value->is<arith::MulFOp, arith::DivFOp>())
+    return false;
+  auto scales = [](Expr scalar, Expr rest) {
+    return !scalar->axes && (rest->isRead() || isScaled(rest));
+  };
+  return scales(value->operands[1], value->operands[0]) ||
+         (value->is<arith::MulFOp>() &&
+          scales(value->operands[0], value->operands[1]));
 }
 
 Expr refold::multiply(ExprPool &pool, ArrayRef<Factor> factors, Type type) {
@@ -45,15 +48,15 @@ SmallVector<Factor> Separator::factorsOf(Expr value) {
   while (!pending.empty()) {
     auto [part, divides] = pending.pop_back_val();
     ArrayRef<Expr> operands = part->operands;
-    bool splits = (part->uses(i) || part->uses(j)) &&
+    bool staysScaled =
+        part != value && triangle.usesBoth(part) && isScaled(part);
+    bool splits = (part->uses(i) || part->uses(j)) && !staysScaled &&
                   factors.size() + pending.size() < maxFactors;
     if (splits && (isCast(part) ||
                    (part->is<arith::AddFOp>() && operands[1]->number() == 0.0)))
       pending.push_back({operands[0], divides});
     else if (splits && part->is<arith::NegFOp>())
       pending.append({{pool.number(type, -1)}, {operands[0], divides}});
-    else if (splits && isScaledSquare(part))
-      factors.append(2, {operands[0], divides});
     else if (splits && part->is<arith::MulFOp, arith::DivFOp>())
       pending.append({{operands[1], divides != part->is<arith::DivFOp>()},
                       {operands[0], divides}});
@@ -119,9 +122,7 @@ Separated Separator::times(const Separated &first, const Separated &second) {
 }
 
 void Separator::absorbScalars(Exprs &left) const {
-  auto isScalar = [&](Expr factor) {
-    return !axesOf(factor) && !factor->isConstant();
-  };
+  auto isScalar = [&](Expr factor) { return !axesOf(factor); };
   Expr *host = llvm::find_if(
       left, [&](Expr factor) { return factor->axes && !factor->uses(j); });
   if (host == left.end())

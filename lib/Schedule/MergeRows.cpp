@@ -107,6 +107,7 @@ struct MergeTwo : StagePattern {
         (product->rows | product->columns) != stage.parallelAxes() ||
         !cast<ShapedType>(op.getType(0)).hasStaticShape())
       return failure();
+    // The width of a register tile of f32, and a multiple of that of f64.
     int64_t twoVectors = TargetAttr::lookUp(op).getVectorBits() / 16;
     ArrayRef<AffineExpr> dims = stage.outputs[0].indices;
     for (auto [outer, inner] : llvm::zip(dims, dims.drop_front())) {

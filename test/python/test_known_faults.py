@@ -245,3 +245,30 @@ def test_no_keys_or_no_queries_at_run_time(check):
 def test_rank_zero(check):
     check(written("softmax_of_rank_zero").on([f32(7)]).giving(1), 1)
     check(traced(lambda x: x.cumsum().reshape(()), f32(7)).giving(7), 1)
+
+
+POWERS = {
+    "square": lambda s: (s * 1e20) ** 2,
+    "cube": lambda s: (s * 1e20) ** 3,
+    "two-scales": lambda s: s * 1e20 * 1e20 * 1e-20,
+}
+
+
+@pytest.mark.parametrize("kernel", POWERS.values(), ids=list(POWERS))
+def test_the_scales_of_a_score_do_not_meet_each_other(kernel):
+    ones = np.ones((6, 2), f32)
+    inputs = ones * f32(1e-10), ones * f32(1e-10), ones
+    program = traced(lambda q, k, v: jnp.tril(kernel(q @ k.T)) @ v, *inputs)
+    program.check(options={"prefix-scan-chunk": 2, "require": "prefix-scan"})
+
+
+@pytest.mark.parametrize("reciprocal", [False, True])
+def test_tiny_values_under_a_clamped_maximum(reciprocal):
+    def formula(s, v):
+        e = jnp.exp(s - jnp.maximum(s.max(), 0))
+        return ((e * (1 / e.sum()) if reciprocal else e / e.sum()) * v).sum()
+
+    inputs = np.full(8, -75, f32), np.full(8, 1e-20, f32)
+    kernel = traced(formula, *inputs).check(options={"online-softmax-block": 2})
+    assert_fired(kernel)
+    np.testing.assert_allclose(kernel(*inputs), 1e-20, rtol=1e-5)

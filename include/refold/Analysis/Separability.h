@@ -90,7 +90,7 @@ private:
   Separated splitContraction(Expr read);
   Separated splitDecay(Expr value);
   Separated times(const Separated &first, const Separated &second);
-  /// Multiplies unknown scalars into a factor of the row, so that they do not
+  /// Multiplies scalars into a factor of the row, so that they do not
   /// meet each other.
   void absorbScalars(Exprs &left) const;
   Separated refuse(StringRef reason);

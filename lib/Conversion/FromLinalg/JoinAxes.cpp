@@ -17,7 +17,8 @@ using namespace refold;
 using linalg::LinalgOp;
 
 /// Whether `reshape` has two dimensions in one group.
-static bool joins(auto reshape, int64_t dim) {
+template <typename ReshapeOp>
+static bool joins(ReshapeOp reshape, int64_t dim) {
   return llvm::any_of(reshape.getReassociationIndices(),
                       [&](const ReassociationIndices &group) {
                         return group.front() <= dim && dim < group.back();
@@ -43,10 +44,9 @@ namespace {
 /// The ops that run over the halves of one axis.
 class Cluster {
 public:
-  /// Whether two dimensions of `operand` can be joined.
-  bool grow(OpOperand &operand, int64_t dim) {
-    if (!addUse(operand, dim))
-      return false;
+  /// Adds the neighbours of its ops. Like the rest, it says whether the cluster
+  /// can still be joined.
+  bool grow() {
     for (size_t next = 0; next < loops.size(); ++next) {
       auto [op, loop] = loops.begin()[next];
       for (OpOperand &other : op->getOpOperands())
@@ -56,21 +56,6 @@ public:
     return true;
   }
 
-  void join(RewriterBase &rewriter) const {
-    for (auto [op, loop] : loops) {
-      rewriter.setInsertionPoint(op);
-      LinalgOp generic = isa<linalg::GenericOp>(op)
-                             ? op
-                             : *linalg::generalizeNamedOp(rewriter, op);
-      FailureOr<linalg::CollapseResult> joined =
-          linalg::collapseOpIterationDims(
-              generic, ReassociationIndices{loop, loop + 1}, rewriter);
-      if (succeeded(joined))
-        rewriter.replaceOp(generic, joined->results);
-    }
-  }
-
-private:
   bool addUse(OpOperand &use, int64_t dim) {
     if (auto collapse = dyn_cast<tensor::CollapseShapeOp>(use.getOwner()))
       return joins(collapse, dim);
@@ -87,6 +72,10 @@ private:
            loops.try_emplace(op, loop).first->second == loop;
   }
 
+  /// The outer loop of each op that has been met.
+  llvm::MapVector<LinalgOp, int64_t> loops;
+
+private:
   bool addSource(Value value, int64_t dim) {
     if (auto expand = value.getDefiningOp<tensor::ExpandShapeOp>())
       return joins(expand, dim);
@@ -111,37 +100,65 @@ private:
             llvm::all_of(op.getTiedOpResult(&operand).getUses(),
                          [&](OpOperand &use) { return addUse(use, *dim); }));
   }
-
-  llvm::MapVector<LinalgOp, int64_t> loops;
 };
 
-struct JoinAxes : OpInterfaceRewritePattern<LinalgOp> {
-  using OpInterfaceRewritePattern::OpInterfaceRewritePattern;
-
-  LogicalResult matchAndRewrite(LinalgOp op,
-                                PatternRewriter &rewriter) const override {
-    // The reshape of a fill moves up to its empty tensor, and stays there.
-    if (isa<linalg::FillOp>(op))
-      return failure();
-    for (OpOperand &operand : op->getOpOperands())
-      if (auto expand = operand.get().getDefiningOp<tensor::ExpandShapeOp>())
-        for (int64_t dim : llvm::seq(expand.getType().getRank()))
-          if (Cluster cluster;
-              joins(expand, dim) && cluster.grow(operand, dim)) {
-            cluster.join(rewriter);
-            return success();
-          }
-    return failure();
-  }
-};
 } // namespace
+
+/// The loops of some clusters that can be joined, and that share no op.
+static llvm::MapVector<LinalgOp, int64_t> findJoins(func::FuncOp function) {
+  llvm::MapVector<LinalgOp, int64_t> found;
+  DenseSet<std::pair<LinalgOp, int64_t>> tried;
+  auto attempt = [&](OpOperand &use, int64_t dim) {
+    Cluster cluster;
+    if (!cluster.addUse(use, dim) || cluster.loops.empty() ||
+        tried.contains(cluster.loops.front()))
+      return;
+    if (cluster.grow() && llvm::none_of(cluster.loops.keys(), [&](LinalgOp op) {
+          return found.contains(op);
+        }))
+      for (auto entry : cluster.loops)
+        found.insert(entry);
+    tried.insert_range(cluster.loops);
+  };
+  function.walk([&](tensor::ExpandShapeOp expand) {
+    for (OpOperand &use : expand->getUses())
+      for (int64_t dim : llvm::seq(expand.getType().getRank()))
+        // The reshape of a fill moves up to its empty tensor, and stays there.
+        if (joins(expand, dim) && !isa<linalg::FillOp>(use.getOwner()))
+          attempt(use, dim);
+  });
+  return found;
+}
+
+static LogicalResult join(LinalgOp op, int64_t loop) {
+  IRRewriter rewriter(op);
+  FailureOr<linalg::GenericOp> generic =
+      isa<linalg::GenericOp>(op) ? cast<linalg::GenericOp>(op)
+                                 : linalg::generalizeNamedOp(rewriter, op);
+  if (failed(generic))
+    return failure();
+  rewriter.setInsertionPoint(*generic);
+  FailureOr<linalg::CollapseResult> joined = linalg::collapseOpIterationDims(
+      *generic, ReassociationIndices{loop, loop + 1}, rewriter);
+  if (succeeded(joined))
+    rewriter.replaceOp(*generic, joined->results);
+  return joined;
+}
 
 LogicalResult refold::joinSplitAxes(func::FuncOp function) {
   MLIRContext *context = function.getContext();
-  RewritePatternSet patterns(context);
-  patterns.add<JoinAxes>(context);
-  tensor::CollapseShapeOp::getCanonicalizationPatterns(patterns, context);
-  tensor::ExpandShapeOp::getCanonicalizationPatterns(patterns, context);
-  linalg::FillOp::getCanonicalizationPatterns(patterns, context);
-  return simplify(function, std::move(patterns));
+  RewritePatternSet reshapes(context);
+  tensor::CollapseShapeOp::getCanonicalizationPatterns(reshapes, context);
+  tensor::ExpandShapeOp::getCanonicalizationPatterns(reshapes, context);
+  linalg::FillOp::getCanonicalizationPatterns(reshapes, context);
+  FrozenRewritePatternSet cancel(std::move(reshapes));
+  // Each join leaves its op with one loop less, so this ends.
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (auto [op, loop] : findJoins(function))
+      changed |= succeeded(join(op, loop));
+    if (changed && failed(simplify(function, cancel)))
+      return failure();
+  }
+  return success();
 }

@@ -28,7 +28,9 @@ static AffineExpr leastInAnyBlock(const Stage &stage, AffineExpr index) {
         index = pool.simplify(index.replace(size, *end - offset));
       int64_t last = (*end - 1) / loop.getSteps()[dim] * loop.getSteps()[dim];
       index = pool.simplify(index.replace(
-          offset, offset * 0 + (coefficientOf(index, offset) < 0 ? last : 0)));
+          offset,
+          getAffineConstantExpr(coefficientOf(index, offset) < 0 ? last : 0,
+                                pool.getContext())));
     }
   }
   return index;
@@ -74,7 +76,9 @@ Expr cpu::findLiveTaps(const Stage &stage) {
       if (AxisSet axes = pool.index(index)->axes;
           ShapedType::isStatic(extent) && (axes & stage.reductionAxes()) &&
           !(axes & ~steady))
-        live = both(live, isWithin(stage, index, index * 0 + extent));
+        live = both(live,
+                    isWithin(stage, index,
+                             getAffineConstantExpr(extent, pool.getContext())));
   }
   return live;
 }

@@ -24,7 +24,8 @@ Expr cpu::orderZeros(Expr part) {
 }
 
 // x86 has an instruction for `x > m ? x : m`, which keeps a NaN in m. The mask
-// that says x is NaN is itself one, so an `or` does the rest.
+// that says x is NaN is itself one, so LLVM makes an `or` of the outer
+// selection.
 Expr cpu::expandExtreme(Expr part) {
   if (!part->is<arith::MaximumFOp, arith::MinimumFOp>() ||
       llvm::any_of(part->operands, std::mem_fn(&ExprNode::isConstant)))

@@ -122,7 +122,8 @@ static void schedule(RewriterBase &rewriter, SymbolTable &symbols, StageOp op,
   orderTerms(stage, axis);
   stage.schedule = chooseRegisterTile(stage, axis, target);
   rewriter.setInsertionPoint(op);
-  // A packed copy has its padding written out.
+  // A packed copy has its padding written out, so the term keeps the test, as a
+  // mask that the vectorizer takes out of its inner loop.
   Expr live = findLiveTaps(stage);
   SmallVector<StageOp> packs = pairTerms(rewriter, op, stage, target);
   if (packs.empty()) {
@@ -134,9 +135,8 @@ static void schedule(RewriterBase &rewriter, SymbolTable &symbols, StageOp op,
       stage.schedule =
           chooseRegisterTile(stage, stage.schedule.getVector(), target);
   }
-  for (Accumulator &sum : stage.accumulators)
-    if (!live->isBool(true))
-      sum.term = select(live, sum.term, pool.number(sum.term->type, 0));
+  if (Expr term = summandOf(stage))
+    stage.accumulators[0].term = select(live, term, pool.number(term->type, 0));
   for (StageOp pack : packs)
     schedule(rewriter, symbols, pack, target);
   stage.replace(rewriter, op);

@@ -92,7 +92,8 @@ Value TileValues::firstLane(Expr index, const Point &point) {
                          builder, shiftOf(index->indices[0], point)));
 }
 
-/// Whether `test` is a conjunction of index tests that move little in a tile.
+/// Whether `test` is a conjunction of index tests that move so little in
+/// a tile that a clamped origin cannot wrap an i32.
 static bool hasSlack(Expr test, unsigned axes) {
   if (test->is<arith::AndIOp>())
     return hasSlack(test->operands[0], axes) &&

@@ -60,17 +60,26 @@ private:
         }))
       share = asLowerMoment(plan, share);
     share = convert(share, part.factor->type);
-    if (part.weight && plan.moments[part.moment].state)
-      share = pool.apply<arith::MulFOp>(
-          {share,
-           sum.stage.materialize(
-               builder, convert(bind(part.exponential, m), share->type))});
     auto atPivot = [&](Expr f) { return m ? bind(f, finitePart(m)) : f; };
-    Expr factor = atPivot(part.factor);
-    if (!factor->isLeaf() && factor->axes != sum.stage.parallelAxes())
-      factor = sum.stage.materialize(builder, factor);
+    Expr factor = atPivot(part.factor), divisor = atPivot(part.divisor);
+    // Under a clamped statistic the exponential and its normalizer are both far
+    // from 1, so they meet first.
+    if (part.weight && plan.moments[part.moment].state) {
+      Expr weight = sum.stage.materialize(
+          builder, convert(bind(part.exponential, m), share->type));
+      if (divisor->isConstant())
+        factor = pool.apply<arith::MulFOp>({weight, factor});
+      else
+        divisor = pool.apply<arith::DivFOp>({divisor, weight});
+    }
+    auto once = [&](Expr value) {
+      return value->isLeaf() || value->axes == sum.stage.parallelAxes()
+                 ? value
+                 : sum.stage.materialize(builder, value);
+    };
+    factor = once(factor);
     share = pool.apply<arith::DivFOp>(
-        {pool.apply<arith::MulFOp>({share, factor}), atPivot(part.divisor)});
+        {pool.apply<arith::MulFOp>({share, factor}), once(divisor)});
     Expr zero = pool.number(share->type, 0);
     Expr shows =
         part.flag ? both(part.fixed, valueOf(*part.flag, nullptr)) : part.fixed;
