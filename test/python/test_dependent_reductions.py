@@ -349,3 +349,26 @@ def test_idempotent_and_exported(build, program, size):
     assert run(derived, f"{tier} max-rounds=0") == derived
     exported = run(derived, "--refold-export")
     program.check_runner(lambda *inputs: refold.reference(exported, *inputs, widen=False))
+
+
+def weights_at(x, rate=1):
+    return jnp.exp((x - x.max(-1, keepdims=True)) * rate)
+
+
+def masked_twice(x, keep):
+    e = jnp.where(keep, weights_at(x), 0)
+    return (jnp.where(keep[::-1], e / weights_at(x).sum(-1, keepdims=True), 0)).sum(-1)
+
+
+UNSAFE_MASKS = {
+    "terms that are masked out": traced(
+        lambda x, keep, rate: jnp.where(keep, weights_at(x, rate), 0).sum(-1), X, KEEP, ()
+    ),
+    "masked both before and after": traced(masked_twice, X, KEEP),
+}
+
+
+@pytest.mark.parametrize("reason", UNSAFE_MASKS)
+def test_a_mask_that_no_repair_respects(reason):
+    kernel = UNSAFE_MASKS[reason].check(options=block(16))
+    assert any(reason in remark for remark in kernel.remarks), kernel.remarks

@@ -1,5 +1,6 @@
 """Prefix scan fires on every spelling, keeps the values, and leaves nothing quadratic."""
 
+import functools
 import subprocess
 
 import jax.numpy as jnp
@@ -99,6 +100,16 @@ DECLINED = {
     ),
     "past the last column": traced(
         lambda x, rate: x @ jnp.tril(jnp.exp(-abs(rate) * cases.lag(N)), 3).T, ROWS, ()
+    ),
+    "too many products": traced(
+        lambda q, k: jnp.tril(sum(jnp.outer(q + n, k) for n in range(17))).sum(-1), (N,), (N,)
+    ),
+    "term is too large": traced(
+        lambda q, k: jnp.tril(functools.reduce(lambda s, _: s + s, range(9), jnp.outer(q, k))).sum(
+            -1
+        ),
+        (N,),
+        (N,),
     ),
     "too few": traced(lambda x: x.cumsum(1), (100, 8)),
     "too large for chunks": traced(cases.plain, (N, 128), (N, 128), (N, 128)),
