@@ -79,8 +79,10 @@ private:
   bool addSource(Value value, int64_t dim) {
     if (auto expand = value.getDefiningOp<tensor::ExpandShapeOp>())
       return joins(expand, dim);
-    if (isa_and_nonnull<tensor::EmptyOp, linalg::FillOp, arith::ConstantOp>(
-            value.getDefiningOp()))
+    // Any other constant may be a mask, and would lose its pattern.
+    if (SplatElementsAttr splat;
+        matchPattern(value, m_Constant(&splat)) ||
+        isa_and_nonnull<tensor::EmptyOp, linalg::FillOp>(value.getDefiningOp()))
       return true;
     auto op = value.getDefiningOp<LinalgOp>();
     return op && addUse(*op.getDpsInitOperand(
