@@ -6,6 +6,7 @@
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "refold/Dialect/Refold/Expr.h"
 
 using namespace refold;
@@ -46,19 +47,25 @@ memref::AllocOp refold::findResultBuffer(Value result) {
 }
 
 namespace {
-/// A stretch of scratch memory that is needed from one top-level op to another.
-struct Request {
+struct Placement {
+  memref::AllocOp alloc;
+  Value offset;
+  /// In a parallel loop, how far apart the copies of two threads lie.
+  Value stride;
+};
+
+struct Arena {
   Value bytes;
+  SmallVector<Placement> buffers;
+};
+
+/// Memory that is needed from one op of a block to another.
+struct Request : Arena {
   Operation *first, *last;
-  /// The buffers in it, with their offsets.
-  SmallVector<std::pair<memref::AllocOp, Value>> buffers;
-  /// If it belongs to a parallel loop, `bytes` is one thread's share.
-  LoopOp loop;
 };
 
 struct Slot {
   Value bytes;
-  Operation *busyUntil;
   SmallVector<const Request *> requests;
 };
 } // namespace
@@ -104,95 +111,111 @@ static Value createSize(ImplicitLocOpBuilder &builder, memref::AllocOp alloc) {
   return builder.createOrFold<arith::AndIOp>(bytes, constant(-alignment));
 }
 
-static SmallVector<Request> collectRequests(ImplicitLocOpBuilder &builder,
-                                            Prologue &prologue) {
-  Block *entry = prologue.end->getBlock();
-  BufferViewFlowAnalysis flow(entry->getParentOp());
-  SmallVector<memref::AllocOp> allocs;
-  entry->walk([&](memref::AllocOp alloc) { allocs.push_back(alloc); });
+/// The last op of `block` that may use `alloc`, or null if that outlives its
+/// own region.
+static Operation *findLastUse(Block &block, memref::AllocOp alloc,
+                              const BufferViewFlowAnalysis &flow) {
+  // The analysis does not follow the cast through which i1 is seen as bytes.
+  auto aliases = llvm::to_vector(flow.resolve(alloc));
+  for (Value alias : flow.resolve(alloc))
+    for (Operation *user : alias.getUsers())
+      if (isa<UnrealizedConversionCastOp>(user))
+        llvm::append_range(aliases, flow.resolve(user->getResult(0)));
 
-  SmallVector<Request> requests;
-  Value zero = arith::ConstantIndexOp::create(builder, 0);
-  for (memref::AllocOp alloc : allocs) {
-    Operation *first = entry->findAncestorOpInBlock(*alloc), *last = first;
-    bool escapes = false;
-    // The analysis does not follow the cast through which i1 is seen as bytes.
-    auto aliases = llvm::to_vector(flow.resolve(alloc));
-    for (Value alias : flow.resolve(alloc))
-      for (Operation *user : alias.getUsers())
-        if (isa<UnrealizedConversionCastOp>(user))
-          llvm::append_range(aliases, flow.resolve(user->getResult(0)));
-    for (Value alias : aliases)
-      for (Operation *user : alias.getUsers()) {
-        escapes |= first != alloc && user->hasTrait<OpTrait::IsTerminator>();
-        Operation *top = entry->findAncestorOpInBlock(*user);
-        escapes |= !top;
-        last = top && last->isBeforeInBlock(top) ? top : last;
-      }
-    if (escapes || !alloc.getType().getLayout().isIdentity() ||
-        llvm::any_of(alloc.getDynamicSizes(), [&](Value extent) {
-          return failed(prologue.hoist(extent));
-        }))
-      continue;
-
-    Value bytes = createSize(builder, alloc);
-    auto loop = alloc->getParentOfType<LoopOp>();
-    if (loop && !requests.empty() && requests.back().loop == loop) {
-      Request &shared = requests.back();
-      shared.buffers.emplace_back(alloc, shared.bytes);
-      shared.bytes = builder.createOrFold<arith::AddIOp>(shared.bytes, bytes);
-    } else {
-      requests.push_back({bytes, first, last, {{alloc, zero}}, loop});
+  Operation *last = block.findAncestorOpInBlock(*alloc);
+  bool isNested = !isa<FunctionOpInterface>(alloc->getParentOp());
+  for (Value alias : aliases)
+    for (Operation *user : alias.getUsers()) {
+      Operation *top = block.findAncestorOpInBlock(*user);
+      if (!top || (isNested && user->hasTrait<OpTrait::IsTerminator>()))
+        return nullptr;
+      last = last->isBeforeInBlock(top) ? top : last;
     }
-  }
-  return requests;
+  return last;
 }
 
-Value refold::planMemory(Prologue &prologue, Value scratch, Value threads,
-                         function_ref<Value(LoopOp)> threadIn) {
-  ImplicitLocOpBuilder builder(prologue.end->getLoc(), prologue.end);
-  SmallVector<Request> requests = collectRequests(builder, prologue);
-
-  // A request takes the free slot that is closest to its size.
+/// Gives each request, in their order, the free slot that is nearest its size.
+static Arena overlay(ImplicitLocOpBuilder &builder,
+                     ArrayRef<Request> requests) {
   SmallVector<Slot> slots;
   for (const Request &request : requests) {
-    Value bytes =
-        request.loop
-            ? builder.createOrFold<arith::MulIOp>(request.bytes, threads)
-            : request.bytes;
     auto misfit = [&](const Slot &slot) {
-      return std::pair(!slot.busyUntil->isBeforeInBlock(request.first),
-                       std::abs(getConstantIntValue(slot.bytes).value_or(0) -
-                                getConstantIntValue(bytes).value_or(0)));
+      return std::pair(
+          !slot.requests.back()->last->isBeforeInBlock(request.first),
+          std::abs(getConstantIntValue(slot.bytes).value_or(0) -
+                   getConstantIntValue(request.bytes).value_or(0)));
     };
     Slot *slot = llvm::min_element(slots, [&](const Slot &a, const Slot &b) {
       return misfit(a) < misfit(b);
     });
     if (slot == slots.end() || misfit(*slot).first)
-      slot = &slots.emplace_back(Slot{bytes});
-    slot->bytes = builder.createOrFold<arith::MaxSIOp>(slot->bytes, bytes);
-    slot->busyUntil = request.last;
+      slot = &slots.emplace_back(Slot{request.bytes});
+    slot->bytes =
+        builder.createOrFold<arith::MaxSIOp>(slot->bytes, request.bytes);
     slot->requests.push_back(&request);
   }
 
-  Value total = arith::ConstantIndexOp::create(builder, 0);
+  Arena all{arith::ConstantIndexOp::create(builder, 0)};
   for (const Slot &slot : slots) {
     for (const Request *request : slot.requests)
-      for (auto [alloc, within] : request->buffers) {
-        ImplicitLocOpBuilder here(alloc.getLoc(), alloc);
-        Value offset = here.createOrFold<arith::AddIOp>(total, within);
-        if (request->loop)
-          offset = arith::AddIOp::create(
-              here, offset,
-              arith::MulIOp::create(here, request->bytes,
-                                    threadIn(request->loop)));
-        alloc.replaceAllUsesWith(memref::ViewOp::create(here, alloc.getType(),
-                                                        scratch, offset,
-                                                        alloc.getDynamicSizes())
-                                     .getResult());
-        alloc.erase();
-      }
-    total = builder.createOrFold<arith::AddIOp>(total, slot.bytes);
+      for (auto [alloc, offset, stride] : request->buffers)
+        all.buffers.push_back(
+            {alloc, builder.createOrFold<arith::AddIOp>(all.bytes, offset),
+             stride});
+    all.bytes = builder.createOrFold<arith::AddIOp>(all.bytes, slot.bytes);
   }
-  return total;
+  return all;
+}
+
+/// The buffers of a task share their places too, which keeps them in cache.
+static Arena planBlock(ImplicitLocOpBuilder &builder, Block &block,
+                       Prologue &prologue, const BufferViewFlowAnalysis &flow,
+                       Value threads) {
+  SmallVector<Request> requests;
+  Value zero = arith::ConstantIndexOp::create(builder, 0);
+  for (Operation &top : block)
+    top.walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (auto loop = dyn_cast<LoopOp>(op)) {
+        Arena task =
+            planBlock(builder, *loop.getBody(), prologue, flow, threads);
+        for (Placement &buffer : task.buffers)
+          buffer.stride = task.bytes;
+        task.bytes = builder.createOrFold<arith::MulIOp>(task.bytes, threads);
+        if (!task.buffers.empty())
+          requests.push_back({task, &top, &top});
+        return WalkResult::skip();
+      }
+      auto alloc = dyn_cast<memref::AllocOp>(op);
+      Operation *last = alloc ? findLastUse(block, alloc, flow) : nullptr;
+      if (last && alloc.getType().getLayout().isIdentity() &&
+          llvm::all_of(alloc.getDynamicSizes(), [&](Value extent) {
+            return succeeded(prologue.hoist(extent));
+          }))
+        requests.push_back(
+            {{createSize(builder, alloc), {{alloc, zero}}}, &top, last});
+      return WalkResult::advance();
+    });
+  return overlay(builder, requests);
+}
+
+Value refold::planMemory(Prologue &prologue, Value scratch, Value threads,
+                         function_ref<Value(LoopOp)> threadIn) {
+  ImplicitLocOpBuilder builder(prologue.end->getLoc(), prologue.end);
+  Block &entry = *prologue.end->getBlock();
+  BufferViewFlowAnalysis flow(entry.getParentOp());
+  Arena all = planBlock(builder, entry, prologue, flow, threads);
+  for (auto [alloc, offset, stride] : all.buffers) {
+    ImplicitLocOpBuilder here(alloc.getLoc(), alloc);
+    if (stride)
+      offset = arith::AddIOp::create(
+          here, offset,
+          arith::MulIOp::create(here, stride,
+                                threadIn(alloc->getParentOfType<LoopOp>())));
+    alloc.replaceAllUsesWith(memref::ViewOp::create(here, alloc.getType(),
+                                                    scratch, offset,
+                                                    alloc.getDynamicSizes())
+                                 .getResult());
+    alloc.erase();
+  }
+  return all.bytes;
 }

@@ -57,6 +57,25 @@ func.func @one_for_each_thread(%x: memref<100xf32>) {
 
 // -----
 
+// The first buffer is dead when the third is made, and the second is not.
+// CHECK-LABEL: @refold_plan(
+// CHECK: %[[SHARE:.*]] = arith.constant 896 : index
+// CHECK: arith.muli %arg2, %[[SHARE]]
+func.func @shared_within_a_task(%x: memref<100xf32>) {
+  refold.loop parallel (%at, %size) = 64 by 1 {
+    %a = memref.alloc() : memref<100xf32>
+    memref.copy %x, %a : memref<100xf32> to memref<100xf32>
+    %b = memref.alloc() : memref<100xf32>
+    memref.copy %a, %b : memref<100xf32> to memref<100xf32>
+    %c = memref.alloc() : memref<100xf32>
+    memref.copy %b, %c : memref<100xf32> to memref<100xf32>
+    refold.yield
+  }
+  return
+}
+
+// -----
+
 // CHECK-LABEL: @refold_run(
 // CHECK: %[[HEAP:.*]] = memref.alloc(
 // CHECK: memref.dealloc %[[HEAP]]
