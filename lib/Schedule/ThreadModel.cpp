@@ -69,12 +69,18 @@ static double cycles(const Work &work, ArrayRef<int64_t> sizes,
     outputs *= axis.reduces ? 1 : extent;
   }
   double lanes = target.getVectorBits() / 32.0;
-  double total =
+  double arithmetic =
       work.repeats *
-      (stageCycles +
-       (terms * work.termCycles + outputs * work.outputCycles) / lanes);
-  for (const Work::Access &access : work.accesses)
-    total += access.repeats * traffic(access, extents, target);
+      (terms * work.termCycles + outputs * work.outputCycles) / lanes;
+  double total = work.repeats * stageCycles + arithmetic;
+  for (const Work::Access &access : work.accesses) {
+    double moving = access.repeats * traffic(access, extents, target);
+    // A panel is read in the order of memory, so most of it arrives while the
+    // arithmetic runs.
+    if (access.inPanels)
+      moving = std::max(moving / 8, moving - arithmetic);
+    total += moving;
+  }
   return total;
 }
 

@@ -28,6 +28,8 @@ struct Work {
     double repeats;
     /// Whether a task copies it into panels, and has to transpose it for that.
     bool packed = false, transposed = false;
+    /// Whether it is a constant, which lies in such panels already.
+    bool inPanels = false;
   };
 
   /// The extents of the stage in a tile.
