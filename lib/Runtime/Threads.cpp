@@ -3,6 +3,7 @@
 #include "refold/Runtime/Threads.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cinttypes>
@@ -29,22 +30,48 @@ static void relax() {
 
 namespace {
 
-/// The tasks of one `parallelFor`.
-struct Loop {
-  void drain(int64_t thread) {
-    for (int64_t first = claim(); first < end; first = claim())
-      for (int64_t index = first; index < std::min(first + run, end); ++index)
+/// The tasks of one `parallelFor`, from `first` up to `end`.
+///
+/// They are dealt into a share for each thread, in runs of neighbours. A thread
+/// so meets the data that it had in the last loop, and rarely another thread's
+/// counter. Several rounds of dealing keep the tasks roughly in their order.
+class Loop {
+public:
+  Loop(RefoldTask task, void *context, int64_t first, int64_t end,
+       int64_t threads)
+      : task(task), context(context), first(first), end(end),
+        shares(std::min(threads, mostShares)),
+        run(1 + (end - first - 1) / (shares * rounds)) {}
+
+  /// Works through the share `own`, and then through what is left of the rest.
+  void drain(int64_t thread, int64_t own) {
+    for (int64_t offset = 0; offset < shares; ++offset)
+      for (int64_t index; (index = claim((own + offset) % shares)) < end;)
         task(context, index, thread);
   }
 
-  int64_t claim() { return next.fetch_add(run, std::memory_order_relaxed); }
+private:
+  static constexpr int64_t rounds = 4, mostShares = 64;
+
+  int64_t claim(int64_t share) {
+    auto indexOf = [&](int64_t claimed) {
+      return first + (claimed / run * shares + share) * run + claimed % run;
+    };
+    // A look leaves the line of a finished share in every cache.
+    std::atomic<int64_t> &claimed = counters[share].claimed;
+    return indexOf(claimed.load(std::memory_order_relaxed)) < end
+               ? indexOf(claimed.fetch_add(1, std::memory_order_relaxed))
+               : end;
+  }
+
+  struct alignas(64) Counter {
+    std::atomic<int64_t> claimed = 0;
+  };
 
   RefoldTask task;
   void *context;
-  int64_t end;
-  /// Where tasks are plenty, a thread claims neighbours, whose data adjoins.
-  int64_t run;
-  alignas(64) std::atomic<int64_t> next;
+  int64_t first, end, shares, run;
+  std::array<Counter, mostShares> counters;
 };
 
 /// A thread that helps with the loops to which it is invited. An invitation can
@@ -86,7 +113,7 @@ private:
       State invited = State::Invited;
       if (!state.compare_exchange_strong(invited, State::Working))
         continue;
-      loop->drain(thread);
+      loop->drain(thread, /*own=*/thread);
       announce(State::Idle);
     }
   }
@@ -121,7 +148,7 @@ public:
     helpers = hire(helpers);
     for (size_t i = 0; i < helpers; ++i)
       workers[i]->invite(loop);
-    loop.drain(/*thread=*/0);
+    loop.drain(/*thread=*/0, /*own=*/0);
     for (size_t i = 0; i < helpers; ++i)
       workers[i]->dismiss();
     taken.clear(std::memory_order_release);
@@ -155,19 +182,15 @@ private:
 
 } // namespace
 
-/// The tasks of one claim, such that each thread makes up to 256 claims.
-static int64_t runOf(int64_t tasks, const RefoldThreads &threads) {
-  return 1 + tasks / (256 * threads.count);
-}
-
 /// While the pool is taken, the caller runs a task and then tries again.
 static void parallelFor(RefoldThreads *self, int64_t tasks, RefoldTask task,
                         void *context) {
   for (int64_t first = 0; first < tasks; ++first) {
-    int64_t helpers = std::min(self->count, tasks - first) - 1;
-    Loop rest{task, context, tasks, runOf(tasks, *self), first};
-    if (helpers > 0 && Pool::get().tryRun(rest, helpers))
-      return;
+    if (int64_t threads = std::min(self->count, tasks - first); threads > 1) {
+      Loop rest(task, context, first, tasks, threads);
+      if (Pool::get().tryRun(rest, threads - 1))
+        return;
+    }
     task(context, first, /*thread=*/0);
   }
 }
@@ -176,19 +199,26 @@ RefoldThreads runtime::borrowThreads(int64_t count) {
   return {parallelFor, count};
 }
 
+/// The members of an OpenMP team arrive in any order. This stays with each.
+static int64_t getSeat() {
+  static std::atomic<int64_t> seats = 0;
+  thread_local int64_t seat = seats++;
+  return seat;
+}
+
 static void parallelForOnOpenMp(RefoldThreads *self, int64_t tasks,
                                 RefoldTask task, void *context) {
+  if (std::min(tasks, self->count) <= 1)
+    return parallelFor(self, tasks, task, context);
   struct Team {
     Loop loop;
     std::atomic<int64_t> members = 0;
-  } team{{task, context, tasks, runOf(tasks, *self), 0}};
-  if (std::min(tasks, self->count) <= 1)
-    return team.loop.drain(/*thread=*/0);
+  } team{{task, context, /*first=*/0, tasks, self->count}};
   // GNU's runtime would end the threads that a smaller team leaves out.
   static_cast<runtime::OpenMpThreads *>(self)->parallel(
       [](void *data) {
         auto *shared = static_cast<Team *>(data);
-        shared->loop.drain(shared->members++);
+        shared->loop.drain(shared->members++, getSeat());
       },
       &team, self->count, /*flags=*/0);
 }

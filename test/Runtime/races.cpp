@@ -51,4 +51,8 @@ int main() {
       for (int64_t tasks = 0; tasks < 3000; ++tasks)
         call(tasks, count);
     });
+  callers.clear();
+  // So many threads have shares in common.
+  for (int64_t tasks : {69, 70, 71, 1000})
+    call(tasks, 70);
 }

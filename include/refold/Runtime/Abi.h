@@ -27,8 +27,9 @@ using RefoldTask = void (*)(void *context, int64_t index, int64_t thread);
 
 /// The threads that the host lends to a kernel.
 struct RefoldThreads {
-  /// Runs `task` for each index below `tasks`, starting them in order, and
-  /// returns when all have finished. `tasks` may be zero.
+  /// Runs `task` for each index below `tasks`, and returns when all have
+  /// finished. `tasks` may be zero. Any order is right, but where tasks differ
+  /// the long ones are numbered first.
   void (*parallelFor)(RefoldThreads *self, int64_t tasks, RefoldTask task,
                       void *context);
   /// Every `thread` that a task receives is below this.
