@@ -151,6 +151,22 @@ static int64_t balanceRows(OpFoldResult extent, int64_t width, int64_t most) {
   return best;
 }
 
+/// Whether the innermost terms are a window's few taps, or a triangle within
+/// one vector. Unrolled whole, those have constant masks.
+static bool masksBecomeConstant(const Stage &stage, unsigned vectorAxis,
+                                int64_t lanes) {
+  constexpr int64_t fewTaps = 7;
+  AxisSet innermost = llvm::bit_floor(stage.reductionAxes());
+  AxisSet both = innermost | axisBit(vectorAxis);
+  if (slides(stage, vectorAxis, innermost))
+    return volumeOf(stage, innermost) <= fewTaps;
+  return volumeOf(stage, innermost) <= lanes &&
+         volumeOf(stage, axisBit(vectorAxis)) <= lanes &&
+         anyPart(stage.terms(), [&](Expr part) {
+           return part->kind == ExprKind::Index && part->axes == both;
+         });
+}
+
 bool cpu::hasLightTerms(const Stage &stage) {
   return arithmeticCycles(stage.terms()) <= 2;
 }
@@ -234,12 +250,8 @@ ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
     return done();
   }
   int64_t width = set(vectorAxis, std::min<int64_t>(sums, 8));
-  // The taps of a window are unrolled whole, which makes its masks constant.
-  constexpr int64_t fewTaps = 7;
-  int64_t taps = estimate(stage.axes[innermost].extent);
-  set(innermost,
-      taps <= fewTaps && light && slides(stage, vectorAxis, axisBit(innermost))
-          ? taps
-          : std::min<int64_t>(sums, 8) / width);
+  set(innermost, light && masksBecomeConstant(stage, vectorAxis, lanes)
+                     ? estimate(stage.axes[innermost].extent)
+                     : std::min<int64_t>(sums, 8) / width);
   return done();
 }
