@@ -12,21 +12,6 @@ bool refold::extendsHalf(Expr value) {
          isa<Float16Type, BFloat16Type>(value->operands[0]->type);
 }
 
-Exprs refold::accessesOf(ArrayRef<Expr> roots) {
-  Exprs accesses;
-  walk(roots, [&](Expr part) {
-    if (part->isRead() || part->kind == ExprKind::Gather)
-      accesses.push_back(part);
-  });
-  return accesses;
-}
-
-int64_t refold::bytesOf(Type element) {
-  return element.isIndex() ? 8
-                           : llvm::bit_ceil(llvm::divideCeil(
-                                 element.getIntOrFloatBitWidth(), 8));
-}
-
 static std::optional<Contraction> join(const Stage &stage, Expr left,
                                        Expr right) {
   constexpr double leastReuse = 4;

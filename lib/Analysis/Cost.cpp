@@ -85,6 +85,12 @@ double refold::tripsOf(LoopOp loop) {
   return trips;
 }
 
+int64_t refold::bytesOf(Type element) {
+  return element.isIndex() ? 8
+                           : llvm::bit_ceil(llvm::divideCeil(
+                                 element.getIntOrFloatBitWidth(), 8));
+}
+
 double refold::fetchCycles(double bytes, TargetAttr target) {
   // The last cache, which the cores share, is taken to be this many times L2.
   constexpr double lastCacheRatio = 16;

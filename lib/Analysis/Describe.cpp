@@ -4,7 +4,7 @@
 #include "Totals.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "refold/Analysis/Contractions.h"
+#include "refold/Dialect/Refold/Stage.h"
 #include "llvm/ADT/SmallBitVector.h"
 #include <set>
 

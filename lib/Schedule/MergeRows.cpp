@@ -101,12 +101,16 @@ struct MergeTwo : StagePattern {
   LogicalResult rewriteStage(StageOp op, Stage &stage,
                              PatternRewriter &rewriter) const override {
     constexpr int64_t longRun = 512;
-    // A reshape ends a group. With batch axes, tiles need their group more.
     std::optional<Contraction> product = matchContraction(stage);
-    if (!product || op.getNumResults() != 1 || op->getParentOfType<LoopOp>() ||
-        (product->rows | product->columns) != stage.parallelAxes() ||
-        !cast<ShapedType>(op.getType(0)).hasStaticShape())
-      return failure();
+    if (!product || op.getNumResults() != 1)
+      return rewriter.notifyMatchFailure(op, "it is no single contraction");
+    if (op->getParentOfType<LoopOp>())
+      return rewriter.notifyMatchFailure(op, "it is a block already");
+    if ((product->rows | product->columns) != stage.parallelAxes())
+      return rewriter.notifyMatchFailure(
+          op, "its batches need their group, which a reshape would end");
+    if (!cast<ShapedType>(op.getType(0)).hasStaticShape())
+      return rewriter.notifyMatchFailure(op, "an extent is dynamic");
     // The width of a register tile of f32, and a multiple of that of f64.
     int64_t twoVectors = TargetAttr::lookUp(op).getVectorBits() / 16;
     ArrayRef<AffineExpr> dims = stage.outputs[0].indices;
@@ -120,7 +124,7 @@ struct MergeTwo : StagePattern {
         return success();
       }
     }
-    return failure();
+    return rewriter.notifyMatchFailure(op, "no short rows follow each other");
   }
 };
 

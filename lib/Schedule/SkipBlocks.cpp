@@ -27,11 +27,6 @@ static Expr mayHoldIn(const Stage &tile, Expr condition,
       [&](AffineExpr index) { return extremesOf(index, tile).second; }, onData);
 }
 
-static Value createCondition(OpBuilder &builder, Location loc, Expr condition) {
-  DenseMap<Expr, Value> values;
-  return createScalar(builder, loc, condition, {}, values);
-}
-
 /// Makes what follows the stage that computes `guard` conditional on it.
 static void branchOn(RewriterBase &rewriter, Value guard) {
   auto alloc = guard.getDefiningOp<memref::AllocOp>();
@@ -51,7 +46,7 @@ static void branchOn(RewriterBase &rewriter, Value guard) {
     return pool.outside(memref::LoadOp::create(rewriter, tile.loc, flag));
   });
   auto branch = scf::IfOp::create(rewriter, tile.loc,
-                                  createCondition(rewriter, tile.loc, live));
+                                  createScalar(rewriter, tile.loc, live));
   Block *block = op->getBlock();
   branch.thenBlock()->getOperations().splice(
       branch.thenBlock()->begin(), block->getOperations(), op->getIterator(),
@@ -81,7 +76,7 @@ static void specializeFullTiles(RewriterBase &rewriter, StageOp op) {
     return;
   rewriter.setInsertionPoint(op);
   auto branch = scf::IfOp::create(rewriter, stage.loc,
-                                  createCondition(rewriter, stage.loc, partial),
+                                  createScalar(rewriter, stage.loc, partial),
                                   /*withElseRegion=*/true);
   rewriter.moveOpBefore(op, branch.thenYield());
   rewriter.setInsertionPoint(branch.elseYield());

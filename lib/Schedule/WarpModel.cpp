@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Work.h"
+#include "refold/Analysis/Cost.h"
 
 using namespace refold;
 
@@ -16,7 +17,7 @@ constexpr double operations = 128, matrixProducts = 1024, trafficBytes = 24;
 constexpr double sectorBytes = 32;
 /// What a task waits for.
 constexpr double launchCycles = 4000, taskCycles = 1500, stageCycles = 40,
-                 fetchCycles = 300;
+                 latencyCycles = 300;
 /// The values that a thread can keep, beside its addresses and operands.
 constexpr double valuesInThread = 100, mostResidentTasks = 12;
 
@@ -156,7 +157,7 @@ double refold::timeOnWarps(const Workload &load, const Tiling &tiling,
       double traffic =
           access.repeats * bytesMoved(access, extents) / trafficBytes;
       if (!access.local)
-        waits += access.repeats * fetchCycles / (work.contraction ? 4 : 1);
+        waits += access.repeats * latencyCycles / (work.contraction ? 4 : 1);
       // What the registers cannot hold goes to memory too.
       cycles += !access.local ? traffic : live > capacity ? 2 * traffic : 0;
     }

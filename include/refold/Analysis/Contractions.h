@@ -33,12 +33,6 @@ std::optional<Contraction> matchContraction(const Stage &stage);
 /// Whether `value` extends an f16 or a bf16.
 bool extendsHalf(Expr value);
 
-/// The parts of `roots` that read an array, at any kind of index.
-Exprs accessesOf(ArrayRef<Expr> roots);
-
-/// The bytes that one element takes in memory.
-int64_t bytesOf(Type element);
-
 } // namespace refold
 
 #endif // REFOLD_ANALYSIS_CONTRACTIONS_H

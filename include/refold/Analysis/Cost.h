@@ -36,6 +36,9 @@ unsigned longestOf(const Stage &stage, AxisSet axes);
 /// The estimated number of blocks.
 double tripsOf(LoopOp loop);
 
+/// The bytes that one element takes in memory.
+int64_t bytesOf(Type element);
+
 constexpr int64_t lineBytes = 64;
 
 /// The cycles that a core waits for one line of a tensor with `bytes` in all.

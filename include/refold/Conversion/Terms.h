@@ -9,9 +9,6 @@ namespace refold {
 
 Expr zeroOf(ExprPool &pool, Type type);
 
-/// Whether `value` depends on an accumulator, which a term does not.
-bool hasArgument(Expr value);
-
 /// The term of `step`, if that combines `accumulator` with one by a known law.
 /// Otherwise null.
 Expr termOf(Expr step, Expr accumulator);

@@ -25,9 +25,7 @@ void refold::assertThat(OpBuilder &builder, Location loc, Expr condition,
     llvm::raw_string_ostream(message)
         << place.getFilename().getValue() << ':' << place.getLine() << ':'
         << place.getColumn() << ": ";
-  DenseMap<Expr, Value> values;
-  cf::AssertOp::create(builder, loc,
-                       createScalar(builder, loc, condition, {}, values),
+  cf::AssertOp::create(builder, loc, createScalar(builder, loc, condition),
                        (message + otherwise).str());
 }
 

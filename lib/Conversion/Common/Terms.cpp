@@ -8,16 +8,11 @@ Expr refold::zeroOf(ExprPool &pool, Type type) {
   return pool.constant(Builder(pool.getContext()).getZeroAttr(type));
 }
 
-bool refold::hasArgument(Expr value) {
-  return anyPart(value,
-                 [](Expr part) { return part->kind == ExprKind::Argument; });
-}
-
 Expr refold::termOf(Expr step, Expr accumulator) {
   if (!lawOf(step) || !llvm::is_contained(step->operands, accumulator))
     return nullptr;
   Expr term = step->operands[step->operands[0] == accumulator];
-  return hasArgument(term) ? nullptr : term;
+  return term->hasArgument ? nullptr : term;
 }
 
 /// a - x  ->  a + -x, for the accumulator `a`
@@ -32,7 +27,7 @@ static Expr asSum(Expr step, Expr accumulator) {
 Expr refold::moveMasksToTerms(Expr step, Expr accumulator, Expr init) {
   ExprPool &pool = *step->pool;
   return rewriteUp(step, [&](Expr part) -> Expr {
-    if (!part->is<arith::SelectOp>() || hasArgument(part->operands[0]))
+    if (!part->is<arith::SelectOp>() || part->operands[0]->hasArgument)
       return asSum(part, accumulator);
     Expr mask = part->operands[0];
     Expr taken = part->operands[1], other = part->operands[2];
@@ -67,14 +62,15 @@ void refold::separateTerms(Stage &stage, ArrayRef<Expr> inits, Exprs body) {
   Exprs terms;
   for (auto [number, next] : llvm::enumerate(body)) {
     next = asSum(next, pool.argument(number, next->type));
-    auto *term = llvm::find_if_not(next->operands, hasArgument);
+    auto *term =
+        llvm::find_if_not(next->operands, std::mem_fn(&ExprNode::hasArgument));
     bool simple = term != next->operands.end() && (*term)->type == next->type;
     terms.push_back(simple ? *term : zeroOf(pool, next->type));
   }
   // Each other outermost term gets a slot too. `replace` only searches here.
   for (Expr next : body)
     replace(next, [&](Expr part) -> Expr {
-      if (hasArgument(part))
+      if (part->hasArgument)
         return nullptr;
       if (!part->isConstant() && !llvm::is_contained(terms, part))
         terms.push_back(part);

@@ -138,9 +138,7 @@ struct InlineScalar : OpRewritePattern<tensor::ExtractOp> {
     Expr value = inlineRead(pool.read(op.getTensor(), {}));
     if (!value->isConstant() && value->kind != ExprKind::Outside)
       return failure();
-    DenseMap<Expr, Value> values;
-    rewriter.replaceOp(op,
-                       createScalar(rewriter, op.getLoc(), value, {}, values));
+    rewriter.replaceOp(op, createScalar(rewriter, op.getLoc(), value));
     return success();
   }
 };

@@ -94,8 +94,3 @@ AffineExpr nests::greatestOf(ExprPool &pool, AffineExpr index,
     corner.push_back((extent - 1) * (coefficientOf(index, axis) > 0));
   return pool.simplify(index.replaceDims(corner));
 }
-
-Value nests::createValue(OpBuilder &builder, Location loc, Expr value) {
-  DenseMap<Expr, Value> values;
-  return createScalar(builder, loc, value, /*axes=*/{}, values);
-}

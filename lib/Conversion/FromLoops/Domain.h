@@ -63,9 +63,6 @@ Expr evaluateAt(Expr value, ArrayRef<Expr> point);
 AffineExpr greatestOf(ExprPool &pool, AffineExpr index,
                       ArrayRef<AffineExpr> extents);
 
-/// Creates scalar ops for `value`, which uses no axis and holds no read.
-Value createValue(OpBuilder &builder, Location loc, Expr value);
-
 } // namespace refold::nests
 
 #endif // REFOLD_LIB_CONVERSION_FROMLOOPS_DOMAIN_H

@@ -63,7 +63,7 @@ Expr Integers::asSymbol(Expr index, Location loc) {
   Expr &symbol = symbols[index];
   if (symbol)
     return symbol;
-  symbol = pool.index(pool.symbol(createValue(builder, loc, index)));
+  symbol = pool.index(pool.symbol(createScalar(builder, loc, index)));
   if (index->is<arith::IndexCastOp>() &&
       widthOf(index->operands[0]->type) <= 32) {
     int64_t half = int64_t(1) << (widthOf(index->operands[0]->type) - 1);

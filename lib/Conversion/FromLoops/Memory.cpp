@@ -231,11 +231,11 @@ Value Memory::buildInitial(const Array &array, Value tensor) {
   SmallVector<Value> extents;
   Expr size = literal(pool, 1);
   for (Expr extent : asExprs(pool, array.extents)) {
-    extents.push_back(createValue(builder, loc, extent));
+    extents.push_back(createScalar(builder, loc, extent));
     size = pool.apply<arith::MulIOp>({size, extent});
   }
   Value padded = createFill(
-      builder, loc, {createValue(builder, loc, size)},
+      builder, loc, {createScalar(builder, loc, size)},
       pool.read(tensor, pool.axis(0), builder.getZeroAttr(array.element)));
   return tensor::ReshapeOp::create(
       builder, loc, array.initial->handle.getType(), padded,

@@ -45,7 +45,7 @@ public:
             llvm::find(fold.members, other) - fold.members.begin(), part->type);
       }));
     }
-    if (hasArgument(fold.steps[0])) {
+    if (fold.steps[0]->hasArgument) {
       last.kind = Kind::Reduction;
       last.fold = fold;
       return;
@@ -64,7 +64,7 @@ public:
                 [&](Expr part) { return part == own ? accumulator : nullptr; }),
         accumulator, own);
     AffineExpr position = pool.axis(carried.axis);
-    if (!hasArgument(step)) {
+    if (!step->hasArgument) {
       solutions[&carried] = before(carried, carried.value, position);
       return;
     }

@@ -70,7 +70,7 @@ Value TensorBuilder::buildNonEmpty(Formula &formula, const Domain &box) {
     return tensor;
   Stage copy = stageLike(builder, pool, formula.loc, tensor);
   for (Axis &axis : copy.axes)
-    axis.extent = getAsOpFoldResult(createValue(
+    axis.extent = getAsOpFoldResult(createScalar(
         builder, formula.loc,
         pool.apply<arith::MaxSIOp>(
             {pool.index(pool.symbol(axis.extent)), literal(pool, 1)})));
@@ -166,7 +166,7 @@ OpFoldResult TensorBuilder::buildExtent(Location loc, AffineExpr extent) {
   Expr count = pool.index(extent);
   if (!facts.holds(boxOf(pool), atLeastZero(count)))
     count = pool.apply<arith::MaxSIOp>({count, literal(pool, 0)});
-  return built = createValue(builder, loc, count);
+  return built = createScalar(builder, loc, count);
 }
 
 /// The axes that index the tensor of `formula`.
@@ -224,7 +224,7 @@ Value TensorBuilder::buildScan(Formula &formula) {
   }
   Value terms =
       stageOf(formula, term, /*keepsUnits=*/false).build(builder).getResult(0);
-  Value start = createValue(builder, formula.loc, init);
+  Value start = createScalar(builder, formula.loc, init);
   Indices dimensions = dimensionsOf(formula, /*keepsUnits=*/false);
   auto scan = ScanOp::create(
       builder, formula.loc, terms.getType(), terms, start,

@@ -11,7 +11,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 #include "refold/Analysis/Aliases.h"
-#include "refold/Analysis/Contractions.h"
+#include "refold/Analysis/Cost.h"
 
 using namespace refold;
 using namespace refold::nests;

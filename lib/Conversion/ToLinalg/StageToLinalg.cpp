@@ -136,8 +136,7 @@ static Value createInit(OpBuilder &builder, const Stage &stage,
                         const Output &init) {
   if (init.value->isRead())
     return createMap(builder, stage, init).front();
-  DenseMap<Expr, Value> known;
-  Value scalar = createScalar(builder, stage.loc, init.value, {}, known);
+  Value scalar = createScalar(builder, stage.loc, init.value);
   return linalg::FillOp::create(builder, stage.loc, scalar,
                                 createEmpty(builder, stage, init))
       .getResult(0);

@@ -130,6 +130,15 @@ Exprs refold::readsOf(ArrayRef<Expr> roots) {
   return reads;
 }
 
+Exprs refold::accessesOf(ArrayRef<Expr> roots) {
+  Exprs accesses;
+  walk(roots, [&](Expr part) {
+    if (part->isRead() || part->kind == ExprKind::Gather)
+      accesses.push_back(part);
+  });
+  return accesses;
+}
+
 /// `before` may replace a part whole. If it does not, `after` sees the part
 /// with its new operands.
 static Expr transform(Expr expr, function_ref<Expr(Expr)> before,

@@ -65,6 +65,11 @@ Value refold::createScalar(OpBuilder &builder, Location loc, Expr root,
   return values[root] = create();
 }
 
+Value refold::createScalar(OpBuilder &builder, Location loc, Expr root) {
+  DenseMap<Expr, Value> values;
+  return createScalar(builder, loc, root, /*axes=*/{}, values);
+}
+
 bool refold::isScalarOp(Operation *op) {
   auto isScalar = [](Type type) { return type.isSignlessIntOrIndexOrFloat(); };
   if (op->getNumResults() != 1 || op->getNumRegions() != 0 ||

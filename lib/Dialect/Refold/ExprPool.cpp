@@ -28,8 +28,11 @@ Expr ExprPool::intern(ExprNode node) {
         node.axes |= axisBit(*axis);
     });
   }
-  for (Expr operand : node.operands)
+  node.hasArgument = node.kind == ExprKind::Argument;
+  for (Expr operand : node.operands) {
     node.axes |= operand->axes;
+    node.hasArgument |= operand->hasArgument;
+  }
   node.pool = this;
   node.id = nodes.size();
   nodes.push_back(std::move(node));

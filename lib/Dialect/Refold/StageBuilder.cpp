@@ -131,8 +131,7 @@ static Value addInit(OpBuilder &builder, const Stage &stage, Expr init,
                      Accesses &accesses) {
   if (!init->axes && readsOf(init).empty()) {
     accesses.add({});
-    DenseMap<Expr, Value> values;
-    return createScalar(builder, stage.loc, init, {}, values);
+    return createScalar(builder, stage.loc, init);
   }
   return accesses.addReads(
       init->isRead() ? init : stage.materialize(builder, init))[0];

@@ -17,18 +17,14 @@ static AffineExpr greatestIn(const Tile &tile, AffineExpr index) {
 }
 
 Expr cpu::mayShowSums(const Stage &stage, const Tile &tile) {
-  auto hasSums = [](Expr value) {
-    return anyPart(value,
-                   [](Expr part) { return part->kind == ExprKind::Argument; });
-  };
   Expr value = stage.outputs[0].value;
   if (stage.outputs.size() > 1 || !value->is<arith::SelectOp>() ||
-      hasSums(value->operands[1]) == hasSums(value->operands[2]))
+      value->operands[1]->hasArgument == value->operands[2]->hasArgument)
     return stage.pool->boolean(true);
   Expr shows = value->operands[0];
-  return hasSums(shows)
+  return shows->hasArgument
              ? stage.pool->boolean(true)
              : mayHold(
-                   hasSums(value->operands[1]) ? shows : negate(shows),
+                   value->operands[1]->hasArgument ? shows : negate(shows),
                    [&](AffineExpr index) { return greatestIn(tile, index); });
 }

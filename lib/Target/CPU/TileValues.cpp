@@ -20,17 +20,8 @@ SmallVector<Point> cpu::pointsOf(const Tile &tile, AxisSet axes) {
   return points;
 }
 
-bool TileValues::hasArgument(Expr expr) {
-  if (auto known = withArgument.find(expr); known != withArgument.end())
-    return known->second;
-  bool has =
-      expr->kind == ExprKind::Argument ||
-      llvm::any_of(expr->operands, [&](Expr e) { return hasArgument(e); });
-  return withArgument[expr] = has;
-}
-
 TileValues::Key TileValues::keyOf(Expr expr, Point point) {
-  if (!hasArgument(expr))
+  if (!expr->hasArgument)
     for (auto [axis, position] : llvm::enumerate(point))
       position = expr->uses(axis) ? position : 0;
   return {expr, point};

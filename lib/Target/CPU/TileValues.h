@@ -66,7 +66,6 @@ public:
 private:
   using Key = std::pair<Expr, Point>;
   Key keyOf(Expr expr, Point point);
-  bool hasArgument(Expr expr);
   bool inLanes(Expr expr) const {
     return tile.vectorAxis >= 0 && expr->uses(tile.vectorAxis);
   }
@@ -118,7 +117,6 @@ private:
   std::map<Key, Value> values;
   DenseMap<Expr, Value> scalars;
   DenseMap<Value, Value> spreads;
-  DenseMap<Expr, bool> withArgument;
 };
 
 } // namespace refold::cpu

@@ -8,6 +8,7 @@
 #include "FillSectors.h"
 #include "Intrinsics.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "refold/Analysis/Cost.h"
 
 using namespace refold;
 using namespace refold::simt;

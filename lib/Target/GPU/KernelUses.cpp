@@ -1,6 +1,7 @@
 //===- KernelUses.cpp - The buffers of a kernel, and their sizes ----------===//
 
 #include "KernelUses.h"
+#include "refold/Analysis/Cost.h"
 
 using namespace refold;
 using namespace refold::simt;

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "refold/Analysis/Cost.h"
 #include "refold/Target/Common/Loops.h"
 #include "refold/Target/GPU/Passes.h"
 

@@ -8,6 +8,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Combiners.h"
+#include "refold/Analysis/Cost.h"
 #include "refold/Target/Common/MathFunctions.h"
 #include "llvm/Support/SaveAndRestore.h"
 

@@ -1,6 +1,7 @@
 //===- SharedTile.cpp - A swizzled tile in shared memory ------------------===//
 
 #include "SharedTile.h"
+#include "refold/Analysis/Cost.h"
 
 using namespace refold;
 using namespace refold::simt;

@@ -2,6 +2,7 @@
 
 #include "ThreadBlock.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "refold/Analysis/Cost.h"
 
 using namespace refold;
 using namespace refold::simt;

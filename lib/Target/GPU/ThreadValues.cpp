@@ -23,15 +23,6 @@ Point ThreadValues::restrict(Point point, AxisSet axes) {
   return point;
 }
 
-bool ThreadValues::hasArgument(Expr expr) {
-  if (auto found = withArgument.find(expr); found != withArgument.end())
-    return found->second;
-  bool has =
-      expr->kind == ExprKind::Argument ||
-      llvm::any_of(expr->operands, [&](Expr e) { return hasArgument(e); });
-  return withArgument[expr] = has;
-}
-
 Value ThreadValues::get(Expr expr, const Point &point,
                         ArrayRef<Value> arguments) {
   DenseMap<Expr, Value> dependent;
@@ -44,7 +35,7 @@ Value ThreadValues::evaluate(Expr expr, const Point &point,
                              DenseMap<Expr, Value> &dependent) {
   std::pair key(expr, restrict(point, expr->axes));
   auto known = [&]() -> Value & {
-    return hasArgument(expr) ? dependent[expr] : values[key];
+    return expr->hasArgument ? dependent[expr] : values[key];
   };
   if (Value value = known())
     return value;
@@ -62,7 +53,7 @@ Value ThreadValues::evaluate(Expr expr, const Point &point,
       return add(baseOf(expr->indices[0]), shiftOf(expr->indices[0], point));
     case ExprKind::Gather:
       // An index may depend on a total, which differs from point to point.
-      if (hasArgument(expr))
+      if (expr->hasArgument)
         return loadRun(expr, point, 1,
                        llvm::map_to_vector(expr->operands, of))[0];
       [[fallthrough]];

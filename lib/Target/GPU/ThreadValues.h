@@ -37,7 +37,6 @@ public:
 
 private:
   static Point restrict(Point point, AxisSet axes);
-  bool hasArgument(Expr expr);
   /// `dependent` holds the arguments, and the parts that use them.
   Value evaluate(Expr expr, const Point &point,
                  DenseMap<Expr, Value> &dependent);
@@ -88,7 +87,6 @@ private:
   Step step;
 
   std::map<std::pair<Expr, Point>, Value> values;
-  DenseMap<Expr, bool> withArgument;
   DenseMap<AffineExpr, Value> bases, narrowBases;
   DenseMap<std::pair<AffineExpr, int64_t>, Value> tests;
   std::map<std::pair<Expr, int64_t>, Value> tilePositions;

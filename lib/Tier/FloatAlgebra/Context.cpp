@@ -33,10 +33,7 @@ static bool keepsFinite(Expr part) {
 
 bool algebra::isFinite(Expr value) {
   // The terms behind a stage's own total are not at hand.
-  if (anyPart(value,
-              [](Expr part) { return part->kind == ExprKind::Argument; }))
-    return false;
-  return !mayDependOn({value}, std::not_fn(keepsFinite));
+  return !value->hasArgument && !mayDependOn({value}, std::not_fn(keepsFinite));
 }
 
 static bool holds(Region &region, function_ref<bool(Operation &)> predicate) {

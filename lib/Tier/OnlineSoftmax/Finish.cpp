@@ -2,7 +2,6 @@
 
 #include "Plan.h"
 #include "mlir/Analysis/TopologicalSortUtils.h"
-#include "refold/Analysis/Contractions.h"
 
 using namespace refold;
 using namespace refold::softmax;

@@ -91,8 +91,7 @@ void scan::buildScan(PatternRewriter &rewriter, const Plan &plan) {
   if (!start->isConstant() || (!(plan.outer.empty() && plan.inner.empty()) &&
                                !isIgnored(triangle.combiner, start)))
     start = triangle.combiner.identity();
-  DenseMap<Expr, Value> values;
-  Value init = createScalar(rewriter, source.loc, start, {}, values);
+  Value init = createScalar(rewriter, source.loc, start);
   bool exclusive = triangle.strict && triangle.isSquare();
   auto op = ScanOp::create(
       rewriter, source.loc, terms->source.getType(), terms->source, init,

@@ -49,6 +49,8 @@ struct ExprNode : llvm::FoldingSetNode {
   ExprPool *pool = nullptr;
   /// The axes that the value varies along.
   AxisSet axes = 0;
+  /// Whether it is an `Argument`, or depends on one.
+  bool hasArgument = false;
   /// Counts up as the pool grows.
   unsigned id = 0;
 
@@ -144,6 +146,8 @@ void walk(ArrayRef<Expr> roots, function_ref<void(Expr)> visit);
 bool anyPart(ArrayRef<Expr> roots, function_ref<bool(Expr)> predicate);
 /// The distinct parts of kind `Read`.
 Exprs readsOf(ArrayRef<Expr> roots);
+/// Those, and the parts of kind `Gather`.
+Exprs accessesOf(ArrayRef<Expr> roots);
 
 /// Replaces each outermost part for which `replacement` is not null.
 Expr replace(Expr root, function_ref<Expr(Expr)> replacement);
@@ -164,6 +168,8 @@ Value createIndex(OpBuilder &builder, Location loc, const ExprPool &pool,
 /// includes every `Read` and `Argument`, and receives the rest.
 Value createScalar(OpBuilder &builder, Location loc, Expr root, ValueRange axes,
                    DenseMap<Expr, Value> &values);
+/// The same for a `root` that needs nothing of a stage.
+Value createScalar(OpBuilder &builder, Location loc, Expr root);
 
 /// Whether a body may hold `op`.
 bool isScalarOp(Operation *op);
