@@ -58,9 +58,9 @@ struct Launcher {
       outputs.push_back({getData(tensor), getBytes(tensor), onDevice});
     }
 
-    runtime::OpenMpThreads team(parallel, nb::cast<int64_t>(countThreads()));
+    runtime::OpenMpThreads team(openMp, nb::cast<int64_t>(countThreads()));
     CallOptions how{.stream = reinterpret_cast<void *>(stream),
-                    .threads = parallel ? &team : nullptr};
+                    .threads = openMp.parallel ? &team : nullptr};
     python::check([&] {
       nb::gil_scoped_release released;
       return kernel.runAt(inputs, outputs, how);
@@ -87,7 +87,7 @@ struct Launcher {
   /// For each tensor, the dimensions that the kernel sees, in its order.
   std::vector<std::vector<size_t>> orders;
   const Exchange &exchange;
-  runtime::OpenMpThreads::Parallel parallel;
+  runtime::OpenMp openMp;
   nb::callable countThreads;
 };
 } // namespace
@@ -99,11 +99,15 @@ void python::bindLauncher(nb::module_ &m) {
           [](Launcher *self, Kernel &kernel,
              std::vector<std::vector<size_t>> orders,
              const nb::capsule &exchange, uintptr_t parallel,
-             nb::callable countThreads) {
+             uintptr_t getThread, nb::callable countThreads) {
             new (self) Launcher{
-                kernel, std::move(orders),
+                kernel,
+                std::move(orders),
                 *static_cast<Exchange *>(exchange.data("dlpack_exchange_api")),
-                reinterpret_cast<runtime::OpenMpThreads::Parallel>(parallel),
+                {reinterpret_cast<decltype(runtime::OpenMp::parallel)>(
+                     parallel),
+                 reinterpret_cast<decltype(runtime::OpenMp::getThread)>(
+                     getThread)},
                 std::move(countThreads)};
           },
           nb::keep_alive<1, 2>())

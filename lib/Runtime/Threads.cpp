@@ -43,10 +43,10 @@ public:
         shares(std::min(threads, mostShares)),
         run(1 + (end - first - 1) / (shares * rounds)) {}
 
-  /// Works through the share `own`, and then through what is left of the rest.
-  void drain(int64_t thread, int64_t own) {
+  /// Works through the thread's share, and then what is left of the others.
+  void drain(int64_t thread) {
     for (int64_t offset = 0; offset < shares; ++offset)
-      for (int64_t index; (index = claim((own + offset) % shares)) < end;)
+      for (int64_t index; (index = claim((thread + offset) % shares)) < end;)
         task(context, index, thread);
   }
 
@@ -57,7 +57,7 @@ private:
     auto indexOf = [&](int64_t claimed) {
       return first + (claimed / run * shares + share) * run + claimed % run;
     };
-    // A look leaves the line of a finished share in every cache.
+    // The load spares a finished share the write, which would move its line.
     std::atomic<int64_t> &claimed = counters[share].claimed;
     return indexOf(claimed.load(std::memory_order_relaxed)) < end
                ? indexOf(claimed.fetch_add(1, std::memory_order_relaxed))
@@ -70,7 +70,9 @@ private:
 
   RefoldTask task;
   void *context;
-  int64_t first, end, shares, run;
+  int64_t first, end, shares;
+  /// The tasks that a share gets in one round.
+  int64_t run;
   std::array<Counter, mostShares> counters;
 };
 
@@ -113,7 +115,7 @@ private:
       State invited = State::Invited;
       if (!state.compare_exchange_strong(invited, State::Working))
         continue;
-      loop->drain(thread, /*own=*/thread);
+      loop->drain(thread);
       announce(State::Idle);
     }
   }
@@ -141,14 +143,17 @@ public:
   /// A pool is never destroyed, since its workers outlive `main`.
   static Pool &get() { return *instance; }
 
-  /// Runs `loop` with up to `helpers` workers, unless another loop has them.
-  bool tryRun(Loop &loop, size_t helpers) {
+  /// Runs the tasks from `first` up to `end` on up to `threads` threads, unless
+  /// another loop has the workers.
+  bool tryRun(RefoldTask task, void *context, int64_t first, int64_t end,
+              int64_t threads) {
     if (taken.test_and_set(std::memory_order_acquire))
       return false;
-    helpers = hire(helpers);
+    size_t helpers = hire(threads - 1);
+    Loop loop(task, context, first, end, helpers + 1);
     for (size_t i = 0; i < helpers; ++i)
       workers[i]->invite(loop);
-    loop.drain(/*thread=*/0, /*own=*/0);
+    loop.drain(/*thread=*/0);
     for (size_t i = 0; i < helpers; ++i)
       workers[i]->dismiss();
     taken.clear(std::memory_order_release);
@@ -186,11 +191,9 @@ private:
 static void parallelFor(RefoldThreads *self, int64_t tasks, RefoldTask task,
                         void *context) {
   for (int64_t first = 0; first < tasks; ++first) {
-    if (int64_t threads = std::min(self->count, tasks - first); threads > 1) {
-      Loop rest(task, context, first, tasks, threads);
-      if (Pool::get().tryRun(rest, threads - 1))
-        return;
-    }
+    int64_t threads = std::min(self->count, tasks - first);
+    if (threads > 1 && Pool::get().tryRun(task, context, first, tasks, threads))
+      return;
     task(context, first, /*thread=*/0);
   }
 }
@@ -199,32 +202,26 @@ RefoldThreads runtime::borrowThreads(int64_t count) {
   return {parallelFor, count};
 }
 
-/// The members of an OpenMP team arrive in any order. This stays with each.
-static int64_t getSeat() {
-  static std::atomic<int64_t> seats = 0;
-  thread_local int64_t seat = seats++;
-  return seat;
-}
-
 static void parallelForOnOpenMp(RefoldThreads *self, int64_t tasks,
                                 RefoldTask task, void *context) {
   if (std::min(tasks, self->count) <= 1)
     return parallelFor(self, tasks, task, context);
   struct Team {
     Loop loop;
-    std::atomic<int64_t> members = 0;
-  } team{{task, context, /*first=*/0, tasks, self->count}};
+    runtime::OpenMp openMp;
+  } team{{task, context, /*first=*/0, tasks, self->count},
+         static_cast<runtime::OpenMpThreads *>(self)->openMp};
   // GNU's runtime would end the threads that a smaller team leaves out.
-  static_cast<runtime::OpenMpThreads *>(self)->parallel(
+  team.openMp.parallel(
       [](void *data) {
         auto *shared = static_cast<Team *>(data);
-        shared->loop.drain(shared->members++, getSeat());
+        shared->loop.drain(shared->openMp.getThread());
       },
       &team, self->count, /*flags=*/0);
 }
 
-runtime::OpenMpThreads::OpenMpThreads(Parallel parallel, int64_t count)
-    : RefoldThreads{parallelForOnOpenMp, count}, parallel(parallel) {}
+runtime::OpenMpThreads::OpenMpThreads(OpenMp openMp, int64_t count)
+    : RefoldThreads{parallelForOnOpenMp, count}, openMp(openMp) {}
 
 int64_t runtime::countUsableCpus() {
   cpu_set_t allowed;

@@ -60,7 +60,8 @@ struct Arena {
 };
 
 /// Memory that is needed from one op of a block to another.
-struct Request : Arena {
+struct Request {
+  Arena memory;
   Operation *first, *last;
 };
 
@@ -111,9 +112,9 @@ static Value createSize(ImplicitLocOpBuilder &builder, memref::AllocOp alloc) {
   return builder.createOrFold<arith::AndIOp>(bytes, constant(-alignment));
 }
 
-/// The last op of `block` that may use `alloc`, or null if that outlives its
-/// own region.
-static Operation *findLastUse(Block &block, memref::AllocOp alloc,
+/// The last op of its own block that may use `alloc`. Null if another block
+/// does, or if it is made in a region and yielded.
+static Operation *findLastUse(memref::AllocOp alloc,
                               const BufferViewFlowAnalysis &flow) {
   // The analysis does not follow the cast through which i1 is seen as bytes.
   auto aliases = llvm::to_vector(flow.resolve(alloc));
@@ -122,11 +123,11 @@ static Operation *findLastUse(Block &block, memref::AllocOp alloc,
       if (isa<UnrealizedConversionCastOp>(user))
         llvm::append_range(aliases, flow.resolve(user->getResult(0)));
 
-  Operation *last = block.findAncestorOpInBlock(*alloc);
+  Operation *last = alloc;
   bool isNested = !isa<FunctionOpInterface>(alloc->getParentOp());
   for (Value alias : aliases)
     for (Operation *user : alias.getUsers()) {
-      Operation *top = block.findAncestorOpInBlock(*user);
+      Operation *top = alloc->getBlock()->findAncestorOpInBlock(*user);
       if (!top || (isNested && user->hasTrait<OpTrait::IsTerminator>()))
         return nullptr;
       last = last->isBeforeInBlock(top) ? top : last;
@@ -143,22 +144,22 @@ static Arena overlay(ImplicitLocOpBuilder &builder,
       return std::pair(
           !slot.requests.back()->last->isBeforeInBlock(request.first),
           std::abs(getConstantIntValue(slot.bytes).value_or(0) -
-                   getConstantIntValue(request.bytes).value_or(0)));
+                   getConstantIntValue(request.memory.bytes).value_or(0)));
     };
     Slot *slot = llvm::min_element(slots, [&](const Slot &a, const Slot &b) {
       return misfit(a) < misfit(b);
     });
     if (slot == slots.end() || misfit(*slot).first)
-      slot = &slots.emplace_back(Slot{request.bytes});
+      slot = &slots.emplace_back(Slot{request.memory.bytes});
     slot->bytes =
-        builder.createOrFold<arith::MaxSIOp>(slot->bytes, request.bytes);
+        builder.createOrFold<arith::MaxSIOp>(slot->bytes, request.memory.bytes);
     slot->requests.push_back(&request);
   }
 
   Arena all{arith::ConstantIndexOp::create(builder, 0)};
   for (const Slot &slot : slots) {
     for (const Request *request : slot.requests)
-      for (auto [alloc, offset, stride] : request->buffers)
+      for (auto [alloc, offset, stride] : request->memory.buffers)
         all.buffers.push_back(
             {alloc, builder.createOrFold<arith::AddIOp>(all.bytes, offset),
              stride});
@@ -167,35 +168,42 @@ static Arena overlay(ImplicitLocOpBuilder &builder,
   return all;
 }
 
-/// The buffers of a task share their places too, which keeps them in cache.
+/// A copy of a task's memory for each thread.
+static Arena repeat(ImplicitLocOpBuilder &builder, Arena task, Value threads) {
+  for (Placement &buffer : task.buffers) {
+    assert(!buffer.stride && "parallel loops do not nest");
+    buffer.stride = task.bytes;
+  }
+  task.bytes = builder.createOrFold<arith::MulIOp>(task.bytes, threads);
+  return task;
+}
+
+/// Places the buffers of `block` and of the blocks within it. Each of those is
+/// planned by itself, so a task's buffers share places too, and stay in cache.
 static Arena planBlock(ImplicitLocOpBuilder &builder, Block &block,
                        Prologue &prologue, const BufferViewFlowAnalysis &flow,
                        Value threads) {
   SmallVector<Request> requests;
-  Value zero = arith::ConstantIndexOp::create(builder, 0);
-  for (Operation &top : block)
-    top.walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (auto loop = dyn_cast<LoopOp>(op)) {
-        Arena task =
-            planBlock(builder, *loop.getBody(), prologue, flow, threads);
-        for (Placement &buffer : task.buffers)
-          buffer.stride = task.bytes;
-        task.bytes = builder.createOrFold<arith::MulIOp>(task.bytes, threads);
-        if (!task.buffers.empty())
-          requests.push_back({task, &top, &top});
-        return WalkResult::skip();
+  for (Operation &op : block) {
+    for (Region &region : op.getRegions())
+      for (Block &inner : region) {
+        Arena memory = planBlock(builder, inner, prologue, flow, threads);
+        if (!memory.buffers.empty())
+          requests.push_back(
+              {isa<LoopOp>(op) ? repeat(builder, memory, threads) : memory, &op,
+               &op});
       }
-      auto alloc = dyn_cast<memref::AllocOp>(op);
-      Operation *last = alloc ? findLastUse(block, alloc, flow) : nullptr;
-      if (last && alloc.getType().getLayout().isIdentity() &&
-          llvm::all_of(alloc.getDynamicSizes(), [&](Value extent) {
-            return succeeded(prologue.hoist(extent));
-          }))
-        requests.push_back(
-            {{createSize(builder, alloc), {{alloc, zero}}}, &top, last});
-      return WalkResult::advance();
-    });
-  return overlay(builder, requests);
+    auto alloc = dyn_cast<memref::AllocOp>(op);
+    Operation *last = alloc ? findLastUse(alloc, flow) : nullptr;
+    if (!last || !alloc.getType().getLayout().isIdentity() ||
+        llvm::any_of(alloc.getDynamicSizes(), [&](Value extent) {
+          return failed(prologue.hoist(extent));
+        }))
+      continue;
+    Placement place{alloc, arith::ConstantIndexOp::create(builder, 0)};
+    requests.push_back({{createSize(builder, alloc), {place}}, alloc, last});
+  }
+  return requests.empty() ? Arena() : overlay(builder, requests);
 }
 
 Value refold::planMemory(Prologue &prologue, Value scratch, Value threads,
@@ -217,5 +225,5 @@ Value refold::planMemory(Prologue &prologue, Value scratch, Value threads,
                                  .getResult());
     alloc.erase();
   }
-  return all.bytes;
+  return all.bytes ? all.bytes : arith::ConstantIndexOp::create(builder, 0);
 }

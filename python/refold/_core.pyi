@@ -108,6 +108,7 @@ class Launcher:
         orders: list[list[int]],
         exchange: object,
         parallel: int,
+        get_thread: int,
         count_threads: Callable[[], int],
         /,
     ) -> None: ...

@@ -23,22 +23,38 @@ static void require(bool holds) {
     std::abort();
 }
 
-static void call(int64_t tasks, int64_t count) {
+static thread_local int member = 0;
+
+/// Stands for an OpenMP runtime, which TSan could not see into.
+static void runTeam(void (*body)(void *), void *data, unsigned threads,
+                    unsigned) {
+  std::vector<std::jthread> team;
+  team.reserve(threads);
+  for (unsigned number = 1; number < threads; ++number)
+    team.emplace_back([=] {
+      member = static_cast<int>(number);
+      body(data);
+    });
+  body(data);
+}
+
+static void call(int64_t tasks, RefoldThreads &&threads) {
+  int64_t count = threads.count;
   // Large enough to be handed from one thread to the next when it is freed.
   Buffer result = Buffer::allocate(size_t{1} << 17);
   Work work{static_cast<int64_t *>(result.data()),
             static_cast<int64_t *>(getScratch(count * sizeof(int64_t)))};
   std::fill_n(work.scratch, count, 0);
-  RefoldThreads threads = borrowThreads(count);
+  std::fill_n(work.result, tasks, 0);
   threads.parallelFor(
       &threads, tasks,
       [](void *context, int64_t task, int64_t thread) {
-        static_cast<Work *>(context)->result[task] = task;
+        ++static_cast<Work *>(context)->result[task];
         ++static_cast<Work *>(context)->scratch[thread];
       },
       &work);
   for (int64_t task = 0; task < tasks; ++task)
-    require(work.result[task] == task);
+    require(work.result[task] == 1);
   for (int64_t thread = 0; thread < count; ++thread)
     tasks -= work.scratch[thread];
   require(tasks == 0);
@@ -49,10 +65,12 @@ int main() {
   for (int64_t count : {1, 2, 3, 7})
     callers.emplace_back([count] {
       for (int64_t tasks = 0; tasks < 3000; ++tasks)
-        call(tasks, count);
+        call(tasks, borrowThreads(count));
     });
   callers.clear();
   // So many threads have shares in common.
   for (int64_t tasks : {69, 70, 71, 1000})
-    call(tasks, 70);
+    call(tasks, borrowThreads(70));
+  for (int64_t tasks = 0; tasks < 100; ++tasks)
+    call(tasks, OpenMpThreads({runTeam, [] { return member; }}, 3));
 }

@@ -76,6 +76,36 @@ func.func @shared_within_a_task(%x: memref<100xf32>) {
 
 // -----
 
+// CHECK-LABEL: @refold_plan(
+// CHECK: arith.constant 448 : index
+func.func @shared_within_a_branch(%x: memref<100xf32>, %p: i1) {
+  scf.if %p {
+    %a = memref.alloc() : memref<100xf32>
+    memref.copy %x, %a : memref<100xf32> to memref<100xf32>
+    %b = memref.alloc() : memref<100xf32>
+    memref.copy %x, %b : memref<100xf32> to memref<100xf32>
+  }
+  return
+}
+
+// -----
+
+// CHECK-LABEL: @refold_plan(
+// CHECK: %[[SHARE:.*]] = arith.constant 896 : index
+// CHECK: arith.muli %arg2, %[[SHARE]]
+func.func @alive_through_a_selection(%x: memref<100xf32>, %p: i1) {
+  refold.loop parallel (%at, %size) = 64 by 1 {
+    %a = memref.alloc() : memref<100xf32>
+    %either = arith.select %p, %a, %x : memref<100xf32>
+    %b = memref.alloc() : memref<100xf32>
+    memref.copy %either, %b : memref<100xf32> to memref<100xf32>
+    refold.yield
+  }
+  return
+}
+
+// -----
+
 // CHECK-LABEL: @refold_run(
 // CHECK: %[[HEAP:.*]] = memref.alloc(
 // CHECK: memref.dealloc %[[HEAP]]

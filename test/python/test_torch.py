@@ -527,7 +527,7 @@ def test_kernels_run_on_pytorchs_threads():
         ours = torch.compile(lambda x: (x @ x).exp(), backend="refold")
         count = lambda: len(os.listdir("/proc/self/task"))
         import refold._torch.kernels as kernels
-        assert kernels._find_openmp()
+        assert kernels._find_in_torch("GOMP_parallel")
         ours(x), x.exp()
         before = count()
         torch.set_num_threads(5)

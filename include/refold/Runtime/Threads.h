@@ -20,16 +20,21 @@ int64_t countUsableCpus();
 /// starts a pool of its own.
 RefoldThreads borrowThreads(int64_t count);
 
+/// Two functions of GNU's OpenMP runtime, which LLVM's and Intel's have too.
+struct OpenMp {
+  /// `GOMP_parallel`
+  void (*parallel)(void (*body)(void *), void *data, unsigned threads,
+                   unsigned flags);
+  /// `omp_get_thread_num`
+  int (*getThread)();
+};
+
 /// Lends the threads of an OpenMP runtime that the process has already, so that
 /// two pools do not compete for its CPUs.
 struct OpenMpThreads : RefoldThreads {
-  /// The runtime's `GOMP_parallel`, which LLVM's and Intel's have too.
-  using Parallel = void (*)(void (*body)(void *), void *data, unsigned threads,
-                            unsigned flags);
+  OpenMpThreads(OpenMp openMp, int64_t count);
 
-  OpenMpThreads(Parallel parallel, int64_t count);
-
-  Parallel parallel;
+  OpenMp openMp;
 };
 
 } // namespace refold::runtime

@@ -151,19 +151,19 @@ static int64_t balanceRows(OpFoldResult extent, int64_t width, int64_t most) {
   return best;
 }
 
-/// Whether the innermost terms are a window's few taps, or a triangle within
-/// one vector. Unrolled whole, those have constant masks.
-static bool masksBecomeConstant(const Stage &stage, unsigned vectorAxis,
-                                int64_t lanes) {
+/// Whether the axis `terms` is a window's few taps, or spans one vector and
+/// shares an index with the lanes, as in a triangle. Unrolled whole, those have
+/// constant masks.
+static bool masksBecomeConstant(const Stage &stage, unsigned terms,
+                                unsigned vectorAxis, int64_t lanes) {
   constexpr int64_t fewTaps = 7;
-  AxisSet innermost = llvm::bit_floor(stage.reductionAxes());
-  AxisSet both = innermost | axisBit(vectorAxis);
-  if (slides(stage, vectorAxis, innermost))
-    return volumeOf(stage, innermost) <= fewTaps;
-  return volumeOf(stage, innermost) <= lanes &&
-         volumeOf(stage, axisBit(vectorAxis)) <= lanes &&
+  int64_t count = estimate(stage.axes[terms].extent);
+  if (slides(stage, vectorAxis, axisBit(terms)))
+    return count <= fewTaps;
+  return count <= lanes && estimate(stage.axes[vectorAxis].extent) <= lanes &&
          anyPart(stage.terms(), [&](Expr part) {
-           return part->kind == ExprKind::Index && part->axes == both;
+           return part->kind == ExprKind::Index && part->uses(terms) &&
+                  part->uses(vectorAxis);
          });
 }
 
@@ -250,8 +250,9 @@ ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
     return done();
   }
   int64_t width = set(vectorAxis, std::min<int64_t>(sums, 8));
-  set(innermost, light && masksBecomeConstant(stage, vectorAxis, lanes)
-                     ? estimate(stage.axes[innermost].extent)
-                     : std::min<int64_t>(sums, 8) / width);
+  set(innermost,
+      light && masksBecomeConstant(stage, innermost, vectorAxis, lanes)
+          ? estimate(stage.axes[innermost].extent)
+          : std::min<int64_t>(sums, 8) / width);
   return done();
 }

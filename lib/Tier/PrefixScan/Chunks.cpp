@@ -279,11 +279,9 @@ static OpFoldResult createSteps(OpBuilder &builder, const Triangle &triangle) {
     if (OpFoldResult extent = triangle.source.axes[axis].extent;
         pool.symbol(extent) == count)
       return extent;
-  DenseMap<Expr, Value> values;
   Expr steps =
       pool.apply<arith::MaxSIOp>({pool.index(count), pool.index(count * 0)});
-  return getAsOpFoldResult(
-      createScalar(builder, triangle.source.loc, steps, {}, values));
+  return getAsOpFoldResult(createScalar(builder, triangle.source.loc, steps));
 }
 
 static void createInits(OpBuilder &builder, const Plan &plan,

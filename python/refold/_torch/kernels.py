@@ -60,9 +60,9 @@ def compile_all(
 
 
 @cache
-def _find_openmp() -> int:
-    """The address of `GOMP_parallel` in the OpenMP runtime that PyTorch uses, or 0."""
-    function = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
+def _find_in_torch(name: str) -> int:
+    """The address of a function in PyTorch or in the libraries that it uses, or 0."""
+    function = getattr(ctypes.CDLL(torch._C.__file__), name, None)
     if function is None:
         return 0
     return ctypes.cast(function, ctypes.c_void_p).value or 0
@@ -73,8 +73,9 @@ def create_launch(
 ) -> Callable[[tuple[Any, ...], tuple[torch.Tensor, ...]], None]:
     """Returns a function of the kernel's arguments and of the tensors that take its results."""
     exchange = torch.Tensor.__dlpack_c_exchange_api__
+    parallel, get_thread = map(_find_in_torch, ("GOMP_parallel", "omp_get_thread_num"))
     launcher = _core.Launcher(
-        kernel._native, orders, exchange, _find_openmp(), torch.get_num_threads
+        kernel._native, orders, exchange, parallel, get_thread, torch.get_num_threads
     )
 
     def launch_on_gpu(arguments: tuple[Any, ...], results: tuple[torch.Tensor, ...]) -> None:
