@@ -69,9 +69,9 @@ static double cycles(const Work &work, ArrayRef<int64_t> sizes,
     outputs *= axis.reduces ? 1 : extent;
   }
   double lanes = target.getVectorBits() / 32.0;
-  double arithmetic =
-      work.repeats *
-      (terms * work.termCycles + outputs * work.outputCycles) / lanes;
+  double arithmetic = work.repeats *
+                      (terms * work.termCycles + outputs * work.outputCycles) /
+                      lanes;
   double total = work.repeats * stageCycles + arithmetic;
   for (const Work::Access &access : work.accesses) {
     double moving = access.repeats * traffic(access, extents, target);
