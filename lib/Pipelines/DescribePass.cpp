@@ -7,6 +7,9 @@
 #include "refold/Conversion/Passes.h"
 #include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Pipelines/Passes.h"
+#include "refold/Support/Silence.h"
+
+#include <mutex>
 
 namespace refold {
 #define GEN_PASS_DEF_DESCRIBEPASS
@@ -32,8 +35,7 @@ static OwningOpRef<ModuleOp> importCopy(ModuleOp module) {
     if (!function.isExternal())
       function.setPublic();
   });
-  ScopedDiagnosticHandler silence(module.getContext(),
-                                  [](Diagnostic &) { return success(); });
+  ScopedSilence silence(module.getContext());
   auto pm = PassManager::on<ModuleOp>(module.getContext());
   pm.addPass(createImportPass());
   return succeeded(pm.run(*copy)) ? std::move(copy) : nullptr;
@@ -63,6 +65,9 @@ struct Describe : refold::impl::DescribePassBase<Describe> {
             isImported(module) ? nullptr : importCopy(module))
       for (auto &[name, imported] : describeFunctions(*copy, details))
         facts[name] = std::move(imported);
+    // Nested modules are described in parallel.
+    static std::mutex output;
+    std::scoped_lock lock(output);
     llvm::outs() << llvm::formatv("{0:2}\n",
                                   llvm::json::Value(std::move(facts)));
     llvm::outs().flush();

@@ -1,5 +1,8 @@
 """Facts come from what a kernel does, and not from what it is called."""
 
+import subprocess
+from collections import Counter
+
 import jax.numpy as jnp
 import pytest
 from jax import lax
@@ -50,3 +53,22 @@ def test_online_softmax_shrinks_the_largest_intermediate():
 def test_late_phases_are_refused():
     with pytest.raises(ValueError, match="only formulas, algorithms and tiles"):
         refold.describe(ADD, "llvm")
+
+
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+def test_modules_in_parallel_lose_no_facts_and_no_remarks(build, stream):
+    aliases, _, body = traced(softmax, (4, 512)).text.partition("module @jit_softmax")
+    text = aliases + f"module{body}" * 300
+    passes = "refold-describe,refold-import,refold-tier{profile=balanced explain}"
+    command = [build / "bin" / "tensor-opt", "-o", "/dev/null"]
+    command.append(f"--pass-pipeline=builtin.module(builtin.module({passes}))")
+
+    def lines(*flags):
+        done = subprocess.run(
+            [*command, *flags], input=text, capture_output=True, check=True, text=True
+        )
+        return Counter(getattr(done, stream).splitlines())
+
+    in_order = lines("--mlir-disable-threading")
+    assert in_order.total() >= 300
+    assert lines() == in_order

@@ -6,6 +6,7 @@
 #include "refold/Passes/Specialization/Timing.h"
 #include "refold/Schedule/Hints.h"
 #include "refold/Schedule/Workgroup.h"
+#include "refold/Support/Silence.h"
 
 namespace refold {
 #define GEN_PASS_DEF_AUTOTUNEPASS
@@ -183,8 +184,7 @@ struct Autotune : refold::impl::AutotunePassBase<Autotune> {
              [&](ArrayRef<int64_t> choice) -> llvm::Expected<Trial> {
                record(choice);
                OwningOpRef<ModuleOp> tiles = module.clone();
-               ScopedDiagnosticHandler silence(
-                   &getContext(), [](Diagnostic &) { return success(); });
+               ScopedSilence silence(&getContext());
                if (failed(tileHints(*tiles)))
                  return llvm::createStringError("it cannot be tiled");
                return timer->load(*tiles);
