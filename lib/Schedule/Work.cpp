@@ -123,14 +123,14 @@ static Work describe(const Group &group, const Group::Member &member) {
     bool moves = llvm::any_of(read->indices, hasSymbols);
     add(read->source, read->indices, local, local || moves ? work.repeats : 1,
         widths);
-    bool constant = matchPattern(read->source, m_Constant());
-    work.accesses.back().inPanels =
-        constant && work.contraction && (read->axes & stage.reductionAxes());
-    if (lanes && read->uses(*lanes) && (read->axes & stage.reductionAxes()) &&
-        !local && !constant) {
-      work.accesses.back().packed = true;
-      work.accesses.back().transposed =
-          !read->indices.back().isFunctionOfDim(*lanes);
+    if (!(read->axes & stage.reductionAxes()))
+      continue;
+    Work::Access &access = work.accesses.back();
+    if (matchPattern(read->source, m_Constant())) {
+      access.inPanels = work.contraction.has_value();
+    } else if (lanes && read->uses(*lanes) && !local) {
+      access.packed = true;
+      access.transposed = !read->indices.back().isFunctionOfDim(*lanes);
     }
   }
   for (auto [result, output] :

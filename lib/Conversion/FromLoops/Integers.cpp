@@ -198,9 +198,7 @@ Expr Integers::asIndex(Expr value, const Domain &domain, Wrapping wrapping,
         value->type.isIndex()
             ? value
             : pool.apply<arith::IndexCastOp>(builder.getIndexType(), {value});
-  if (!asAffine(index) && !index->axes && !anyPart(index, [](Expr part) {
-        return part->isRead() || part->kind == ExprKind::Gather;
-      }))
+  if (!asAffine(index) && !index->axes && accessesOf(index).empty())
     index = asSymbol(index, loc);
   return cachedIndices[key] = index;
 }
