@@ -12,6 +12,7 @@ from .bounds import ANYTHING, NOT_FINITE, bounds_of
 from .draft import CALLS, Draft, draw_inputs
 from .families import RULES, generate
 from .graph import FLOATS, nodes_of
+from .violation import Violation
 from .writer import SPELLINGS, Writer
 
 SLACK = 4
@@ -51,10 +52,6 @@ LIMITS = {
     "block": (4, 16),
 }
 ROUNDS_FREELY = {"exp", "exp2", "log", "tanh", "erf", "pow", "rsqrt", "maxnum", "minnum"}
-
-
-class Violation(Exception):
-    """The first argument names the property, and the second gives the evidence."""
 
 
 class Case:

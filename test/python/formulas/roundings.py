@@ -1,0 +1,157 @@
+"""Runs a PyTorch function as another correct implementation might.
+
+Eager's own error is one sample, and may be small by luck. These modes draw more samples. They
+work on f64 tensors, beneath autograd, so they cover the backward pass too.
+"""
+
+import math
+import zlib
+
+import torch
+from torch._decomp import get_decompositions
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map
+
+aten = torch.ops.aten
+
+
+def mean(x, dim=None, keepdim=False):
+    total = x.sum(dim, keepdim)
+    return total / (x.numel() // total.numel())
+
+
+def var_mean(x, dim=None, *, correction=None, keepdim=False):
+    centre = mean(x, dim, True)
+    freedom = x.numel() // centre.numel() - (1 if correction is None else correction)
+    variance = (x - centre).square().sum(dim, keepdim) / freedom
+    return variance, centre.view(variance.shape)
+
+
+PARTS = {
+    **get_decompositions(
+        [
+            aten._log_softmax,
+            aten._log_softmax_backward_data,
+            aten._softmax,
+            aten._softmax_backward_data,
+            aten.gelu,
+            aten.gelu_backward,
+            aten.logsumexp,
+            aten.native_layer_norm,
+            aten.native_layer_norm_backward,
+            aten.nll_loss_forward,
+            aten.silu_backward,
+            aten.threshold_backward,
+        ]
+    ),
+    aten.mean.default: mean,
+    aten.mean.dim: mean,
+    aten.var.correction: lambda *args, **kwargs: var_mean(*args, **kwargs)[0],
+    aten.std.correction: lambda *args, **kwargs: var_mean(*args, **kwargs)[0].sqrt(),
+    aten.var_mean.correction: var_mean,
+}
+"""Ops that round, cancel or compare inside."""
+
+PRODUCTS = aten.mm.default, aten.bmm.default
+SUMS = aten.sum.default, aten.sum.dim_IntList, aten.cumsum.default
+SUM_ULPS = 4
+"""How many times further a sum moves than any other result."""
+
+
+class InParts(TorchDispatchMode):
+    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+        kwargs = kwargs or {}
+        with self:
+            result = PARTS.get(op, op.decompose)(*args, **kwargs)
+        if result is not NotImplemented:
+            return result
+        result = op(*args, **kwargs)
+        return result if op.is_view else self.amend(result, op, args, kwargs)
+
+
+class Rounding(InParts):
+    """Moves each inexact result by up to `ulps`, and rounds it to the precision of `dtype`.
+
+    The move depends only on the value and on the op. So equal values stay equal, a maximum is
+    one of its terms, and `a * a - b * b` is 0 where `a` equals `b`. f64 is taken to have 48 bits.
+
+    A decision is the result of a comparison, or a position. Each is recorded in `decisions`, and
+    is taken from `replayed` if that is given.
+    """
+
+    def __init__(self, dtype, ulps, seed, replayed=None):
+        super().__init__()
+        self.dtype, self.seed = dtype, seed
+        self.size = ulps * (2**-24 if dtype == torch.float32 else 2**-48)
+        self.decisions, self.replayed = [], replayed and iter(replayed)
+
+    def amend(self, result, op, args, kwargs):
+        def amend_one(x):
+            if not torch.is_tensor(x):
+                return x
+            if x.dtype == torch.float64 and op != aten.sgn.default:
+                return x.copy_(self.moved(x, op, args, kwargs))
+            if self.replayed:
+                x.copy_(next(self.replayed))
+            self.decisions.append(x.clone())
+            return x
+
+        return tree_map(amend_one, result)
+
+    def rounded(self, x):
+        if self.dtype == torch.float32:
+            return x.float().double()
+        return ((x.view(torch.int64) + 16) & -32).view(torch.float64).where(x.abs() < 1e308, x)
+
+    def moved(self, x, op, args, kwargs):
+        rounded, salt = self.rounded(x), f"{self.seed} {op}"
+        if op in PRODUCTS or op in SUMS:
+            operands = [arg for arg in tree_leaves(args) if torch.is_tensor(arg)]
+            if all(map(is_coarse, operands)) and x.abs().max() < 2**12:
+                return x
+            reach = SUM_ULPS * (x.abs() + partial_sums(op, args, kwargs))
+            # The order of the terms depends on the layout.
+            salt += str([arg.stride() if torch.is_tensor(arg) else arg for arg in args])
+        elif torch.equal(rounded, x):
+            return x
+        else:
+            reach = x.abs() * (rounded != x)
+        bits = (rounded.view(torch.int64) >> 5) + zlib.crc32(salt.encode())
+        for _ in range(2):
+            bits = (bits ^ (bits >> 29)) * 0x2545F4914F6CDD1D
+        move = bits.double() * 2.0**-63 * self.size * reach
+        return self.rounded(x + move.nan_to_num(0, 0, 0))
+
+
+def partial_sums(op, args, kwargs):
+    """The size of what is rounded on the way to a sum, whose axes may go in any order."""
+    x, *rest = args
+    if op in PRODUCTS:
+        squares = op(x.square(), rest[0].square())
+    elif op == aten.sum.default or (op == aten.sum.dim_IntList and not rest[0]):
+        squares = x.square().sum() + sum(x.sum(dim).square().sum() for dim in range(x.ndim))
+    else:
+        squares = op(x.square(), *rest, **kwargs)
+    return squares.sqrt().nan_to_num(0, 0)
+
+
+def is_coarse(x):
+    """Whether these are small whole numbers, whose sums are exact in any order."""
+    return bool(((x == x.round()) & (x.abs() < 2**6)).all())
+
+
+class Masking(InParts):
+    """A factor of 0, or an added mask, removes a NaN or an infinity."""
+
+    def amend(self, result, op, args, kwargs):
+        if op == aten.mul.Tensor:
+            return result.masked_fill_(torch.as_tensor((args[0] == 0) | (args[1] == 0)), 0)
+        if op == aten.add.Tensor and torch.is_tensor(args[1]) and result.is_floating_point():
+            return result.copy_(result.where(~(args[1] <= -1e4) | ~result.isnan(), args[1]))
+        if op in PRODUCTS:
+            a, b = args
+            spoilt = op((~a.isfinite()).double(), (b != 0).double())
+            spoilt += op((a != 0).double(), (~b.isfinite()).double())
+            finite = op(a.nan_to_num(0, 0, 0), b.nan_to_num(0, 0, 0))
+            return finite.masked_fill_(spoilt > 0, math.nan)
+        return result
