@@ -2,12 +2,12 @@
 
 #include "refold/Runtime/Threads.h"
 
+#include "refold/Runtime/Quota.h"
+
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
-#include <cinttypes>
-#include <cstdio>
 #include <memory>
 #include <pthread.h>
 #include <sched.h>
@@ -228,14 +228,5 @@ int64_t runtime::countUsableCpus() {
   int64_t count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
                       ? CPU_COUNT(&allowed)
                       : std::thread::hardware_concurrency();
-
-  // A container's quota. Where there is none, the first word is "max".
-  if (std::FILE *file = std::fopen("/sys/fs/cgroup/cpu.max", "re")) {
-    int64_t quota = 0, period = 0;
-    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
-    if (std::fscanf(file, "%" SCNd64 " %" SCNd64, &quota, &period) == 2)
-      count = std::min(count, (quota + period - 1) / period);
-    std::fclose(file);
-  }
-  return std::clamp<int64_t>(count, 1, maxThreads);
+  return std::clamp<int64_t>(std::min(count, findCpuQuota()), 1, maxThreads);
 }
