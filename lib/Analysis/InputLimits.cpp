@@ -41,11 +41,18 @@ static StringRef skipInert(StringRef text) {
 }
 
 std::optional<llvm::SMDiagnostic>
-refold::findDeepText(const llvm::SourceMgr &source) {
+refold::findUnreadableText(const llvm::SourceMgr &source) {
   const llvm::MemoryBuffer &buffer =
       *source.getMemoryBuffer(source.getMainFileID());
   if (isBytecode(buffer))
     return std::nullopt;
+  // Windows PowerShell saves redirected output so. The parser would skip the
+  // NUL after each letter, and complain of something else.
+  if (StringRef start = buffer.getBuffer().take_front(2);
+      start == "\xFF\xFE" || start == "\xFE\xFF" || start.contains('\0'))
+    return source.GetMessage(
+        llvm::SMLoc::getFromPointer(start.data()), llvm::SourceMgr::DK_Error,
+        "this looks like UTF-16 or UTF-32 text; save it as UTF-8");
   int64_t brackets = 0, operators = 0;
   for (StringRef text = buffer.getBuffer(); !text.empty();) {
     if (StringRef rest = skipInert(text); rest.size() != text.size()) {

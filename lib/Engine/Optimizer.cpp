@@ -4,30 +4,12 @@
 
 #include "FrontEnds.h"
 #include "refold/Analysis/InputLimits.h"
+#include "refold/Support/Files.h"
 
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
-#include "llvm/Support/FileOutputBuffer.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace llvm;
-
-/// Keeps a link a link, and a pipe a pipe.
-static Error replaceFile(StringRef path, StringRef bytes) {
-  SmallString<128> file;
-  if (sys::fs::real_path(path, file))
-    file = path;
-  ErrorOr<sys::fs::perms> mode = sys::fs::getPermissions(file);
-  auto draft = FileOutputBuffer::create(file, bytes.size());
-  if (!draft)
-    return draft.takeError();
-  copy(bytes, (*draft)->getBufferStart());
-  if (Error error = (*draft)->commit())
-    return error;
-  if (!mode || !sys::fs::is_regular_file(file))
-    return Error::success();
-  return errorCodeToError(sys::fs::setPermissions(file, *mode));
-}
 
 static LogicalResult complain(const Twine &message) {
   WithColor::error(errs(), "tensor-opt") << message << '\n';
@@ -47,7 +29,7 @@ LogicalResult refold::engine::optimizeFile(StringRef input, StringRef output,
   SourceMgr source;
   source.AddNewSourceBuffer(
       makeParsable((*file)->getBuffer(), (*file)->getBufferIdentifier()), {});
-  if (std::optional<SMDiagnostic> error = findDeepText(source)) {
+  if (std::optional<SMDiagnostic> error = findUnreadableText(source)) {
     source.PrintMessage(errs(), *error);
     return failure();
   }
@@ -60,8 +42,7 @@ LogicalResult refold::engine::optimizeFile(StringRef input, StringRef output,
     return MlirOptMain(outs(), std::move(text), registry, config);
   if (failed(MlirOptMain(draft, std::move(text), registry, config)))
     return failure();
-  if (Error error = replaceFile(output, result))
-    return complain("cannot write " + output + ": " +
-                    toString(std::move(error)));
+  if (std::error_code error = writeOutput(output, result))
+    return complain("cannot write " + output + ": " + error.message());
   return success();
 }

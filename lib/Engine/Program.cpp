@@ -102,7 +102,7 @@ llvm::Error Program::takeError() {
 LogicalResult Program::read(StringRef bytes) {
   llvm::SourceMgr manager;
   manager.AddNewSourceBuffer(makeParsable(bytes, filename), SMLoc());
-  if (std::optional<llvm::SMDiagnostic> error = findDeepText(manager))
+  if (std::optional<llvm::SMDiagnostic> error = findUnreadableText(manager))
     return emitError(FileLineColLoc::get(&context, filename, error->getLineNo(),
                                          error->getColumnNo() + 1),
                      error->getMessage());

@@ -1,5 +1,6 @@
 refold_library(RefoldSupport
   CacheFolder.cpp
+  Files.cpp
   Llvm.cpp
   LoadedObject.cpp
   LINKS RefoldRuntime)

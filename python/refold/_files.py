@@ -9,17 +9,47 @@ from contextlib import ExitStack
 from pathlib import Path
 from tokenize import TokenError
 from types import SimpleNamespace
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 import numpy as np
 
 from ._arrays import Array, TensorType, is_bfloat16
 
+STDIN, STDOUT = Path("/dev/stdin"), Path("/dev/stdout")
+MOST_LINKS = 40
+ZIP_MAGIC = b"PK"
+
+
+def find_descriptor(path: Path) -> int | None:
+    """The open descriptor that a path such as /dev/stdout names.
+
+    Opening the path would start its file anew, and lose a log that the shell appends to.
+    """
+    for _ in range(MOST_LINKS):
+        if not path.is_symlink():
+            break
+        if _follow_links(path.parent) == _follow_links(Path("/proc/self/fd")):
+            return int(path.name)
+        path = path.parent / path.readlink()
+    return None
+
+
+def open_path(path: Path, mode: Literal["rb", "wb"]) -> BinaryIO:
+    descriptor = find_descriptor(path)
+    return path.open(mode) if descriptor is None else open(descriptor, mode, closefd=False)
+
 
 def read_array(path: Path, wanted: TensorType) -> Array:
-    with path.open("rb") as file:
+    with open_path(path, "rb") as file:
         # NumPy asks a real file for its position, which a pipe does not have.
         source = file if file.seekable() else io.BytesIO(file.read())
+        start = source.tell()
+        if source.read(len(ZIP_MAGIC)) == ZIP_MAGIC:
+            raise ValueError(
+                f"{path} is a zip archive, such as an .npz or a .pt file; "
+                "save each array by itself, with numpy.save"
+            )
+        source.seek(start)
         try:
             array: Array = np.lib.format.read_array(source, allow_pickle=False)
         except (MemoryError, SyntaxError, TokenError, ValueError) as error:
@@ -36,10 +66,10 @@ def check_destinations(paths: Sequence[Path]) -> None:
     for path in paths:
         if path.is_dir():
             raise ValueError(f"cannot write {path}: it is a directory")
-        if _is_stream(path):
-            continue
         file = _follow_links(path)
-        if not file.parent.is_dir():
+        if file == Path(os.devnull):
+            continue
+        if not is_stream(path) and not file.parent.is_dir():
             raise ValueError(f"cannot write {path}: there is no directory {file.parent}")
         if file in files:
             raise ValueError(f"{path} is given for two outputs")
@@ -51,8 +81,8 @@ def write_all(contents: Mapping[Path, Array | str | bytes]) -> None:
     with ExitStack() as cleanup:
         drafts = {}
         for path, content in contents.items():
-            if _is_stream(path):
-                with path.open("wb") as opened:
+            if is_stream(path):
+                with open_path(path, "wb") as opened:
                     _write(opened, content)
                 continue
             file = _follow_links(path)
@@ -66,9 +96,9 @@ def write_all(contents: Mapping[Path, Array | str | bytes]) -> None:
             draft.replace(file)
 
 
-def _is_stream(path: Path) -> bool:
-    """A device or a pipe must be written to, and never replaced."""
-    return path.exists() and not path.is_file()
+def is_stream(path: Path) -> bool:
+    """A device, a pipe or an open descriptor must be written to, and never replaced."""
+    return path.exists() and (not path.is_file() or find_descriptor(path) is not None)
 
 
 def _follow_links(path: Path) -> Path:

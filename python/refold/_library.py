@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from . import _core
 from ._compiler import UNNAMED, Options, _options, _source
-from ._files import check_destinations, write_all
-from ._library_text import FUNCTIONS, write_definitions, write_header
+from ._files import check_destinations, is_stream, write_all
+from ._library_text import FUNCTIONS, HEADER_START, write_definitions, write_header
 
 RUNTIME = Path(__file__).with_name("runtime")
 
@@ -53,14 +53,20 @@ def emit_library(
 
     Raises:
         CompileError: If the program or the options cannot be compiled.
+        ValueError: If a file that Refold did not write has the header's name.
         OSError: If the C++ compiler, `$CXX` or `c++`, cannot link the library.
     """
     path = Path(path)
-    if path.exists() and not path.is_file():
+    if is_stream(path):
         raise ValueError(f"cannot write a library to {path}: it is not a regular file")
     stem = re.sub(r"\.so(\.\d+)*\Z", "", path.name)
     header, name = path.with_name(f"{stem}.h"), _c_name(stem)
     check_destinations([path, header])
+    if os.path.lexists(header) and not _is_our_header(header):
+        raise ValueError(
+            f"cannot write the header {header}: a file that Refold did not write is there; "
+            "move it, or give the library another name"
+        )
 
     request = _source(source, filename, entry), _options(profile, options, target, arch)
     kernel = _core.Object(*request)
@@ -68,9 +74,14 @@ def emit_library(
     return Library(path, header, name, kernel.remarks)
 
 
+def _is_our_header(path: Path) -> bool:
+    return path.is_file() and path.read_bytes().startswith(HEADER_START.encode())
+
+
 def _c_name(stem: str) -> str:
     """Nothing else of the user's text reaches the header, the symbols or a command."""
-    spelled = "".join(c if c.isascii() else f"u{ord(c):04x}" for c in stem.removeprefix("lib"))
+    stem = re.sub(r"\Alib(?!rar(y|ies))", "", stem)
+    spelled = "".join(c if c.isascii() else f"u{ord(c):04x}" for c in stem)
     name = "_".join(re.findall(r"[A-Za-z0-9]+", spelled))
     # The kernel's own functions start with `refold_`.
     is_usable = name[:1].isalpha() and name != "refold"

@@ -37,8 +37,11 @@ _CUDA = _Target(
  * return before the GPU has done its work.""",
 )
 
+HEADER_START = "/* A kernel that Refold compiled"
+"""Tells a header that may be replaced from one of the user's own."""
+
 _HEADER = """\
-/* A kernel that Refold compiled for {arch}.
+{start} for {arch}.
  *
 {signature}
  *
@@ -113,6 +116,7 @@ int {name}_version(void) {{ return {version}; }}
 
 def write_header(kernel: _core.Object, name: str) -> str:
     return _HEADER.format(
+        start=HEADER_START,
         arch=kernel.arch,
         signature="\n".join(_describe(kernel)),
         inputs=len(kernel.inputs),

@@ -9,8 +9,9 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -18,7 +19,15 @@ from ._accuracy import TOLERANCES, Agreement, compare
 from ._arrays import Array, DeviceArray, TensorType, as_tuple, dtype_of, is_float
 from ._compiler import PHASES, TARGETS, Kernel, compile, emit, is_on, reference
 from ._core import DeviceError, target_of
-from ._files import check_destinations, read_array, write_all
+from ._files import (
+    STDIN,
+    STDOUT,
+    check_destinations,
+    find_descriptor,
+    open_path,
+    read_array,
+    write_all,
+)
 from ._library import emit_library
 
 Report: TypeAlias = dict[str, Any]
@@ -43,10 +52,16 @@ def at_least_zero(convert: Callable[[str], float]) -> Callable[[str], float]:
     return number
 
 
+def path_or(stream: Path) -> Callable[[str], Path]:
+    return lambda text: stream if text == "-" else Path(text)
+
+
 def create_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="tensor-run", description=__doc__, allow_abbrev=False)
     whole, real = at_least_zero(int), at_least_zero(float)
-    parser.add_argument("file", type=Path, metavar="FILE", help="MLIR text or bytecode")
+    read, written = path_or(STDIN), path_or(STDOUT)
+    parser.epilog = "In place of a path, - is standard input or standard output."
+    parser.add_argument("file", type=read, metavar="FILE", help="MLIR text or bytecode")
 
     add = parser.add_argument_group("compiling").add_argument
     add("--entry", metavar="NAME", help="the function to run (default: the only public one)")
@@ -71,12 +86,18 @@ def create_parser() -> argparse.ArgumentParser:
         choices=[*PHASES, "shared"],
         help="print this phase or link a library, and run nothing",
     )
-    add("-o", dest="listing", type=Path, metavar="PATH", help="where --emit writes")
+    add("-o", dest="listing", type=written, metavar="PATH", help="where --emit writes")
 
     add = parser.add_argument_group("running").add_argument
-    files: dict[str, Any] = {"type": Path, "action": "append", "default": []}
-    add("--input", **files, metavar="X.npy", help="one for each argument (default: random values)")
-    add("--output", **files, metavar="Y.npy", help="one for each result")
+    files: dict[str, Any] = {"action": "append", "default": []}
+    add(
+        "--input",
+        type=read,
+        **files,
+        metavar="X.npy",
+        help="one for each argument (default: random values)",
+    )
+    add("--output", type=written, **files, metavar="Y.npy", help="one for each result")
     add("--seed", type=whole, default=0, metavar="N", help="of inputs and cuda-sim (default: 0)")
     add(
         "--extent",
@@ -97,6 +118,14 @@ def create_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def destinations(args: argparse.Namespace) -> list[Path]:
+    return [args.listing] if args.listing else args.output
+
+
+def writes_to_stdout(args: argparse.Namespace) -> bool:
+    return 1 in map(find_descriptor, destinations(args))
+
+
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = create_parser()
     args = parser.parse_args(argv)
@@ -113,6 +142,10 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         parser.error("--emit runs nothing, so it takes no --input, --output, --check or --bench")
     if args.tolerance is not None and not args.check:
         parser.error("--tolerance goes with --check")
+    if [args.file, *args.input].count(STDIN) > 1:
+        parser.error("standard input can hold only one of the program and its inputs")
+    if args.json and writes_to_stdout(args):
+        parser.error("--json needs standard output to itself")
     return args
 
 
@@ -130,11 +163,13 @@ def explain(args: argparse.Namespace, remarks: list[str]) -> Report:
 
 
 def save(contents: Mapping[Path, Array | str]) -> None:
-    """From here on a signal unwinds, so that it leaves no draft behind."""
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, lambda number, _: sys.exit(128 + number))
-    write_all(contents)
+    """Meanwhile a signal unwinds, so that it leaves no draft behind."""
+    with ExitStack() as handlers:
+        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+            if signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, lambda number, _: sys.exit(128 + number))
+                handlers.callback(signal.signal, number, signal.SIG_DFL)
+        write_all(contents)
 
 
 def random_array(rng: np.random.Generator, wanted: TensorType, extent: int) -> Array:
@@ -291,22 +326,35 @@ def complain(message: object) -> None:
     print(f"tensor-run: {message}", file=sys.stderr)
 
 
+def show(args: argparse.Namespace, report: Report) -> None:
+    """A result that goes to standard output has it to itself."""
+    with redirect_stdout(sys.stderr if writes_to_stdout(args) else sys.stdout):
+        if args.json:
+            print(json.dumps(report))
+        else:
+            print_report(report)
+        sys.stdout.flush()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     args = parse_arguments(argv)
     try:
-        check_destinations([args.listing] if args.listing else args.output)
-        report = (run_emit if args.emit else run_kernel)(args, args.file.read_bytes())
+        check_destinations(destinations(args))
+        with open_path(args.file, "rb") as file:
+            source = file.read()
+        report = (run_emit if args.emit else run_kernel)(args, source)
+        show(args, report)
     except (DeviceError, MemoryError, OSError, TypeError, ValueError) as error:
         complain(error)
         return 1
-    if args.json:
-        print(json.dumps(report))
-    else:
-        print_report(report)
     return 0 if report.get("matches", True) else 1
 
 
-if __name__ == "__main__":
+def run_as_command() -> NoReturn:
     # Python's own handler would wait for the compiler or the kernel to return.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.exit(main())
+
+
+if __name__ == "__main__":
+    run_as_command()

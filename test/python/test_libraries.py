@@ -273,6 +273,7 @@ def test_the_pool_survives_unloading():
     [
         ("libflash-2.so.1", "libflash-2.h", "flash_2"),
         ("3x3.h", "3x3.h.h", "kernel_3x3_h"),
+        ("library.so", "library.h", "library"),
         ("librefold.so", "librefold.h", "kernel_refold"),
         ("注意.so", "注意.h", "u6ce8u610f"),
         ('-Wl,@a "b"\n$(c); {d}\\.so', '-Wl,@a "b"\n$(c); {d}\\.h', "Wl_a_b_c_d"),
@@ -282,6 +283,18 @@ def test_names(file, header, name):
     assert refold.emit_library(ADD, file)[:3] == (Path(file), Path(header), name)
     assert {path.name for path in Path().iterdir()} == {file, header}
     assert ctypes.CDLL(f"./{file}")[f"{name}_version"]() == 1
+
+
+def test_only_a_header_that_refold_wrote_is_replaced():
+    header = refold.emit_library(ADD.replace("3x4", "5x6"), "add.so").header
+    first = header.read_text()
+    refold.emit_library(ADD, "add.so")
+    assert header.read_text() != first
+    header.write_text("int mine;")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    with pytest.raises(ValueError, match="a file that Refold did not write"):
+        refold.emit_library(ADD, "add.so")
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
 @pytest.mark.parametrize(
@@ -294,7 +307,7 @@ def test_names(file, header, name):
     ids=["program", "compiler", "linker"],
 )
 def test_a_failure_keeps_the_old_files(monkeypatch, text, compiler, message):
-    old = {Path("add.so"): "library", Path("add.h"): "header"}
+    old = {Path("add.so"): "library", Path("add.h"): "/* A kernel that Refold compiled"}
     for path, content in old.items():
         path.write_text(content)
     monkeypatch.setenv("CXX", compiler)

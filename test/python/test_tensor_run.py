@@ -115,6 +115,49 @@ def test_a_pipe_is_written_and_not_replaced(run):
     assert Path("pipe").is_fifo()
 
 
+def shell(build, command):
+    env = os.environ | {"PATH": f"{build / 'bin'}:{os.environ['PATH']}"}
+    return subprocess.run(["bash", "-ec", command], env=env, capture_output=True)
+
+
+def test_a_dash_is_a_standard_stream(run, build):
+    done = shell(build, "cat add.mlir | tensor-run - --emit formulas -o -")
+    assert b"refold.map_reduce" in done.stdout
+    done = shell(build, "cat b.npy | tensor-run add.mlir --input a.npy --input - --output - >y.npy")
+    assert done.stderr.startswith(b"output 0: float32")
+    assert Path("y.npy").read_bytes().endswith((A + B).tobytes())
+    assert not Path("-").exists()
+    run("add.mlir", *INPUTS, "--output", "./-")
+    assert_same_bits(np.load("-"), A + B)
+
+
+@pytest.mark.parametrize("tool", ["tensor-run --emit formulas", "tensor-opt"])
+def test_a_descriptor_is_written_where_it_stands(run, build, tool):
+    Path("link").symlink_to("/dev/fd/3")
+    script = f"""echo first > log
+        {tool} add.mlir -o /dev/stdout >> log
+        ({tool} add.mlir -o link; echo last >&3) 3>> log"""
+    assert shell(build, script).returncode == 0
+    log = Path("log").read_text()
+    assert log.startswith("first\n") and log.endswith("last\n") and log.count("func.func") == 2
+
+
+@pytest.mark.parametrize("tool", ["tensor-run --emit formulas", "tensor-opt"])
+def test_a_full_disk_is_an_error(run, build, tool):
+    before = snapshot()
+    for command in f"{tool} add.mlir -o /dev/full", f"prlimit --fsize=9 {tool} add.mlir -o a.npy":
+        done = shell(build, command)
+        assert done.returncode == 1 and done.stderr.count(b"\n") == 1, done.stderr
+    assert snapshot() == before
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_wide_text_is_named(run, build, encoding):
+    Path("f.mlir").write_text(ADD, encoding)
+    assert "UTF-16" in run("f.mlir", status=1).stderr
+    assert b"UTF-16" in shell(build, "tensor-opt f.mlir").stderr
+
+
 def test_random_inputs_are_seeded(run):
     def result(*flags):
         run(write(DYNAMIC_ADD), "--output", "y.npy", *flags)
@@ -210,6 +253,14 @@ def test_emit_for_another_processor(run):
         ("add.mlir --input a.npy --input pickled.npy", 1, "pickled.npy is not a usable .npy"),
         ("add.mlir --input a.npy --input truncated.npy", 1, "truncated.npy is not a usable .npy"),
         ("add.mlir --input a.npy --input add.mlir", 1, "add.mlir is not a usable .npy"),
+        (
+            "add.mlir --input a.npy --input both.npz",
+            1,
+            "both.npz is a zip archive, such as an .npz",
+        ),
+        ("- --input -", 2, "standard input can hold only one"),
+        ("both.mlir --output - --json", 2, "--json needs standard output"),
+        ("both.mlir --output - --output /dev/stdout", 1, "given for two outputs"),
         ("add.mlir --output z.npy", 1, "needs 1 of --output, but got 2"),
         ("both.mlir --output nowhere/z.npy", 1, "there is no directory"),
         ("both.mlir --output .", 1, "it is a directory"),
@@ -228,6 +279,7 @@ def test_bad_input_is_named_and_touches_nothing(run, arguments, status, message)
     Path("both.mlir").write_text(SUM_AND_DIFFERENCE)
     Path("asserting.mlir").write_text(ASSERTING)
     np.save("negative.npy", np.float32([-1, 0, 0, 0]))
+    np.savez("both.npz", A, B)
     np.save("shape.npy", B.T)
     np.save("type.npy", B.astype(np.float64))
     np.save("pickled.npy", B.astype(object))

@@ -7,8 +7,12 @@
 #include "refold/Pipelines/Pipelines.h"
 #include "llvm/Support/InitLLVM.h"
 
+#include <csignal>
+
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
+  // A file that may not grow is an error to report, and no crash.
+  std::signal(SIGXFSZ, SIG_IGN);
   mlir::registerAllPasses();
   refold::registerPasses();
   mlir::DialectRegistry registry;

@@ -16,7 +16,8 @@ namespace refold {
 
 /// Returns an error for the place where the main buffer of `source` nests too
 /// deeply for MLIR's parser, if there is one.
-std::optional<llvm::SMDiagnostic> findDeepText(const llvm::SourceMgr &source);
+std::optional<llvm::SMDiagnostic>
+findUnreadableText(const llvm::SourceMgr &source);
 
 /// Reports the first op that is past a limit.
 llvm::LogicalResult checkLimits(mlir::ModuleOp module);

@@ -2,6 +2,7 @@
 
 #include "refold/Passes/Specialization/Timing.h"
 #include "refold/Support/CacheFolder.h"
+#include "refold/Support/Files.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/FileSystem.h"
@@ -55,10 +56,8 @@ static Error writeEntry(StringRef path, ArrayRef<int64_t> choice) {
   StringRef folder = sys::path::parent_path(path);
   if (std::error_code code = sys::fs::create_directories(folder))
     return createFileError(folder, code);
-  return writeToOutput(path, [&](raw_ostream &os) {
-    os << json::Value(json::Array(choice)) << '\n';
-    return Error::success();
-  });
+  std::string text = formatv("{0}\n", json::Value(json::Array(choice)));
+  return errorCodeToError(replaceFile(path, text));
 }
 
 //===----------------------------------------------------------------------===//
