@@ -8,6 +8,8 @@ using namespace llvm;
 using namespace refold;
 using namespace refold::engine;
 
+constexpr int64_t mostKeptBytes = int64_t{16} << 20;
+
 namespace {
 class CpuCall : public Call {
 public:
@@ -23,7 +25,12 @@ private:
   }
 
   Error callRun(ArrayRef<TensorView>) override {
-    void *scratch = runtime::getScratch(scratchBytes);
+    // A thread keeps its scratch for good, so a large one is only borrowed.
+    bool isLarge = scratchBytes > mostKeptBytes;
+    runtime::Buffer borrowed =
+        isLarge ? runtime::Buffer::allocate(scratchBytes) : runtime::Buffer();
+    void *scratch =
+        isLarge ? borrowed.data() : runtime::getScratch(scratchBytes);
     if (!scratch)
       return Failure::create(Failure::Kind::Memory,
                              "no memory for {0} bytes of scratch",

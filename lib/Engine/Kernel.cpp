@@ -8,6 +8,7 @@
 #include "refold/Engine/Failure.h"
 #include "refold/Target/CPU/Machine.h"
 
+#include <atomic>
 #include <mutex>
 #include <pthread.h>
 
@@ -61,11 +62,17 @@ Expected<std::unique_ptr<Executable>> Kernel::build(const Layouts &layouts) {
   return executable;
 }
 
+static std::atomic<int64_t> liveKernels = 0;
+
 Kernel::Kernel(Source source, Options options, int64_t threads)
     : source(std::move(source)), options(std::move(options)), threads(threads) {
+  ++liveKernels;
 }
 
-Kernel::~Kernel() = default;
+Kernel::~Kernel() {
+  if (--liveKernels == 0)
+    runtime::releaseSpareBuffers();
+}
 
 Expected<std::unique_ptr<Kernel>>
 Kernel::compile(Source source, Options options,
@@ -87,11 +94,11 @@ const sim::Program *Kernel::getSimulation() const {
   return dense ? dense->simulation.get() : nullptr;
 }
 
-/// A static shape gets static strides. Those of a dynamic shape change with its
-/// extents, so only a stride of 1 is compiled in: it decides how to load.
+/// With `fixesStrides` they are all compiled in. Otherwise only a stride of 1
+/// is, since it decides how to load.
 /// A GPU also wants to know whether every row starts on a vector's boundary.
 static Layout getLayout(const TensorView &view, const TensorSpec &type,
-                        bool isForGpu) {
+                        bool fixesStrides, bool isForGpu) {
   constexpr int64_t vectorBits = 128;
   if (view.isDense())
     return {};
@@ -100,7 +107,7 @@ static Layout getLayout(const TensorView &view, const TensorSpec &type,
   for (auto [stride, extent] : zip_equal(layout.strides, type.extents)) {
     if (extent == 1) {
       stride = 0;
-    } else if (!type.isStatic() && stride != 1) {
+    } else if (!fixesStrides && stride != 1) {
       if (stride % layout.multiple != 0)
         layout.multiple = 1;
       stride = mlir::ShapedType::kDynamic;
@@ -124,14 +131,26 @@ Kernel::getExecutable(ArrayRef<TensorView> inputs) {
   if (all_of(inputs, std::mem_fn(&TensorView::isDense)))
     return dense.get();
 
-  Layouts layouts;
-  for (auto [index, view, type] : enumerate(inputs, signature.inputs)) {
+  for (auto [index, view] : enumerate(inputs))
     if (view.hasNegativeStride())
       return refuse("input {0} has a negative stride", index);
-    layouts.push_back(getLayout(view, type, options.isForGpu()));
-  }
+  auto getLayouts = [&](bool mayFixStrides) {
+    Layouts layouts;
+    for (auto [view, type] : zip_equal(inputs, signature.inputs))
+      layouts.push_back(getLayout(view, type, mayFixStrides && type.isStatic(),
+                                  options.isForGpu()));
+    return layouts;
+  };
+
+  // The strides of a dynamic shape change with its extents. Those of a static
+  // one may change too, as for the last row of a growing tensor, so only the
+  // first few layouts get code of their own.
+  constexpr size_t mostFixedLayouts = 4;
+  Layouts layouts = getLayouts(/*mayFixStrides=*/true);
   {
     std::lock_guard lock(stridedMutex);
+    if (strided.size() >= mostFixedLayouts && !strided.contains(layouts))
+      layouts = getLayouts(/*mayFixStrides=*/false);
     if (auto found = strided.find(layouts); found != strided.end())
       return found->second.get();
   }

@@ -22,6 +22,35 @@ struct Block {
   size_t size = 0;
 };
 
+} // namespace
+
+/// A large block is mapped by itself. From `malloc`, its pages might outlive
+/// it, and the advice on them would reach whatever came next.
+static Block acquire(size_t size) {
+  if (size < hugePage)
+    return {std::aligned_alloc(cacheLine, size), size};
+  auto *start =
+      static_cast<char *>(mmap(nullptr, size + hugePage, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  if (start == MAP_FAILED)
+    return {};
+  size_t skipped = -reinterpret_cast<uintptr_t>(start) % hugePage;
+  if (skipped)
+    munmap(start, skipped);
+  munmap(start + skipped + size, hugePage - skipped);
+  madvise(start + skipped, size, MADV_HUGEPAGE);
+  return {start + skipped, size};
+}
+
+static void release(Block block) {
+  if (block.size < hugePage)
+    std::free(block.memory);
+  else
+    munmap(block.memory, block.size);
+}
+
+namespace {
+
 /// Freed blocks whose pages are still mapped. Nobody waits for the lock, so it
 /// does no harm if a fork leaves it held.
 class Spares {
@@ -48,15 +77,23 @@ public:
   /// Keeps `block` in place of the oldest ones, or frees it.
   void give(Block block) {
     if (!isWorthKeeping(block.size) || !mutex.try_lock())
-      return std::free(block.memory);
+      return release(block);
     std::lock_guard lock(mutex, std::adopt_lock);
     blocks.insert(blocks.begin(), block);
     total += block.size;
     while (total > maxTotal || blocks.size() > maxBlocks) {
       total -= blocks.back().size;
-      std::free(blocks.back().memory);
+      release(blocks.back());
       blocks.pop_back();
     }
+  }
+
+  void clear() {
+    if (!mutex.try_lock())
+      return;
+    std::lock_guard lock(mutex, std::adopt_lock);
+    std::ranges::for_each(std::exchange(blocks, {}), release);
+    total = 0;
   }
 
 private:
@@ -89,15 +126,13 @@ Buffer Buffer::allocate(size_t bytes) {
   if (Block spare = Spares::get().take(size); spare.memory)
     return {spare.memory, spare.size};
 
-  void *memory = std::aligned_alloc(alignment, size);
-  if (!memory)
-    return {};
-  if (alignment == hugePage)
-    madvise(memory, size, MADV_HUGEPAGE);
-  return {memory, size};
+  Block block = acquire(size);
+  return block.memory ? Buffer(block.memory, block.size) : Buffer();
 }
 
 Buffer::~Buffer() { Spares::get().give({memory, size}); }
+
+void runtime::releaseSpareBuffers() { Spares::get().clear(); }
 
 void *runtime::getScratch(size_t bytes) {
   thread_local Buffer scratch;

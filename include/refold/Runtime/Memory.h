@@ -40,6 +40,9 @@ private:
   size_t size = 0;
 };
 
+/// Returns the buffers that are kept for reuse to the system.
+void releaseSpareBuffers();
+
 /// The calling thread's scratch memory, grown to at least `bytes`, or null if
 /// it cannot be. All kernels share it, and it lasts as long as the thread.
 void *getScratch(size_t bytes);
