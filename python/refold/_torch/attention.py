@@ -1,26 +1,97 @@
 """PyTorch's own attention as its formula, whose ops and gradients are in the table."""
 
 import inspect
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch.fx import GraphModule
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import multi_head_attention_forward, scaled_dot_product_attention
+from torch.overrides import TorchFunctionMode, redispatch_function
 
 from .nodes import memory_order
+from .scalars import widened
+
+
+def _attend_in_halves(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    attn_mask: torch.Tensor | None,
+    is_causal: bool,
+    scale: float | None,
+    enable_gqa: bool,
+) -> torch.Tensor:
+    """As PyTorch's fused kernels compute it: each product has halves as factors, and sums in f32.
+
+    Its own formula would scale the queries and keys in f32, which no matrix unit then takes.
+    """
+    dtype = query.dtype
+    if enable_gqa:
+        key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
+    scores = query.float() @ key.float().mT
+    if scores.requires_grad:
+        scores.register_hook(lambda gradient: gradient.to(dtype).float())
+    scores = scores * (max(1, query.shape[-1]) ** -0.5 if scale is None else scale)
+    if attn_mask is not None and attn_mask.dtype == torch.bool:
+        scores = scores.where(attn_mask, -math.inf)
+    elif attn_mask is not None:
+        scores = scores + attn_mask
+    if is_causal:
+        seen = torch.ones(scores.shape[-2:], dtype=torch.bool, device=scores.device).tril()
+        scores = scores.where(seen, -math.inf)
+    return torch._safe_softmax(scores, -1).to(dtype) @ value
+
+
+def _attend(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    attn_mask: torch.Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+) -> torch.Tensor:
+    device, dtype = query.device.type, query.dtype
+    is_cast = device in ("cpu", "cuda") and torch.is_autocast_enabled(device)
+    if is_cast and dtype != torch.float64:
+        dtype = torch.get_autocast_dtype(device)
+    if widened(dtype) == dtype or query.is_nested or device not in ("cpu", "cuda"):
+        with sdpa_kernel(SDPBackend.MATH):
+            return scaled_dot_product_attention(
+                query, key, value, attn_mask, 0.0, is_causal, scale=scale, enable_gqa=enable_gqa
+            )
+    if is_cast and attn_mask is not None and attn_mask.is_floating_point():
+        attn_mask = attn_mask.to(dtype)
+    with torch.autocast(device, enabled=False):
+        query, key, value = (x.to(dtype) for x in (query, key, value))
+        return _attend_in_halves(query, key, value, attn_mask, is_causal, scale, enable_gqa)
 
 
 def _plain_attention(order: Sequence[int], *args: Any, **kwargs: Any) -> torch.Tensor:
     """The result keeps the layout that Dynamo saw, because a view of it may follow."""
-    with sdpa_kernel(SDPBackend.MATH):
-        result = scaled_dot_product_attention(*args, **kwargs)
+    result = _attend(*args, **kwargs)
     return result.permute(order).contiguous().permute([order.index(d) for d in sorted(order)])
 
 
+class _PlainHeads(TorchFunctionMode):
+    """Reaches the attention that `multi_head_attention_forward` calls."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if func is multi_head_attention_forward:
+            with self:
+                return redispatch_function(func, types, args, kwargs)
+        return (_attend if func is scaled_dot_product_attention else func)(*args, **kwargs or {})
+
+
 def _plain_heads(*args: Any, **kwargs: Any) -> Any:
-    with sdpa_kernel(SDPBackend.MATH):
+    with _PlainHeads():
         return multi_head_attention_forward(*args, **kwargs)
 
 

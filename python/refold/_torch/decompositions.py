@@ -32,6 +32,7 @@ FURTHER = [
     aten.native_group_norm_backward,
     aten.native_layer_norm_backward,
 ]
+ROUND_THEIR_NUMBERS = aten.addr, aten.logit, aten.logit_backward, aten.special_xlog1py, aten.xlogy
 
 
 def _reduced(x: torch.Tensor, dim: Sequence[int] | None) -> tuple[list[int], Any]:
@@ -134,11 +135,27 @@ def scatter(x: torch.Tensor, dim: int, index: torch.Tensor, source: Any) -> Any:
     return torch.where(chosen, value, x).contiguous()
 
 
+def threshold_gradient(gradient: torch.Tensor, x: torch.Tensor, threshold: Any) -> torch.Tensor:
+    """A CPU compares halves with a threshold in f32."""
+    return torch.where((x.to(widened(x.dtype)) if x.is_cpu else x) <= threshold, 0, gradient)
+
+
+def unless_halves_meet_a_number(decompose: Any, *args: Any, **kwargs: Any) -> Any:
+    """Eager PyTorch rounds this op's number in a way of its own, so the op stays with it."""
+    given = [x for x in (*args, *kwargs.values()) if x is not None]
+    has_number = any(not torch.is_tensor(x) or x.ndim == 0 for x in given)
+    has_halves = any(torch.is_tensor(x) and widened(x.dtype) != x.dtype for x in given)
+    return NotImplemented if has_number and has_halves else decompose(*args, **kwargs)
+
+
 @cache
 def decompositions() -> dict[Any, Any]:
     theirs = {**core_aten_decompositions(), **get_decompositions(FURTHER)}
     # It returns the weights in place of their logarithmic sums, which the gradient reads.
     del theirs[aten._scaled_dot_product_flash_attention_for_cpu.default]
+    for op, function in theirs.items():
+        if op.overloadpacket in ROUND_THEIR_NUMBERS:
+            theirs[op] = partial(unless_halves_meet_a_number, function)
     return {
         **{op: function for op, function in theirs.items() if not find_rule(op)},
         aten.argmax.default: partial(position_of, torch.amax),
@@ -155,6 +172,7 @@ def decompositions() -> dict[Any, Any]:
         aten.scatter.src: scatter,
         aten.scatter.value: scatter,
         aten.split_with_sizes.default: split,
+        aten.threshold_backward.default: threshold_gradient,
         aten.var.correction: var,
         aten.var_mean.correction: var_mean,
     }

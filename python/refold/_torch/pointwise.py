@@ -11,7 +11,7 @@ from torch.fx.node import map_arg
 
 from .factors import Index, extent_of, join
 from .function import Body, Tensor
-from .scalars import Number, Scalar, UnsupportedError, widened
+from .scalars import Number, Scalar, UnsupportedError, rounded, widened
 from .table import Context, Kind, agree, aten, prims, rule
 
 Operand: TypeAlias = Tensor | Number | torch.SymInt
@@ -50,8 +50,32 @@ def elementwise(
     return context.function.map(dims, term)
 
 
+def _keeps_digits(context: Context, position: int, operand: Operand) -> bool:
+    """Whether eager PyTorch leaves an operand in f32, where the result is a half."""
+    op = getattr(context.node.target, "overloadpacket", None)
+    scales = op in (aten.mul, aten.div, aten.true_divide)
+    if context.node.meta["val"].is_cpu:
+        is_single = not isinstance(operand, Tensor) or not any(operand.dims)
+        return scales and position == 1 and is_single
+    return (scales or op in (aten.add, aten.sub)) and not isinstance(operand, Tensor)
+
+
 def arithmetic(compute: Callable[..., Scalar], context: Context, *operands: Operand) -> Tensor:
-    return elementwise(context, compute, operands, widened(context.dtype))
+    """On halves it computes in f32, but most operands are first rounded to the result's type."""
+    dtype, wide = context.dtype, widened(context.dtype)
+
+    def prepare(position: int, operand: Operand) -> Operand:
+        if wide == dtype or _keeps_digits(context, position, operand):
+            return operand
+        if isinstance(operand, torch.SymInt):
+            return Tensor(dtype, (), lambda body, _: body.number(extent_of(operand)).to(dtype))
+        if not isinstance(operand, Tensor):
+            return rounded(operand, dtype)
+        if operand.dtype == dtype:
+            return operand
+        return Tensor(dtype, operand.dims, lambda body, at: operand.read(body, at).to(dtype))
+
+    return elementwise(context, compute, [prepare(*pair) for pair in enumerate(operands)], wide)
 
 
 def predicate(compute: Callable[..., Scalar], context: Context, *operands: Operand) -> Tensor:

@@ -6,7 +6,10 @@ import math
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import numpy as np
 import torch
+
+from .._arrays import dtype_of
 
 Number: TypeAlias = bool | int | float
 
@@ -60,6 +63,12 @@ class UnsupportedError(Exception):
 def widened(dtype: torch.dtype) -> torch.dtype:
     """The type in which PyTorch computes on `dtype`."""
     return torch.float32 if dtype in (torch.float16, torch.bfloat16) else dtype
+
+
+def rounded(value: Number, dtype: torch.dtype) -> float:
+    """The nearest half, as PyTorch finds it: by way of f32."""
+    with np.errstate(over="ignore"):
+        return float(np.float32(value).astype(dtype_of(TYPES[dtype])))
 
 
 def literal(value: Number, dtype: torch.dtype) -> str:
