@@ -25,7 +25,7 @@ constexpr std::pair<Kind, Code> codes[] = {{Kind::Float, Code::Float},
 /// NumPy cannot exchange bf16 through DLPack, so it travels as these bits.
 constexpr ElementType bfloatBits{Kind::Unsigned, 16};
 
-static std::optional<ElementType> fromDlpack(nb::dlpack::dtype dtype) {
+std::optional<ElementType> python::fromDlpack(nb::dlpack::dtype dtype) {
   for (auto [kind, code] : codes)
     if (dtype.code == llvm::to_underlying(code) && dtype.lanes == 1)
       return ElementType{kind, dtype.bits};
@@ -78,12 +78,16 @@ Borrowed::Borrowed(const nb::tuple &objects, llvm::ArrayRef<TensorSpec> types,
   const char *noun = access == Access::Read ? "input" : "output";
   check(checkCount(objects.size(), types.size(), noun));
   for (auto [index, type] : llvm::enumerate(types)) {
-    Array array = tryBorrow(objects[index], access);
+    nb::object object = objects[index];
+    // DLPack says nothing of PyTorch's lazy flags, or of a missing storage.
+    if (nb::hasattr(object, "is_neg"))
+      object = getHelper("resolve_tensor")(object, noun, index);
+    Array array = tryBorrow(object, access);
     std::optional<ElementType> element = fromDlpack(array.dtype());
     if (!array.is_valid() || !element || !isUsable(getView(array, *element))) {
       nb::object adapt =
           getHelper(access == Access::Read ? "adapt_input" : "adapt_output");
-      array = nb::cast<Array>(adapt(objects[index], type.element.str(), index));
+      array = nb::cast<Array>(adapt(object, type.element.str(), index));
       element = type.element;
     }
     views.push_back(getView(array, *element));

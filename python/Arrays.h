@@ -27,6 +27,9 @@ private:
   llvm::SmallVector<engine::TensorView, 4> views;
 };
 
+/// The element that DLPack calls `dtype`, if a kernel can have it.
+std::optional<engine::ElementType> fromDlpack(nanobind::dlpack::dtype dtype);
+
 /// Hands `tensors` to Python: one as an array, and any other number as a tuple.
 /// An array is NumPy's, or a `DeviceArray` if it is in a GPU's memory.
 nanobind::object toPython(llvm::MutableArrayRef<engine::Tensor> tensors);

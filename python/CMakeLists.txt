@@ -7,7 +7,8 @@ find_package(nanobind CONFIG REQUIRED)
 # The package is put together in build/python/refold.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/refold)
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
+# In a domain of its own, the module's settings reach no other that uses nanobind.
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN refold
   Arrays.cpp Errors.cpp Launcher.cpp Module.cpp)
 target_link_libraries(_core PRIVATE RefoldEngine)
 set_target_properties(_core PROPERTIES

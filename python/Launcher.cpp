@@ -2,6 +2,7 @@
 
 #include "Launcher.h"
 
+#include "Arrays.h"
 #include "Errors.h"
 #include "refold/Engine/Kernel.h"
 
@@ -15,6 +16,11 @@ using namespace refold;
 using namespace refold::engine;
 
 // NOLINTBEGIN(performance-no-int-to-ptr): Python has only the numbers.
+
+/// Python looks an interned name up fastest.
+static nb::object intern(const char *name) {
+  return nb::steal(PyUnicode_InternFromString(name));
+}
 
 namespace {
 /// The start of `DLPackExchangeAPI`, as version 1 of DLPack lays it out.
@@ -38,19 +44,25 @@ struct Launcher {
     };
     llvm::SmallVector<Numbers, 8> numbers(types.size());
     llvm::SmallVector<TensorView, 8> inputs;
+    llvm::SmallVector<nb::object, 0> copies;
     for (auto [index, type, own] : llvm::enumerate(types, numbers)) {
       if (type.isScalar) {
         own.size = nb::cast<int64_t>(arguments[index]);
         inputs.push_back({&own.size, type.element});
         continue;
       }
-      nb::dlpack::dltensor tensor = borrow(arguments[index]);
+      std::optional<nb::dlpack::dltensor> tensor =
+          borrowInput(arguments[index], index);
+      if (!tensor) {
+        copies.push_back(conform(arguments[index], index));
+        tensor = borrow(copies.back());
+      }
       for (size_t dim : orders[index]) {
-        own.extents.push_back(tensor.shape[dim]);
-        own.strides.push_back(tensor.strides[dim]);
+        own.extents.push_back(tensor->shape[dim]);
+        own.strides.push_back(tensor->strides[dim]);
       }
       inputs.push_back(
-          {getData(tensor), type.element, own.extents, own.strides, onDevice});
+          {getData(*tensor), type.element, own.extents, own.strides, onDevice});
     }
     llvm::SmallVector<Kernel::Room, 4> outputs;
     for (nb::handle result : results) {
@@ -58,13 +70,62 @@ struct Launcher {
       outputs.push_back({getData(tensor), getBytes(tensor), onDevice});
     }
 
-    runtime::OpenMpThreads team(openMp, nb::cast<int64_t>(countThreads()));
+    auto count = nb::cast<int64_t>(countThreads());
+    runtime::OpenMpThreads team(openMp, count);
+    RefoldThreads pool = runtime::borrowThreads(count);
     CallOptions how{.stream = reinterpret_cast<void *>(stream),
-                    .threads = openMp.parallel ? &team : nullptr};
+                    .threads = openMp.parallel ? &team : &pool};
     python::check([&] {
       nb::gil_scoped_release released;
       return kernel.runAt(inputs, outputs, how);
     }());
+  }
+
+  /// Nothing unless `object` is what the kernel was compiled for, and its
+  /// memory holds its values. Gradients and saved tensors pass no guard.
+  std::optional<nb::dlpack::dltensor> borrowInput(nb::handle object,
+                                                  size_t index) const {
+    nb::dlpack::dltensor tensor;
+    if (exchange.borrow(object.ptr(), &tensor) != 0) {
+      PyErr_Clear();
+      return std::nullopt;
+    }
+    int32_t device = kernel.getTarget() == Target::Cuda
+                         ? nb::device::cuda::value
+                         : nb::device::cpu::value;
+    auto fits = [](int64_t given, int64_t wanted) {
+      return given == wanted || wanted < 0;
+    };
+    size_t rank = tensor.ndim;
+    TensorView view{getData(tensor),
+                    kernel.getSignature().inputs[index].element,
+                    {tensor.shape, rank},
+                    {tensor.strides, rank}};
+    if (tensor.device.device_type != device ||
+        !isAlike(tensor.dtype, view.element) ||
+        !llvm::equal(view.extents, shapes[index], fits) ||
+        nb::cast<bool>(object.attr(isNeg)()) || !isInStorage(view, object))
+      return std::nullopt;
+    return tensor;
+  }
+
+  /// A kernel's integers have no sign.
+  static bool isAlike(nb::dlpack::dtype dtype, ElementType wanted) {
+    std::optional<ElementType> element = python::fromDlpack(dtype);
+    if (element == ElementType{ElementType::Kind::Unsigned, 8})
+      element->kind = ElementType::Kind::Signed;
+    return element == wanted;
+  }
+
+  /// A storage may have been shrunk or freed, and a lazy zero has none.
+  bool isInStorage(const TensorView &view, nb::handle object) const {
+    if (nb::cast<bool>(object.attr(isZero)()))
+      return false;
+    auto bytes = nb::cast<size_t>(object.attr(storage)().attr(nbytes)());
+    auto skipped = nb::cast<size_t>(object.attr(offset)());
+    return view.isEmpty() ||
+           (view.data &&
+            skipped * view.element.getBytes() + view.getSpanBytes() <= bytes);
   }
 
   nb::dlpack::dltensor borrow(nb::handle object) const {
@@ -86,9 +147,16 @@ struct Launcher {
   Kernel &kernel;
   /// For each tensor, the dimensions that the kernel sees, in its order.
   std::vector<std::vector<size_t>> orders;
+  /// For each tensor, its shape in PyTorch. A dynamic extent is negative.
+  std::vector<std::vector<int64_t>> shapes;
   const Exchange &exchange;
   runtime::OpenMp openMp;
   nb::callable countThreads;
+  /// Takes a tensor and its position. Returns a copy that fits, or raises.
+  nb::callable conform;
+  nb::object isNeg = intern("is_neg"), isZero = intern("_is_zerotensor"),
+             storage = intern("untyped_storage"), nbytes = intern("nbytes"),
+             offset = intern("storage_offset");
 };
 } // namespace
 
@@ -98,17 +166,21 @@ void python::bindLauncher(nb::module_ &m) {
           "__init__",
           [](Launcher *self, Kernel &kernel,
              std::vector<std::vector<size_t>> orders,
+             std::vector<std::vector<int64_t>> shapes,
              const nb::capsule &exchange, uintptr_t parallel,
-             uintptr_t getThread, nb::callable countThreads) {
+             uintptr_t getThread, nb::callable countThreads,
+             nb::callable conform) {
             new (self) Launcher{
                 kernel,
                 std::move(orders),
+                std::move(shapes),
                 *static_cast<Exchange *>(exchange.data("dlpack_exchange_api")),
                 {reinterpret_cast<decltype(runtime::OpenMp::parallel)>(
                      parallel),
                  reinterpret_cast<decltype(runtime::OpenMp::getThread)>(
                      getThread)},
-                std::move(countThreads)};
+                std::move(countThreads),
+                std::move(conform)};
           },
           nb::keep_alive<1, 2>())
       .def("launch", &Launcher::launch, nb::arg(), nb::arg(), nb::arg() = 0);

@@ -3,7 +3,6 @@
 #include "Arrays.h"
 #include "Errors.h"
 #include "Launcher.h"
-#include "refold/Engine/CacheFile.h"
 #include "refold/Engine/Emit.h"
 #include "refold/Engine/Kernel.h"
 #include "refold/Engine/Object.h"
@@ -231,22 +230,6 @@ static void bindKernel(nb::module_ &m) {
       .def("scratch_bytes", getScratchBytes);
 }
 
-static void bindCacheFile(nb::module_ &m) {
-  nb::class_<CacheFile>(m, "CacheFile")
-      .def(nb::new_([](const nb::bytes &key) {
-        return CacheFile({key.c_str(), key.size()});
-      }))
-      .def("read",
-           [](CacheFile &file) -> std::optional<nb::bytes> {
-             if (std::optional<std::string> bytes = file.read())
-               return toBytes(*bytes);
-             return std::nullopt;
-           })
-      .def("write", [](CacheFile &file, const nb::bytes &bytes) {
-        file.write({bytes.c_str(), bytes.size()});
-      });
-}
-
 static void bindReference(nb::module_ &m) {
   nb::class_<Reference>(m, "Reference")
       .def_static("compile",
@@ -275,6 +258,5 @@ NB_MODULE(_core, m) {
   bindObject(m);
   bindKernel(m);
   bindLauncher(m);
-  bindCacheFile(m);
   bindReference(m);
 }

@@ -4,9 +4,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "refold/Engine/CacheFile.h"
+#include "CacheFile.h"
 
 #include "refold/Support/CacheFolder.h"
+#include "refold/Support/Files.h"
 
 #include "mlir/IR/MLIRContext.h"
 #include "llvm/ADT/StringExtras.h"
@@ -50,11 +51,13 @@ static std::string describeCompiler() {
   return files;
 }
 
+/// Taken as this code is loaded, since an upgrade may replace its files later.
+static const std::string compiler = describeCompiler();
+
 CacheFile::CacheFile(StringRef key) {
   SmallString<128> file = getCacheFolder("kernels");
   if (file.empty())
     return;
-  static const std::string compiler = describeCompiler();
   // Pruning touches only files with this prefix.
   sys::path::append(file, "llvmcache-" + digestOf(compiler + digestOf(key)));
   path = file.str();
@@ -76,10 +79,8 @@ void CacheFile::write(StringRef bytes) const {
   StringRef folder = sys::path::parent_path(path);
   if (path.empty() || sys::fs::create_directories(folder))
     return;
-  consumeError(writeToOutput(path, [&](raw_ostream &os) {
-    os << digestOf(bytes) << '\n' << bytes;
-    return Error::success();
-  }));
+  if (replaceFile(path, digestOf(bytes) + '\n' + bytes.str()))
+    return;
   pruneCache(folder,
              {.Expiration = std::chrono::days(30), .MaxSizeBytes = mostBytes});
 }

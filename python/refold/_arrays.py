@@ -63,12 +63,14 @@ class DeviceArray:
         return self._tensor.to_capsule()
 
 
-def order_on(stream: int, values: tuple[Any, ...]) -> tuple[Any, ...]:
+def order_on(stream: int, values: tuple[Any, ...], noun: str = "input") -> tuple[Any, ...]:
     """Turns each array on a GPU into a DLPack capsule, whose owner makes `stream` wait for it."""
-    return tuple(
-        value.__dlpack__(stream=stream or DEFAULT_STREAM) if _is_on_gpu(value) else value
-        for value in values
-    )
+
+    def to_capsule(value: Any, index: int) -> Any:
+        value = resolve_tensor(value, noun, index) if hasattr(value, "is_neg") else value
+        return value.__dlpack__(stream=stream or DEFAULT_STREAM)
+
+    return tuple(to_capsule(x, index) if _is_on_gpu(x) else x for index, x in enumerate(values))
 
 
 def _is_on_gpu(value: Any) -> bool:
@@ -101,6 +103,31 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
 
 def view_as_bfloat16(bits: Array) -> Array:
     return bits.view(dtype_of("bf16"))
+
+
+def resolve_tensor(tensor: Any, noun: str, index: int) -> Any:
+    """One of PyTorch's tensors with its values in its memory, which is all that DLPack shows."""
+    name = f"{noun} {index}"
+    if tensor.is_neg() or tensor._is_zerotensor():
+        if noun == "output":
+            raise ValueError(f"{name} is a lazy negation or a lazy zero, and cannot be written")
+        return tensor.new_zeros(tensor.shape) if tensor._is_zerotensor() else tensor.resolve_neg()
+    try:
+        storage, shape, strides = tensor.untyped_storage(), tensor.shape, tensor.stride()
+        held = storage.nbytes() if storage.data_ptr() else 0
+    except RuntimeError:
+        raise TypeError(f"{name} is no plain strided tensor, but a {_kind_of(tensor)}") from None
+    last = sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+    needed = (tensor.storage_offset() + last + 1) * tensor.element_size()
+    if tensor.numel() and held < needed:
+        raise ValueError(
+            f"{name} needs {needed} bytes of storage, but has {held} on {tensor.device}"
+        )
+    return tensor
+
+
+def _kind_of(tensor: Any) -> str:
+    return f"{type(tensor).__name__} with the layout {tensor.layout} and no storage of its own"
 
 
 def adapt_input(value: Any, element: str, index: int) -> Array:

@@ -65,7 +65,7 @@ class Kernel:
             for index, output in enumerate(outputs or ()):
                 if isinstance(output, DeviceArray) and not output.is_on(handle):
                     raise ValueError(f"output {index} belongs to another stream")
-            outputs = outputs and order_on(handle, outputs)
+            outputs = outputs and order_on(handle, outputs, "output")
             results = self._run(order_on(handle, inputs), outputs, _core.GpuCall(handle))
         return results if out is None else out
 

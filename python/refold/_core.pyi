@@ -106,20 +106,17 @@ class Launcher:
         self,
         kernel: Kernel,
         orders: list[list[int]],
+        shapes: list[list[int]],
         exchange: object,
         parallel: int,
         get_thread: int,
         count_threads: Callable[[], int],
+        conform: Callable[[Any, int], Any],
         /,
     ) -> None: ...
     def launch(
         self, arguments: tuple[Any, ...], results: tuple[Any, ...], stream: int = 0, /
     ) -> None: ...
-
-class CacheFile:
-    def __init__(self, key: bytes, /) -> None: ...
-    def read(self) -> bytes | None: ...
-    def write(self, data: bytes, /) -> None: ...
 
 class Reference:
     @staticmethod

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 import weakref
-from functools import partial
 
 import pytest
 import torch
@@ -16,30 +15,11 @@ from torch.testing._internal.two_tensor import TwoTensor
 from torch.utils.checkpoint import checkpoint
 
 import refold
-from refold._torch.backend import compile_graph
 from refold._torch.memory import LARGE_BYTES
 from torch_cases import ATTENTION, OPS, WINDOWS, causal, linear_attention, scores
+from torch_checks import assert_same, compiled, fresh  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("error:refold leaves")
-
-
-@pytest.fixture(autouse=True)
-def fresh():
-    torch.manual_seed(0)
-    torch.compiler.reset()
-
-
-def compiled(function, dynamic=None, **options):
-    """The compiled function, and the explanation that its calls fill in."""
-    explanation = refold.Explanation()
-    backend = partial(compile_graph, options=options, explanation=explanation)
-    return torch.compile(function, backend=backend, dynamic=dynamic, fullgraph=True), explanation
-
-
-def assert_same(got, expected, tolerance=1e-4):
-    torch.testing.assert_close(
-        got, expected, rtol=tolerance, atol=tolerance, equal_nan=True, check_stride=True
-    )
 
 
 def check(function, *inputs, tolerance=1e-4, **how):
@@ -327,23 +307,36 @@ def test_the_next_graph_knows_that_a_result_is_dynamic():
     assert explanation.graphs == 1
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: F.interpolate(x, scale_factor=0.5),
+        lambda x: F.interpolate(x, scale_factor=1.5, mode="bilinear"),
+        lambda x: x[..., : int(x.shape[-1] * 0.3)].exp() + round(x.shape[-1] / 3),
+        lambda x: F.pad(x, (math.ceil(x.shape[-1] / 8), -x.shape[-1] % 7)) * 2,
+        lambda x: x[..., math.floor(math.sqrt(x.shape[-1])) :].sum(-1),
+    ],
+    ids=["nearest", "bilinear", "truncated", "padded", "root"],
+)
+def test_sizes_that_are_rounded_from_floats(function):
+    ours = compiled(function)[0]
+    for side in 12, 20, 34:
+        x = torch.randn(1, 2, side, side)
+        assert_same(ours(x), function(x))
+
+
+def test_a_chain_of_views_longer_than_any_recursion():
+    def function(x):
+        for _ in range(sys.getrecursionlimit() // 2):
+            x = x[1:].t()
+        return x + 1, x.sort().values
+
+    check(function, torch.randn([sys.getrecursionlimit() // 4 + 3] * 2))
+
+
 def test_a_result_of_a_tensor_subclass():
     result = compiled(lambda x: TwoTensor(x + 1, x * 3))[0](torch.ones(2))
     assert (result.a.tolist(), result.b.tolist()) == ([2, 2], [3, 3])
-
-
-@pytest.mark.parametrize("freeze", [False, True])
-@torch.no_grad()
-def test_changed_weights_are_seen_unless_frozen(freeze):
-    def create():
-        return nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.ReLU()).eval()
-
-    model, other, x = create(), create(), torch.randn(2, 3, 8, 8)
-    ours, before = compiled(lambda model, x: model(x), freeze=freeze)[0], model(x)
-    assert_same(ours(model, x), before)
-    model[0].weight.mul_(2)
-    assert_same(ours(model, x), before if freeze else model(x))
-    assert_same(ours(other, x), other(x))
 
 
 class Layer(nn.Module):
@@ -526,8 +519,8 @@ def test_kernels_run_on_pytorchs_threads():
         x = torch.ones(1000, 1000)
         ours = torch.compile(lambda x: (x @ x).exp(), backend="refold")
         count = lambda: len(os.listdir("/proc/self/task"))
-        import refold._torch.kernels as kernels
-        assert kernels._find_in_torch("GOMP_parallel")
+        import refold._torch.launch as launch
+        assert launch._PARALLEL
         ours(x), x.exp()
         before = count()
         torch.set_num_threads(5)

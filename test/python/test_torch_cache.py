@@ -1,15 +1,18 @@
-"""A graph that has been compiled is not traced again, unless anything about it has changed."""
+"""Nothing that is kept, on disk or by `freeze`, outlives what it was made from."""
 
-import subprocess
-import sys
+import gc
+import weakref
 
 import pytest
 import torch
 import torch.nn.functional as F
-from torch._dynamo.utils import counters
+from torch import nn
 
 import refold
-from refold._torch import cache
+from refold._torch.freezing import MOST_CHANGES
+from torch_checks import assert_same, compiled, fresh  # noqa: F401
+
+X = torch.tensor([[1.0, -2.0], [3.0, 4.0]])
 
 
 @pytest.fixture(autouse=True)
@@ -18,122 +21,112 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-def is_traced(function, *inputs, dynamic=False, **options):
-    """Whether AOTAutograd runs, as it would in a new process. The results must be eager's."""
+def check_anew(function, **options):
+    """Compiles as a new process would."""
     torch.compiler.reset()
-    before = counters["aot_autograd"]["total"]
-    ours = torch.compile(function, backend="refold", options=options, dynamic=dynamic)
-    copies = [x.clone() for x in inputs]
-    torch.testing.assert_close(ours(*inputs), function(*copies), check_stride=True)
-    torch.testing.assert_close(inputs, copies)
-    return counters["aot_autograd"]["total"] > before
+    gc.collect()
+    assert_same(torch.compile(function, backend="refold", options=options)(X), function(X))
 
 
-def scaled(x):
-    return (x * 2).view(-1, 1), x + torch.tensor([1.0, 2.0])
+def test_code_is_written_once_and_only_if_wanted(folder):
+    def entries():
+        return {(file, file.stat().st_ino) for file in folder.glob("*/llvmcache-*")}
+
+    check_anew(lambda x: x * 17, cache=False)
+    assert not entries()
+    check_anew(lambda x: x * 19)
+    first = entries()
+    check_anew(lambda x: x * 19)
+    assert len(first) == 1 and entries() == first
 
 
-X = torch.tensor([[1.0, -2.0], [3.0, 4.0]])
+def test_a_patch_to_pytorch_leaves_nothing_behind(monkeypatch):
+    def function(x):
+        return F.relu(x)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(torch, "relu", torch.tanh)
+        check_anew(function)
+    check_anew(function)
+
+
+def test_a_users_op_may_change_under_its_name():
+    for factor in 2, 3:
+        with torch.library._scoped_library("mine", "DEF") as library:
+            library.define("scale(Tensor x) -> Tensor")
+            library.impl("scale", lambda x, n=factor: x * n, "CompositeImplicitAutograd")
+            check_anew(lambda x: torch.ops.mine.scale(x) + 1)
+
+
+def create(width=4):
+    return nn.Sequential(nn.Linear(2, width), nn.BatchNorm1d(width)).eval()
+
+
+def train_a_step(model):
+    with torch.enable_grad():
+        model(X).sum().backward()
+    torch.optim.SGD(model.parameters(), lr=1, fused=True).step()
+
+
+CHANGES = {
+    "load": lambda model: model.load_state_dict(create().state_dict()),
+    "assign": lambda model: model.load_state_dict(create().state_dict(), assign=True),
+    "element": lambda model: model[0].weight[1].fill_(7),
+    "data": lambda model: model[0].weight.data[1, 1].fill_(7),
+    "new-data": lambda model: setattr(model[0].weight, "data", torch.randn(4, 2)),
+    "numpy": lambda model: model[0].bias.detach().numpy().fill(3),
+    "optimizer": train_a_step,
+    "statistics": lambda model: (model.train()(X), model.eval()),
+}
 
 
 @torch.no_grad()
-def test_another_process_reads_the_entry_and_brings_its_own_weights():
-    assert is_traced(torch.nn.Linear(2, 2, bias=False), torch.ones(2))
-    script = f"""if True:
-        import torch
-        torch.set_num_threads({torch.get_num_threads()})
-        layer = torch.nn.Linear(2, 2, bias=False)
-        with torch.no_grad():
-            layer.weight.fill_(3)
-            y = torch.compile(layer, backend="refold")(torch.ones(2))
-        print(y.tolist(), torch._dynamo.utils.counters["aot_autograd"]["total"])"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[6.0, 6.0] 0\n"
+def test_freeze_sees_each_change():
+    ours, explanation = compiled(lambda model, x: model(x), freeze=True)
+    for change in CHANGES.values():
+        model = create()
+        before = ours(model, X)
+        change(model)
+        assert_same(ours(model, X), model(X))
+        assert not torch.equal(before, model(X))
+        graphs = explanation.graphs
+        ours(model, X)
+        assert explanation.graphs == graphs
+        assert len(refold.compile(explanation.kernels[-1]).inputs) == 1
 
 
-def test_a_damaged_entry_is_replaced(folder):
-    assert [is_traced(scaled, X) for _ in range(2)] == [True, False]
-    for file in folder.glob("*/llvmcache-*"):
-        file.write_bytes(file.read_bytes().replace(b"2.000", b"3.000"))
-    assert [is_traced(scaled, X) for _ in range(2)] == [True, False]
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_freeze_sees_an_uncounted_update_of_a_large_weight(mode):
+    with mode():
+        model, x = nn.Linear(100, 100, bias=False), torch.randn(100)
+        ours = compiled(model, freeze=True)[0]
+        ours(x)
+        model.weight.data.mul_(2)
+        assert_same(ours(x), model(x))
 
 
-def test_the_key_holds_the_graph():
-    functions = [
-        lambda x: x.long() * 2,
-        lambda x: x.long() * 2.0,
-        lambda x: x.long() * 3,
-        lambda x: x.int() * 3,
-        lambda x: 1 / (x * 0.0),
-        lambda x: 1 / (x * -0.0),
-        lambda x: F.gelu(x),
-        lambda x: F.gelu(x, approximate="tanh"),
-        lambda x: F.relu(x),
-        lambda x: x[:1] - x[1:],
-        lambda x: x[1:] - x[:1],
-        lambda x: x - x.exp(),
-        lambda x: x.exp() - x,
-    ]
-    assert all(is_traced(function, X) for function in functions)
-    assert not any(is_traced(function, X) for function in functions)
+@torch.no_grad()
+def test_a_weight_that_keeps_changing_is_not_compiled_in():
+    model = nn.Linear(2, 2)
+    ours, explanation = compiled(model, freeze=True)
+    for _ in range(MOST_CHANGES + 5):
+        model.bias += 1
+        assert_same(ours(X), model(X))
+    assert explanation.graphs == MOST_CHANGES + 2
 
 
-def test_the_key_holds_the_inputs_the_settings_and_the_backend(monkeypatch):
-    def function(x):
-        return x @ x
+@torch.no_grad()
+def test_freeze_keeps_neither_a_deleted_model_nor_its_code():
+    def count_kernels():
+        gc.collect()
+        return sum(type(x) is refold.Kernel for x in gc.get_objects())
 
-    for x in X, X.t(), X.double(), X[:1, :1]:
-        assert is_traced(function, x)
-    assert not is_traced(function, X)
-    assert is_traced(function, X, profile="reproducible")
-    for setting in torch.autocast("cpu"), torch.compiler.config.patch(cache_key_tag="other"):
-        with setting:
-            assert is_traced(function, X)
-    monkeypatch.setattr(cache, "_read_sources", lambda: [b"edited"])
-    assert is_traced(function, X)
-
-
-@pytest.mark.parametrize(
-    ("function", "how"),
-    [
-        (scaled, {"cache": False}),
-        (scaled, {"freeze": True}),
-        (lambda x: x.sum(), {"dynamic": True}),
-        (lambda x: x.sort().values + 1, {}),
-        (lambda x: x.add_(1) * 2, {}),
-        (lambda x: (x.t(), x + 1), {}),
-    ],
-    ids=["off", "frozen", "dynamic", "fallback", "mutation", "alias"],
-)
-def test_what_is_always_traced(function, how):
-    assert all(is_traced(function, X.clone(), **how) for _ in range(2))
-
-
-def test_gradients_and_findings_do_not_come_from_an_entry():
-    def function(x):
-        return x.exp()
-
-    x = X.clone().requires_grad_()
-    with torch.no_grad():
-        assert [is_traced(function, x) for _ in range(2)] == [True, False]
-        assert refold.explain(function, x).kernels
-    assert torch.compile(function, backend="refold")(x).requires_grad
-
-
-@pytest.mark.parametrize("kind", ["function", "op", "method"])
-def test_a_users_definition_may_change_under_its_name(kind, monkeypatch):
-    for factor in 2, 3:
-
-        def scale(x, factor=factor):
-            return x * factor
-
-        with torch.library._scoped_library("mine", "DEF") as library:
-            library.define("scale(Tensor x) -> Tensor")
-            library.impl("scale", scale, "CompositeImplicitAutograd")
-            monkeypatch.setattr(torch.Tensor, "ravel", scale)
-            torch.compiler.allow_in_graph(scale)
-            function = {
-                "function": lambda x, scale=scale: scale(x) + 1,
-                "op": lambda x: torch.ops.mine.scale(x) + 1,
-                "method": lambda x: x.ravel() + 1,
-            }[kind]
-            assert is_traced(function, X)
+    ours, kept = compiled(lambda model, x: model(x), freeze=True)[0], create()
+    ours(kept, X)
+    before, model = count_kernels(), create()
+    assert_same(ours(model, X), model(X))
+    storage = weakref.ref(model[0].weight.untyped_storage())
+    assert count_kernels() == before + 1
+    del model
+    assert count_kernels() == before
+    assert storage() is None

@@ -2,70 +2,29 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
-from torch._functorch._aot_autograd.runtime_wrappers import mark_dynamo_propagated_dynamic_indices
-from torch._functorch._aot_autograd.schemas import MutationType, ViewAndMutationMeta
+from torch._functorch._aot_autograd.schemas import ViewAndMutationMeta
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import GraphModule
 
 from .. import _core
-from .._compiler import Kernel, Options, _options
+from .._compiler import Options, _options
 from .._explanation import Explanation
-from . import cache
+from .aliasing import guard_aliasing
 from .attention import spell_out_attention
 from .constants import find_literals, fold
 from .decompositions import decompositions
+from .freezing import freeze
 from .graph import rewrite
 from .inplace import write_in_place
-from .memory import keep_smaller_blocks
-from .nodes import PLAIN_TENSORS
-from .program import Boxed, Program, boxed
+from .lowering import Constants
 from .recompute import divide
+from .saved import copy_what_may_change
 from .simplify import simplify
-
-
-def _is_plain(module: GraphModule, examples: Sequence[Any]) -> bool:
-    """Whether AOTAutograd's graph will have the arguments and results of Dynamo's."""
-    results = [
-        node.meta.get("example_value") for node in module.graph.output_node().all_input_nodes
-    ]
-    owns_tensors = [*module.parameters(), *module.buffers()]
-    plain = (*PLAIN_TENSORS, torch.SymInt)
-    return not owns_tensors and all(type(x) in plain for x in (*examples, *results))
-
-
-def _needs_wrapper(facts: ViewAndMutationMeta) -> bool:
-    """Whether AOTAutograd has an effect to replay after each call of an inference graph."""
-    return bool(
-        any(x.mutation_type != MutationType.NOT_MUTATED for x in facts.input_info)
-        or facts.num_outputs_aliased
-        or facts.num_intermediate_bases
-        or facts.grad_enabled_mutation is not None
-        or facts.tokens
-        or facts.is_rng_op_functionalized
-    )
-
-
-def _unwrapped(function: Boxed, dynamic: Sequence[tuple[int, set[int]]] = ()) -> Callable[..., Any]:
-    """The next graph is to know which dimensions of which results are `dynamic`."""
-
-    def call(*arguments: Any) -> Any:
-        results = function([*arguments])
-        for position, dims in dynamic:
-            mark_dynamo_propagated_dynamic_indices(results[position], dims)
-        return results
-
-    return call
-
-
-class Standalone(NamedTuple):
-    """An inference graph that needs neither PyTorch's ops nor AOTAutograd's wrapper."""
-
-    program: Program
-    function: Callable[..., Any]
+from .writer import Boxed
 
 
 class Compiler:
@@ -80,78 +39,56 @@ class Compiler:
         _options(None, self.options, "cpu", None)
         # Any one of the kernels may meet it.
         self.required = self.options.pop("require", None)
+        self._mutated: list[bool] = []
+        """Whether the graph writes to each of AOTAutograd's inputs."""
 
-    def trace(
-        self, module: GraphModule, examples: Sequence[Any]
-    ) -> tuple[Callable[..., Any], Standalone | None]:
-        """Returns AOTAutograd's function, and what may take its place."""
-        standalone = None
-
-        def compile_for_inference(aten_module: GraphModule, _: object) -> Boxed:
-            nonlocal standalone
-            function, standalone = self._compile_for_inference(aten_module)
-            return function
-
+    def compile(self, module: GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:
         spell_out_attention(module)
-        wrapped = aot_autograd(
-            fw_compiler=self._compile,
-            bw_compiler=partial(self._compile, is_backward=True),
-            inference_compiler=compile_for_inference,
+        function = aot_autograd(
+            fw_compiler=self._compile_forward,
+            bw_compiler=self._compile_backward,
+            inference_compiler=self._compile_for_inference,
             decompositions=decompositions(),
             partition_fn=divide,
         )(module, examples)
-        return wrapped, standalone
+        return guard_aliasing(function, module, examples, self._mutated)
 
-    def _compile(self, module: GraphModule, _: object, is_backward: bool = False) -> Boxed:
+    def _read_facts(self) -> ViewAndMutationMeta:
+        facts = torch._guards.TracingContext.get().fw_metadata
+        assert facts
+        self._mutated = [x.mutates_data for x in facts.input_info]
+        return facts
+
+    def _compile_forward(self, module: GraphModule, _: object) -> Boxed:
+        copy_what_may_change(module.graph, self._read_facts())
         simplify(module.graph)
-        program, kernels = self._rewrite(module, {}, is_backward)
-        return program.link(kernels)
+        return self._rewrite(module, {})
 
-    def _rewrite(
-        self, module: GraphModule, weights: dict[Any, Any], is_backward: bool = False
-    ) -> tuple[Program, list[Kernel]]:
+    def _compile_backward(self, module: GraphModule, _: object) -> Boxed:
+        simplify(module.graph)
+        return self._rewrite(module, {}, is_backward=True)
+
+    def _compile_for_inference(self, module: GraphModule, _: object) -> Boxed:
+        facts = self._read_facts()
+        simplify(module.graph)
+        if facts.mutated_inp_runtime_indices and not facts.tokens:
+            write_in_place(module.graph, facts.mutated_inp_runtime_indices)
+        frozen = [n for n in facts.static_input_indices if not facts.input_info[n].mutates_data]
+        if self.freezes and frozen:
+            return freeze(module.graph, frozen, partial(self._rewrite, module))
+        return self._rewrite(module, {})
+
+    def _rewrite(self, module: GraphModule, weights: Constants, is_backward: bool = False) -> Boxed:
         with unset_fake_temporarily(), torch.no_grad():
             constants = find_literals(module) | fold(module, weights)
-            result = rewrite(module, constants, self.options, self.explanation, is_backward)
+            function = rewrite(module, constants, self.options, self.explanation, is_backward)
         if self.required and all(x.subject != self.required for x in self.explanation.derived):
             reasons = (x for x in self.explanation.declined if x.subject == self.required)
             lines = [f"{x.place}: {x.text}" for x in dict.fromkeys(reasons)]
             raise _core.CompileError(
                 "\n  ".join([f"{self.required} is required, but did not fire", *lines])
             )
-        return result
-
-    def _compile_for_inference(self, module: GraphModule) -> tuple[Boxed, Standalone | None]:
-        facts = torch._guards.TracingContext.get().fw_metadata
-        assert facts
-        simplify(module.graph)
-        if facts.mutated_inp_runtime_indices and not facts.tokens:
-            write_in_place(module.graph, facts.mutated_inp_runtime_indices)
-        frozen = [n for n in facts.static_input_indices if not facts.input_info[n].mutates_data]
-        if self.freezes and frozen:
-            return self._freeze(module, frozen), None
-        program, kernels = self._rewrite(module, {})
-        function = program.link(kernels)
-        if program.falls_back or _needs_wrapper(facts):
-            return function, None
-        outputs = enumerate(facts.output_info)
-        dynamic = [(n, output.dynamic_dims) for n, output in outputs if output.dynamic_dims]
-        return function, Standalone(program, _unwrapped(function, dynamic))
-
-    def _freeze(self, module: GraphModule, frozen: list[int]) -> Boxed:
-        placeholders = module.graph.find_nodes(op="placeholder")
-        versions: dict[tuple[int, ...], tuple[Boxed, object]] = {}
-
-        # Dynamo runs one graph for all the modules of a class, so each brings its own weights.
-        def call(arguments: list[Any]) -> Any:
-            key = tuple([id(arguments[n]) for n in frozen])
-            if key not in versions:
-                weights = {placeholders[n]: arguments[n] for n in frozen}
-                program, kernels = self._rewrite(module, weights)
-                versions[key] = program.link(kernels), weights
-            return versions[key][0](arguments)
-
-        return boxed(call)
+        return function
 
 
 def compile_graph(
@@ -165,20 +102,7 @@ def compile_graph(
 ) -> Callable[..., Any]:
     if mode:
         raise _core.CompileError(f"refold has options, but no mode such as {mode!r}")
-    compiler = Compiler(options or {}, explanation or Explanation())
-    keep_smaller_blocks()
-    # An entry holds neither findings nor weights.
-    uses_cache = not (explanation or compiler.required or compiler.freezes)
-    entry = cache.find_entry(module.graph, examples, compiler.options) if uses_cache else None
-    if entry and (function := cache.load(entry, compiler.options)):
-        return _unwrapped(function)
-
-    wrapped, standalone = compiler.trace(module, examples)
-    if not standalone or not _is_plain(module, examples):
-        return wrapped
-    if entry:
-        cache.save(entry, standalone.program)
-    return standalone.function
+    return Compiler(options or {}, explanation or Explanation()).compile(module, examples)
 
 
 def explain(

@@ -12,7 +12,7 @@ import torch
 from torch.utils._sympy import functions
 
 from .factors import Dims, Extent, Factors, Index, flatten, group, join, match_runs, nest, product
-from .scalars import TYPES, Block, Number, Scalar, UnsupportedError, literal
+from .scalars import TYPES, Block, Number, Scalar, literal
 
 Compute: TypeAlias = Callable[["Body", Index], Scalar]
 
@@ -46,7 +46,29 @@ class Tensor:
         return tensor_type(flatten(self.dims), self.dtype)
 
     def view(self, dims: Iterable[Factors], source: Callable[[Index], Iterable[Factors]]) -> Tensor:
-        return Tensor(self.dtype, tuple(dims), lambda body, at: self.read(body, tuple(source(at))))
+        """A view of a view reads its base in one step, however long the chain."""
+        dims = tuple(dims)
+        axes = tuple(sympy.Dummy(integer=True) for _ in flatten(dims))
+        at = tuple(tuple(map(sympy.sympify, own)) for own in source(nest(axes, dims)))
+        if isinstance(self.read, _Move):
+            return Tensor(self.dtype, dims, _Move(self.read.base, axes, self.read.locate(at)))
+        return Tensor(self.dtype, dims, _Move(self.read, axes, at))
+
+
+@dataclass(frozen=True)
+class _Move:
+    """Reads `base` at `positions`, which are expressions of `axes`."""
+
+    base: Compute
+    axes: tuple[sympy.Symbol, ...]
+    positions: Index
+
+    def locate(self, at: Index) -> Index:
+        known = dict(zip(self.axes, map(sympy.sympify, flatten(at)), strict=True))
+        return tuple(tuple(x.xreplace(known) for x in own) for own in self.positions)
+
+    def __call__(self, body: Body, at: Index) -> Scalar:
+        return self.base(body, self.locate(at))
 
 
 def tensor_type(extents: Iterable[Extent], dtype: torch.dtype) -> str:
@@ -132,8 +154,8 @@ class Function(Block):
     def __init__(self) -> None:
         super().__init__("v")
         self.arguments: list[str] = []
-        self.symbols: list[sympy.Symbol] = []
-        """The sizes that no tensor argument gives. They are the last arguments."""
+        self.symbols: list[Extent] = []
+        """The sizes that the caller works out. They are the last arguments."""
         self.resources: list[str] = []
         self._extents: dict[Extent, str] = {}
 
@@ -160,8 +182,7 @@ class Function(Block):
         if extent.is_Integer:
             return self.let(f"arith.constant {extent} : index")
         if extent.is_Symbol:
-            self.symbols.append(extent)
-            return f"%n{len(self.symbols)}"
+            return self._ask_for(extent)
         constant, rest = extent.as_coeff_Add()
         steps = rest.as_coefficients_dict()
         if rest.is_Add or constant or not any(step == 1 for step in steps.values()):
@@ -174,9 +195,14 @@ class Function(Block):
                 return self.let(f"affine.apply {linear}()[{', '.join(map(self.extent, steps))}]")
         elif extent.is_Pow and extent.exp.is_Integer and extent.exp > 0:
             return fold(self, "muli", [self.extent(extent.base)] * int(extent.exp))
-        elif extent.func in INDEX_OPS:
+        elif extent.func in INDEX_OPS and all(part.is_integer for part in extent.args):
             return fold(self, INDEX_OPS[extent.func], list(map(self.extent, extent.args)))
-        raise UnsupportedError(f"it needs the size {extent}")
+        # Such as a size that is rounded from a float.
+        return self._ask_for(extent)
+
+    def _ask_for(self, extent: Extent) -> str:
+        self.symbols.append(extent)
+        return f"%n{len(self.symbols)}"
 
     # Tensors
 

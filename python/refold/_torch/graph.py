@@ -12,10 +12,9 @@ from .kernels import FILENAME, compile_all
 from .lowering import Constants, Source, Support, lower
 from .nodes import place_of, value_of
 from .partition import Partition, Segment
-from .program import Program
 from .recompute import is_recomputed
 from .scalars import UnsupportedError
-from .writer import Writer, find_symbols
+from .writer import Boxed, Writer, find_symbols
 
 
 def record_remarks(kernel: Kernel, source: Source, explanation: Explanation) -> None:
@@ -37,8 +36,8 @@ def rewrite(
     options: Options,
     explanation: Explanation,
     is_backward: bool = False,
-) -> tuple[Program, list[Kernel]]:
-    """Returns a program that computes what `module` does, and the kernel of each launch."""
+) -> Boxed:
+    """Returns a function that computes what `module` does."""
     graph, symbols = module.graph, find_symbols(module.graph)
     support, compiled, steps, fallbacks = Support(symbols), set(), [], []
     for node in graph.nodes:
@@ -67,13 +66,12 @@ def rewrite(
                 outcomes[position] = reason
     outcomes |= zip(sources, compile_all(requests, options), strict=True)
 
-    writer, kernels = Writer(graph, symbols, support), []
+    writer = Writer(graph, symbols, support)
     for position, step in enumerate(plan):
         if isinstance(step, Node):
             writer.value(step)
         elif isinstance(outcome := outcomes[position], Kernel):
-            writer.launch(step, sources[position])
-            kernels.append(outcome)
+            writer.launch(step, sources[position], outcome)
             record_remarks(outcome, sources[position], explanation)
         else:
             failure = Finding(place_of(step.outputs[0]), f"{len(step.nodes)} ops", str(outcome))
@@ -86,4 +84,4 @@ def rewrite(
                 writer.value(node)
     explanation.graphs += 1
     explanation.fallbacks += fallbacks
-    return writer.finish(module, falls_back=bool(fallbacks)), kernels
+    return writer.finish(module)

@@ -55,7 +55,9 @@ def _are_laid_out_alike(*nodes: Node) -> bool:
 
 
 def _base(node: Node) -> Node:
-    return _base(tensor_inputs(node)[0]) if kind_of(node) == Kind.VIEW else node
+    while kind_of(node) == Kind.VIEW:
+        node = tensor_inputs(node)[0]
+    return node
 
 
 def _find_aliases(node: Node) -> set[Node]:
@@ -72,8 +74,14 @@ def _find_aliases(node: Node) -> set[Node]:
 
 def _find_readers(node: Node) -> set[Node]:
     """What reads the node, directly or through views."""
-    users = (user for user in node.users if not isinstance(value_of(user), torch.SymInt))
-    return set().union(*(_find_readers(x) if kind_of(x) == Kind.VIEW else {x} for x in users))
+    readers, stack = set(), [node]
+    while stack:
+        for user in stack.pop().users:
+            if kind_of(user) == Kind.VIEW:
+                stack.append(user)
+            elif not isinstance(value_of(user), torch.SymInt):
+                readers.add(user)
+    return readers
 
 
 def _may_overwrite(old: Node, new: Node, results: Sequence[Any]) -> bool:

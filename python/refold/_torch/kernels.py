@@ -1,12 +1,9 @@
-"""Compiling functions, each once, and calling them on PyTorch's tensors and threads."""
+"""Compiling functions, each once."""
 
-import ctypes
 import hashlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
-from typing import Any
 from weakref import WeakValueDictionary
 
 import torch
@@ -57,29 +54,3 @@ def compile_all(
         if shown:
             print("\r\x1b[K", end="", file=sys.stderr)
     return [futures[key].result() for key in requests]
-
-
-@cache
-def _find_in_torch(name: str) -> int:
-    """The address of a function in PyTorch or in the libraries that it uses, or 0."""
-    function = getattr(ctypes.CDLL(torch._C.__file__), name, None)
-    if function is None:
-        return 0
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
-
-
-def create_launch(
-    kernel: Kernel, orders: list[list[int]], device: torch.device
-) -> Callable[[tuple[Any, ...], tuple[torch.Tensor, ...]], None]:
-    """Returns a function of the kernel's arguments and of the tensors that take its results."""
-    exchange = torch.Tensor.__dlpack_c_exchange_api__
-    parallel, get_thread = map(_find_in_torch, ("GOMP_parallel", "omp_get_thread_num"))
-    launcher = _core.Launcher(
-        kernel._native, orders, exchange, parallel, get_thread, torch.get_num_threads
-    )
-
-    def launch_on_gpu(arguments: tuple[Any, ...], results: tuple[torch.Tensor, ...]) -> None:
-        aligned = (x.clone() if torch.is_tensor(x) and x.data_ptr() % 16 else x for x in arguments)
-        launcher.launch(tuple(aligned), results, torch.cuda.current_stream(device).cuda_stream)
-
-    return launcher.launch if device.type == "cpu" else launch_on_gpu

@@ -35,7 +35,7 @@ class Source:
 
     text: str
     inputs: list[Node]
-    symbols: list[sympy.Symbol]
+    symbols: list[sympy.Expr]
     origins: dict[int, Node]
     """The node that each line came from."""
 
@@ -56,8 +56,9 @@ def _constant(function: Function, value: torch.Tensor) -> Tensor:
     if value.numel() == 1:
         number = value.item()
         return Tensor(dtype, dims, lambda body, _: body.constant(number, dtype))
-    data = value.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().tobytes()
-    return function.dense(data, dims, dtype)
+    # NumPy gets a copy, since a storage that it has seen can never be resized.
+    data = value.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)
+    return function.dense(data.view(-1).view(torch.uint8).numpy().tobytes(), dims, dtype)
 
 
 def lower(nodes: Sequence[Node], outputs: Iterable[Node], constants: Constants) -> Source:

@@ -10,6 +10,7 @@ import math
 import mmap
 import sys
 import threading
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,18 +19,10 @@ from torch._C._dynamo.guards import _empty_strided_cpu
 
 LARGE_BYTES = 32 << 20
 """malloc itself can keep the pages of smaller blocks."""
-MOST_BYTES = 512 << 20
+MOST_BYTES = 256 << 20
 
 _madvise = ctypes.CDLL(None).madvise
 _madvise.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
-
-
-def keep_smaller_blocks() -> None:
-    """glibc maps anew only what is larger than any block that it has unmapped, up to a limit.
-
-    A cache that grows with each token always would be, so this frees a block of that limit.
-    """
-    torch.UntypedStorage(LARGE_BYTES - 2 * mmap.PAGESIZE, device="cpu")
 
 
 def _count_references(items: Sequence[Any], position: int) -> int:
@@ -53,7 +46,16 @@ class Storages:
         self._storages: list[torch.UntypedStorage] = []
         self._lock = threading.Lock()
 
-    def take(self, size: int) -> torch.UntypedStorage:
+    def empty(
+        self, shape: Sequence[int], strides: Sequence[int], dtype: torch.dtype
+    ) -> torch.Tensor:
+        """The strides leave no gaps."""
+        size = math.prod(shape) * dtype.itemsize
+        if size < LARGE_BYTES:
+            return _empty_strided_cpu(shape, strides, dtype)
+        return _empty_strided_cpu((0,), (1,), dtype).set_(self._take(size), 0, shape, strides)
+
+    def _take(self, size: int) -> torch.UntypedStorage:
         # Nobody waits for the lock, so it does no harm if a fork leaves it held.
         if size > MOST_BYTES or not self._lock.acquire(blocking=False):
             return _allocate_on_huge_pages(size)
@@ -86,12 +88,9 @@ class Storages:
         return self._storages[-1]
 
 
-_storages = Storages()
+_shared: weakref.WeakValueDictionary[None, Storages] = weakref.WeakValueDictionary()
 
 
-def empty_large(shape: Sequence[int], strides: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
-    """The strides leave no gaps."""
-    size = math.prod(shape) * dtype.itemsize
-    if size < LARGE_BYTES:
-        return _empty_strided_cpu(shape, strides, dtype)
-    return _empty_strided_cpu((0,), (1,), dtype).set_(_storages.take(size), 0, shape, strides)
+def share_storages() -> Storages:
+    """All programs with large results hold the same ones, which go with the last such program."""
+    return _shared.setdefault(None, Storages())

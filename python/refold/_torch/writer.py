@@ -1,22 +1,35 @@
 """Writing the program that allocates tensors, launches kernels and runs what PyTorch keeps."""
 
-from typing import Any
+import math
+from collections.abc import Callable
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, TypeAlias
 
 import sympy
 import torch
 from torch._C._dynamo.guards import _empty_strided_cpu
-from torch.fx import Graph, GraphModule, Node, Proxy
+from torch.fx import Graph, GraphModule, Node
 from torch.fx.graph import _BoxedCodeGen
-from torch.fx.proxy import GraphAppendingTracer
-from torch.utils._sympy.interp import sympy_interp
-from torch.utils._sympy.reference import PythonReferenceAnalysis
+from torch.fx.graph_module import _forward_from_src
+from torch.utils._sympy.printers import PythonPrinter
 
+from .._compiler import Kernel
 from .factors import extent_of
+from .launch import Parameter, create_launch
 from .lowering import Source, Support
-from .memory import LARGE_BYTES, empty_large
+from .memory import LARGE_BYTES, share_storages
 from .nodes import dense_strides, hint, is_tensor, long_dims, size_of, value_of
 from .partition import Segment
-from .program import Launch, Program
+
+Boxed: TypeAlias = Callable[[list[Any]], Any]
+"""It takes its arguments as one list, which it empties."""
+
+
+def boxed(function: Boxed) -> Boxed:
+    """Tells AOTAutograd that the arguments come as one list."""
+    vars(function)["_boxed_call"] = True
+    return function
 
 
 def find_symbols(graph: Graph) -> dict[sympy.Symbol, tuple[Node, int | None]]:
@@ -45,14 +58,27 @@ class Writer:
             node: self._graph.node_copy(node) for node in old.find_nodes(op="placeholder")
         }
         self._sizes: dict[sympy.Expr, Any] = {}
-        self._launches: dict[str, Launch] = {}
+        self._attributes: dict[str, Any] = {"kernels": []}
+        """What the program finds in its `self`."""
+
+    def _call(self, function: Callable[..., Any], *arguments: Any) -> Node:
+        name = f"call{len(self._attributes)}"
+        self._attributes[name] = function
+        return self._graph.call_module(name, arguments)
 
     def value(self, node: Node) -> Any:
-        if node not in self._values:
-            value = value_of(node)
-            if isinstance(value, torch.SymInt) and self._support.knows(value):
-                return self.size(extent_of(value))
-            self._values[node] = self._graph.node_copy(node, self.value)
+        # A chain of views may be longer than Python lets a recursion be.
+        stack = [node]
+        while stack:
+            last, value = stack[-1], value_of(stack[-1])
+            if last in self._values:
+                stack.pop()
+            elif isinstance(value, torch.SymInt) and self._support.knows(value):
+                self._values[last] = self.size(extent_of(value))
+            elif missing := [x for x in last.all_input_nodes if x not in self._values]:
+                stack += reversed(missing)
+            else:
+                self._values[last] = self._graph.node_copy(last, self._values.__getitem__)
         return self._values[node]
 
     def size(self, extent: sympy.Expr | int) -> Any:
@@ -64,9 +90,11 @@ class Writer:
                 size = self._values[node]
                 size = size if dim is None else self._graph.call_method("size", (size, dim))
             else:
-                tracer = GraphAppendingTracer(self._graph)
-                known = {x: Proxy(self.size(x), tracer) for x in extent.free_symbols}
-                size = sympy_interp(PythonReferenceAnalysis, known, extent).node
+                symbols = sorted(extent.free_symbols, key=str)
+                # Dynamo's guards spell sizes in the same way.
+                names = {"math": math, "torch": torch}
+                function = sympy.lambdify(symbols, extent, [names], PythonPrinter())
+                size = self._call(function, *map(self.size, symbols))
             self._sizes[extent] = size
         return self._sizes[extent]
 
@@ -83,25 +111,27 @@ class Writer:
             tuple(map(self.size, extents)),
             tuple(self.size(strides[d]) for d in range(like.ndim)),
         )
-        if like.device.type == "cpu":
-            is_large = size_of(node) * like.dtype.itemsize >= LARGE_BYTES
-            empty = empty_large if is_large else _empty_strided_cpu
+        if like.device.type == "cpu" and size_of(node) * like.dtype.itemsize >= LARGE_BYTES:
+            self._values[node] = self._call(share_storages().empty, *layout, like.dtype)
+        elif like.device.type == "cpu":
+            empty = _empty_strided_cpu
             self._values[node] = self._graph.call_function(empty, (*layout, like.dtype))
         else:
             how = {"dtype": like.dtype, "device": like.device}
             self._values[node] = self._graph.call_function(torch.empty_strided, layout, how)
         return self._values[node]
 
-    def launch(self, segment: Segment, source: Source) -> None:
-        name = f"launch{len(self._launches)}"
-        orders = [long_dims(value_of(node)) for node in source.inputs]
-        self._launches[name] = Launch(source.text, value_of(segment.outputs[0]).device, orders)
+    def launch(self, segment: Segment, source: Source, kernel: Kernel) -> None:
+        parameters = [Parameter.like(value_of(node)) for node in source.inputs]
+        launch = create_launch(kernel, parameters, value_of(segment.outputs[0]).device)
         arguments = (*map(self.value, source.inputs), *map(self.size, source.symbols))
-        self._graph.call_module(name, (arguments, tuple(map(self.allocate, segment.outputs))))
+        self._call(launch, arguments, tuple(map(self.allocate, segment.outputs)))
+        # Holding the kernels keeps them among those in use.
+        self._attributes["kernels"].append(kernel)
 
-    def finish(self, module: GraphModule, falls_back: bool) -> Program:
+    def finish(self, module: GraphModule) -> Boxed:
         names = (node.target.partition(".")[0] for node in self._graph.find_nodes(op="get_attr"))
-        constants = {name: getattr(module, name) for name in names}
+        attributes = SimpleNamespace(**self._attributes, **{x: getattr(module, x) for x in names})
         self._graph.set_codegen(_BoxedCodeGen())
         code = self._graph.python_code("self")
-        return Program(code.src, code.globals, constants, self._launches, falls_back)
+        return boxed(partial(_forward_from_src(code.src, code.globals), attributes))

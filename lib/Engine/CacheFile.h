@@ -1,7 +1,7 @@
 //===- CacheFile.h - Bytes that are kept on disk under a key ----*- C++ -*-===//
 
-#ifndef REFOLD_ENGINE_CACHEFILE_H
-#define REFOLD_ENGINE_CACHEFILE_H
+#ifndef REFOLD_LIB_ENGINE_CACHEFILE_H
+#define REFOLD_LIB_ENGINE_CACHEFILE_H
 
 #include "llvm/ADT/StringRef.h"
 
@@ -30,4 +30,4 @@ std::string describeFile(llvm::StringRef path);
 
 } // namespace refold::engine
 
-#endif // REFOLD_ENGINE_CACHEFILE_H
+#endif // REFOLD_LIB_ENGINE_CACHEFILE_H

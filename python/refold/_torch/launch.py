@@ -1,0 +1,96 @@
+"""Calling a kernel on PyTorch's tensors and threads."""
+
+import ctypes
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from .. import _core
+from .._arrays import resolve_tensor
+from .._compiler import Kernel
+from .nodes import long_dims
+
+OMP_PAUSE_SOFT = 1
+PF_FORKNOEXEC = 0x40
+
+
+class Parameter(NamedTuple):
+    """The tensor that a kernel was compiled for."""
+
+    dtype: torch.dtype
+    shape: list[int]
+    """A dynamic extent is -1."""
+    order: list[int]
+    """The dimensions that the kernel has, in its order."""
+
+    @staticmethod
+    def like(tensor: torch.Tensor) -> "Parameter":
+        shape = [size if isinstance(size, int) else -1 for size in tensor.shape]
+        return Parameter(tensor.dtype, shape, long_dims(tensor))
+
+
+def _conform(
+    parameters: list[Parameter], device: torch.device, tensor: torch.Tensor, index: int
+) -> torch.Tensor:
+    """Dynamo checks a graph's inputs, but not a gradient, or what a hook makes of a saved one."""
+    dtype, shape, _ = parameters[index]
+    if tensor.dtype != dtype and not (tensor.is_floating_point() and dtype.is_floating_point):
+        raise TypeError(f"a kernel was compiled for {dtype}, but is given {tensor.dtype}")
+    if tensor.ndim != len(shape) or any(
+        wanted not in (-1, given) for wanted, given in zip(shape, tensor.shape, strict=True)
+    ):
+        raise ValueError(
+            f"a kernel was compiled for the shape {shape}, but is given {list(tensor.shape)}"
+        )
+    return resolve_tensor(tensor, "a kernel's input", index).to(device, dtype)
+
+
+def _is_forked() -> bool:
+    try:
+        fields = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()
+    except OSError:
+        return False
+    return bool(int(fields[6]) & PF_FORKNOEXEC)
+
+
+def _find_openmp() -> list[int]:
+    """The addresses of `GOMP_parallel` and `omp_get_thread_num`, or zeros for Refold's own pool.
+
+    GNU's runtime does not notice that a forked child lacks its parent's threads, and waits for
+    them. So it lets them go before each fork. After an earlier fork it cannot be trusted.
+    """
+    library = ctypes.CDLL(torch._C.__file__)
+    if _is_forked() or not hasattr(library, "omp_pause_resource_all"):
+        return [0, 0]
+    os.register_at_fork(before=partial(library.omp_pause_resource_all, OMP_PAUSE_SOFT))
+    functions = library.GOMP_parallel, library.omp_get_thread_num
+    return [ctypes.cast(function, ctypes.c_void_p).value or 0 for function in functions]
+
+
+_PARALLEL, _GET_THREAD = _find_openmp()
+
+
+def create_launch(
+    kernel: Kernel, parameters: list[Parameter], device: torch.device
+) -> Callable[[tuple[Any, ...], tuple[torch.Tensor, ...]], None]:
+    """Returns a function of the kernel's arguments and of the tensors that take its results."""
+    launcher = _core.Launcher(
+        kernel._native,
+        [parameter.order for parameter in parameters],
+        [parameter.shape for parameter in parameters],
+        torch.Tensor.__dlpack_c_exchange_api__,
+        _PARALLEL,
+        _GET_THREAD,
+        torch.get_num_threads,
+        partial(_conform, parameters, device),
+    )
+
+    def launch_on_gpu(arguments: tuple[Any, ...], results: tuple[torch.Tensor, ...]) -> None:
+        aligned = (x.clone() if torch.is_tensor(x) and x.data_ptr() % 16 else x for x in arguments)
+        launcher.launch(tuple(aligned), results, torch.cuda.current_stream(device).cuda_stream)
+
+    return launcher.launch if device.type == "cpu" else launch_on_gpu
