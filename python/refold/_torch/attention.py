@@ -10,8 +10,10 @@ from torch.fx import GraphModule
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import multi_head_attention_forward, scaled_dot_product_attention
 from torch.overrides import TorchFunctionMode, redispatch_function
+from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 from .nodes import memory_order
+from .products import wide_product
 from .scalars import widened
 
 
@@ -31,9 +33,8 @@ def _attend_in_halves(
     dtype = query.dtype
     if enable_gqa:
         key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
-    scores = query.float() @ key.float().mT
-    if scores.requires_grad:
-        scores.register_hook(lambda gradient: gradient.to(dtype).float())
+    batch = torch.broadcast_shapes(query.shape[:-2], key.shape[:-2])
+    scores = wide_product(query.expand(*batch, -1, -1), key.mT.expand(*batch, -1, -1))
     scores = scores * (max(1, query.shape[-1]) ** -0.5 if scale is None else scale)
     if attn_mask is not None and attn_mask.dtype == torch.bool:
         scores = scores.where(attn_mask, -math.inf)
@@ -57,10 +58,16 @@ def _attend(
     enable_gqa: bool = False,
 ) -> torch.Tensor:
     device, dtype = query.device.type, query.dtype
-    is_cast = device in ("cpu", "cuda") and torch.is_autocast_enabled(device)
+    # A subclass, or a transform such as vmap, has no rule for an op of ours.
+    is_plain = device in ("cpu", "cuda") and not (
+        query.is_nested
+        or any(map(is_traceable_wrapper_subclass, (query, key)))
+        or torch._C._are_functorch_transforms_active()
+    )
+    is_cast = is_plain and torch.is_autocast_enabled(device)
     if is_cast and dtype != torch.float64:
         dtype = torch.get_autocast_dtype(device)
-    if widened(dtype) == dtype or query.is_nested or device not in ("cpu", "cuda"):
+    if widened(dtype) == dtype or not is_plain:
         with sdpa_kernel(SDPBackend.MATH):
             return scaled_dot_product_attention(
                 query, key, value, attn_mask, 0.0, is_causal, scale=scale, enable_gqa=enable_gqa

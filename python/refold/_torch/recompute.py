@@ -10,6 +10,7 @@ from torch.fx.experimental.symbolic_shapes import guard_or_false
 from torch.utils.checkpoint import CheckpointPolicy
 
 from .nodes import hint, is_tensor, kind_of, tensor_inputs, value_of
+from .products import WIDE_PRODUCT
 from .table import Kind, aten
 
 MARK = "refold_recomputed"
@@ -84,7 +85,7 @@ def divide(joint: GraphModule, inputs: Any, **how: Any) -> tuple[GraphModule, Gr
             marks |= kind == Kind.MAP and size > 4 * max(1, made_of)
             if operands and weights.issuperset(operands):
                 weights.add(node)
-        elif node.target in (aten.mm.default, aten.bmm.default):
+        elif node.target in (aten.mm.default, aten.bmm.default, WIDE_PRODUCT):
             # A layer's wide activations would cost more to recompute than they take to keep.
             marks = weights.isdisjoint(operands) and (size > made_of or _outgrows_operands(node))
         else:

@@ -11,6 +11,7 @@ from .factors import Index, flatten, join, whole
 from .function import Body, Tensor
 from .moves import as_array, put
 from .pointwise import convert, elementwise
+from .products import WIDE_PRODUCT
 from .scalars import Number, Scalar, UnsupportedError, widened
 from .table import Context, Kind, agree, aten, rule
 
@@ -88,7 +89,7 @@ def _multiply(context: Context, a: Tensor, b: Tensor) -> Tensor:
     return context.function.reduce((*a.dims[:-1], b.dims[-1]), [depth], term)
 
 
-@rule(Kind.CONTRACTION, aten.mm.default, aten.bmm.default)
+@rule(Kind.CONTRACTION, aten.mm.default, aten.bmm.default, WIDE_PRODUCT)
 def matmul(context: Context, a: Tensor, b: Tensor) -> Tensor:
     return convert(context, _multiply(context, a, b))
 
