@@ -95,10 +95,10 @@ class Comparison:
                 break
             with Rounding(dtype, NEAR_TIE, seed) as coarse:
                 self.run_wide(inputs)
-            with Rounding(dtype, 1, seed, coarse.decisions):
+            with Rounding(dtype, 1, seed, coarse.decisions) as fine:
                 sample = self.run_wide(inputs)
             for name, verdict in verdicts.items():
-                verdict.admit(sample[name])
+                verdict.admit(sample[name], fine.overflows)
         for name, verdict in verdicts.items():
             if fault := verdict.fault:
                 raise Violation(fault[0], f"in call {self.calls}, {name} {fault[1]}")
@@ -143,9 +143,9 @@ class Verdict:
         self.exempt = torch.zeros_like(self.finite)
         self.eager_error = self.error_of(eager)
         self.allowed = TIMES_EAGER * self.eager_error
+        self.scale = float(self.exact.abs().where(self.finite, 0).max())
         if ours.is_floating_point():
-            scale = float(self.exact.abs().where(self.finite, 0).max())
-            floor = max(FLOORS[ours.dtype] * scale, torch.finfo(ours.dtype).tiny)
+            floor = max(FLOORS[ours.dtype] * self.scale, torch.finfo(ours.dtype).tiny)
             self.allowed = max(self.allowed, floor)
 
     def excuse(self, elements):
@@ -155,9 +155,12 @@ class Verdict:
         self.excuse((correct.isfinite() != self.finite) | (correct.isnan() != self.exact.isnan()))
         return float((correct - self.exact).abs().nan_to_num(0, 0).max())
 
-    def admit(self, sample):
+    def admit(self, sample, overflows):
         """Takes account of another correct run."""
         self.allowed = max(self.allowed, TIMES_SAMPLE * self.error_of(sample))
+        # Where an overflow leaves eager with a meaningless number, a NaN is no worse.
+        if overflows and TIMES_EAGER * self.eager_error > self.scale:
+            self.excuse(~self.ours.isfinite())
 
     @property
     def fault(self):

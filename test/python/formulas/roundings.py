@@ -84,6 +84,7 @@ class Rounding(InParts):
         self.dtype, self.seed = dtype, seed
         self.size = ulps * (2**-24 if dtype == torch.float32 else 2**-48)
         self.decisions, self.replayed = [], replayed and iter(replayed)
+        self.overflows = False
 
     def amend(self, result, op, args, kwargs):
         def amend_one(x):
@@ -105,6 +106,7 @@ class Rounding(InParts):
 
     def moved(self, x, op, args, kwargs):
         rounded, salt = self.rounded(x), f"{self.seed} {op}"
+        self.overflows |= bool(rounded.isinf().any() and (rounded.isinf() & x.isfinite()).any())
         if op in PRODUCTS or op in SUMS:
             operands = [arg for arg in tree_leaves(args) if torch.is_tensor(arg)]
             if all(map(is_coarse, operands)) and x.abs().max() < 2**12:
