@@ -4,6 +4,7 @@
 
 #include "Arrays.h"
 #include "Errors.h"
+#include "refold/Engine/Failure.h"
 #include "refold/Engine/Kernel.h"
 
 #include <nanobind/ndarray.h>
@@ -45,6 +46,7 @@ struct Launcher {
     llvm::SmallVector<Numbers, 8> numbers(types.size());
     llvm::SmallVector<TensorView, 8> inputs;
     llvm::SmallVector<nb::object, 0> copies;
+    Extents dynamic;
     for (auto [index, type, own] : llvm::enumerate(types, numbers)) {
       if (type.isScalar) {
         own.size = nb::cast<int64_t>(arguments[index]);
@@ -57,6 +59,7 @@ struct Launcher {
         copies.push_back(conform(arguments[index], index));
         tensor = borrow(copies.back());
       }
+      bindExtents(*tensor, shapes[index], dynamic);
       for (size_t dim : orders[index]) {
         own.extents.push_back(tensor->shape[dim]);
         own.strides.push_back(tensor->strides[dim]);
@@ -109,6 +112,24 @@ struct Launcher {
     return tensor;
   }
 
+  /// Records each dynamic extent where it first occurs, and checks it
+  /// elsewhere.
+  static void bindExtents(const nb::dlpack::dltensor &tensor,
+                          llvm::ArrayRef<int64_t> shape, Extents &dynamic) {
+    for (auto [dim, wanted] : llvm::enumerate(shape)) {
+      if (wanted >= 0)
+        continue;
+      size_t number = ~wanted;
+      if (number == dynamic.size())
+        dynamic.push_back(tensor.shape[dim]);
+      if (dynamic[number] != tensor.shape[dim])
+        python::check(Failure::create(
+            Failure::Kind::Value,
+            "a kernel is given {0} and {1} for sizes that must be equal",
+            dynamic[number], tensor.shape[dim]));
+    }
+  }
+
   /// A kernel's integers have no sign.
   static bool isAlike(nb::dlpack::dtype dtype, ElementType wanted) {
     std::optional<ElementType> element = python::fromDlpack(dtype);
@@ -147,7 +168,8 @@ struct Launcher {
   Kernel &kernel;
   /// For each tensor, the dimensions that the kernel sees, in its order.
   std::vector<std::vector<size_t>> orders;
-  /// For each tensor, its shape in PyTorch. A dynamic extent is negative.
+  /// For each tensor, its shape in PyTorch. The dynamic extents are numbered
+  /// -1, -2 and so on, as they first occur.
   std::vector<std::vector<int64_t>> shapes;
   const Exchange &exchange;
   runtime::OpenMp openMp;

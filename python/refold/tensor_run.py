@@ -333,7 +333,7 @@ def show(args: argparse.Namespace, report: Report) -> None:
             print(json.dumps(report))
         else:
             print_report(report)
-        sys.stdout.flush()
+        print(end="", flush=True)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -64,6 +64,12 @@ def test_a_saved_tensor_is_refused():
             gradient_after(unpack, ours)
 
 
+@pytest.mark.parametrize("rows", [2, 6])
+def test_a_saved_tensor_has_another_dynamic_size(rows):
+    with pytest.raises(ValueError, match="sizes that must be equal"):
+        gradient_after(lambda x: torch.ones(rows, 4), compiled(torch.sin, dynamic=True)[0])
+
+
 @pytest.mark.parametrize("shape", [(), (5,)])
 def test_lazy_gradients_and_inputs(shape):
     ours, x = compiled(torch.sin)[0], torch.ones(shape, requires_grad=True)
@@ -157,3 +163,16 @@ def test_an_input_changes_before_the_backward_pass(shape, inside):
     y.sum().backward()
     assert x.grad.tolist() == [0] * 4 + [count.numel()] * 4
     assert (count == 4 + inside).all()
+
+
+def test_views_of_an_input_that_changes():
+    def function(x, table):
+        y = x * table.diagonal().exp() * table.as_strided((3,), (2,), 1).sin()
+        table.mul_(2)
+        return y
+
+    def gradient(run):
+        x = torch.ones(3, requires_grad=True)
+        return torch.autograd.grad(run(x, torch.linspace(0, 1, 12).view(4, 3)[1:]).sum(), x)
+
+    assert_same(gradient(compiled(function)[0]), gradient(function))

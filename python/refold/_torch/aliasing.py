@@ -15,9 +15,9 @@ from .nodes import PLAIN_TENSORS, hint
 def _count_bytes(tensor: torch.Tensor) -> int:
     """From its first element to the end of its last."""
     if tensor.is_contiguous():
-        return hint(tensor.numel()) * tensor.itemsize
+        return hint(tensor.numel() * tensor.itemsize)
     steps = zip(tensor.shape, tensor.stride(), strict=True)
-    return hint(1 + sum((size - 1) * step for size, step in steps)) * tensor.itemsize
+    return hint((1 + sum((size - 1) * step for size, step in steps)) * tensor.itemsize)
 
 
 def _find_overlaps(
@@ -37,7 +37,8 @@ def _find_overlaps(
 
 def _locate_in_trace(tensor: torch.Tensor) -> int:
     """Tracing takes two storages to be far apart, even if they wrap the same memory."""
-    return (tensor.untyped_storage()._cdata << 64) + hint(tensor.storage_offset()) * tensor.itemsize
+    storage: int = tensor.untyped_storage()._cdata
+    return (storage << 64) + hint(tensor.storage_offset() * tensor.itemsize)
 
 
 def guard_aliasing(

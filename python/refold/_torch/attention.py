@@ -85,7 +85,7 @@ def _plain_attention(order: Sequence[int], *args: Any, **kwargs: Any) -> torch.T
     return result.permute(order).contiguous().permute([order.index(d) for d in sorted(order)])
 
 
-class _PlainHeads(TorchFunctionMode):
+class _PlainHeads(TorchFunctionMode):  # type: ignore[misc]
     """Reaches the attention that `multi_head_attention_forward` calls."""
 
     def __torch_function__(

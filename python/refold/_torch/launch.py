@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ import torch
 from .. import _core
 from .._arrays import resolve_tensor
 from .._compiler import Kernel
+from .factors import Extent, extent_of
 from .nodes import long_dims
 
 OMP_PAUSE_SOFT = 1
@@ -23,14 +24,20 @@ class Parameter(NamedTuple):
 
     dtype: torch.dtype
     shape: list[int]
-    """A dynamic extent is -1."""
+    """A dynamic extent is a negative number, which is the same wherever that extent recurs."""
     order: list[int]
     """The dimensions that the kernel has, in its order."""
 
-    @staticmethod
-    def like(tensor: torch.Tensor) -> "Parameter":
-        shape = [size if isinstance(size, int) else -1 for size in tensor.shape]
-        return Parameter(tensor.dtype, shape, long_dims(tensor))
+
+def describe_parameters(tensors: Sequence[torch.Tensor]) -> list[Parameter]:
+    dynamic: dict[Extent, int] = {}
+
+    def number(extent: Extent) -> int:
+        return int(extent) if extent.is_Integer else dynamic.setdefault(extent, ~len(dynamic))
+
+    return [
+        Parameter(x.dtype, [number(extent_of(n)) for n in x.shape], long_dims(x)) for x in tensors
+    ]
 
 
 def _conform(
@@ -41,10 +48,11 @@ def _conform(
     if tensor.dtype != dtype and not (tensor.is_floating_point() and dtype.is_floating_point):
         raise TypeError(f"a kernel was compiled for {dtype}, but is given {tensor.dtype}")
     if tensor.ndim != len(shape) or any(
-        wanted not in (-1, given) for wanted, given in zip(shape, tensor.shape, strict=True)
+        0 <= wanted != given for wanted, given in zip(shape, tensor.shape, strict=True)
     ):
+        sizes = ", ".join("?" if size < 0 else str(size) for size in shape)
         raise ValueError(
-            f"a kernel was compiled for the shape {shape}, but is given {list(tensor.shape)}"
+            f"a kernel was compiled for the shape [{sizes}], but is given {list(tensor.shape)}"
         )
     return resolve_tensor(tensor, "a kernel's input", index).to(device, dtype)
 

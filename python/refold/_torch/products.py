@@ -5,8 +5,7 @@ from typing import Any
 import torch
 
 
-@torch.library.custom_op("refold::wide_product", mutates_args=())
-def wide_product(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+def _multiply(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     """The operands have the same dimensions before their last two."""
     return (a.float() @ b.float()).contiguous()
 
@@ -26,6 +25,7 @@ def _differentiate(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, torc
     return gradient @ b.mT, a.mT @ gradient
 
 
+wide_product = torch.library.custom_op("refold::wide_product", _multiply, mutates_args=())
 wide_product.register_fake(_shape_result)
 wide_product.register_autograd(_differentiate, setup_context=_save)
 WIDE_PRODUCT = torch.ops.refold.wide_product.default

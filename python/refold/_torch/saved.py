@@ -4,6 +4,7 @@ Eager PyTorch saves a mask, where a compiled graph saves the counter that the ma
 If the program goes on to advance that counter, the backward pass needs a copy.
 """
 
+import torch
 from torch._functorch._aot_autograd.schemas import ViewAndMutationMeta
 from torch.fx import Graph, Node
 
@@ -13,13 +14,19 @@ from .table import Kind, aten
 LARGEST_CHEAP_COPY = 4096
 
 
-def _find_changing(graph: Graph, facts: ViewAndMutationMeta) -> set[Node]:
-    """Those that the graph writes, and the small ones, such as counters, that its caller might."""
+def _storage_of(node: Node) -> int:
+    """Views share this number. It is 0 for what has no storage."""
+    is_strided = is_tensor(node) and value_of(node).layout == torch.strided
+    return value_of(node).untyped_storage()._cdata if is_strided else 0
+
+
+def _find_changing(graph: Graph, facts: ViewAndMutationMeta) -> set[int]:
+    """The storages that the graph writes, and small ones such as a counter's."""
     placeholders = graph.find_nodes(op="placeholder")[len(facts.tokens) :]
     return {
-        node
+        _storage_of(node)
         for node, info in zip(placeholders, facts.input_info, strict=False)
-        if is_tensor(node)
+        if _storage_of(node)
         and (info.mutates_data or not (info.requires_grad or size_of(node) > LARGEST_CHEAP_COPY))
     }
 
@@ -29,12 +36,13 @@ def copy_what_may_change(forward: Graph, facts: ViewAndMutationMeta) -> None:
     changing, output = _find_changing(forward, facts), forward.output_node()
 
     def copy(node: Node) -> Node:
+        if _storage_of(node) not in changing:
+            return node
+        # A view may be far larger than its base. Only `as_strided` cannot be taken of a copy.
         views, base = [], node
-        while kind_of(base) == Kind.VIEW:
+        while kind_of(base) == Kind.VIEW and base.target != aten.as_strided.default:
             views.append(base)
             base = tensor_inputs(base)[0]
-        if base not in changing:
-            return node
         with forward.inserting_before(output):
             copies = {base: forward.call_function(aten.clone.default, (base,))}
             copies[base].meta["val"] = value_of(base).clone()

@@ -16,7 +16,7 @@ from torch.utils._sympy.printers import PythonPrinter
 
 from .._compiler import Kernel
 from .factors import extent_of
-from .launch import Parameter, create_launch
+from .launch import create_launch, describe_parameters
 from .lowering import Source, Support
 from .memory import LARGE_BYTES, share_storages
 from .nodes import dense_strides, hint, is_tensor, long_dims, size_of, value_of
@@ -122,7 +122,7 @@ class Writer:
         return self._values[node]
 
     def launch(self, segment: Segment, source: Source, kernel: Kernel) -> None:
-        parameters = [Parameter.like(value_of(node)) for node in source.inputs]
+        parameters = describe_parameters(list(map(value_of, source.inputs)))
         launch = create_launch(kernel, parameters, value_of(segment.outputs[0]).device)
         arguments = (*map(self.value, source.inputs), *map(self.size, source.symbols))
         self._call(launch, arguments, tuple(map(self.allocate, segment.outputs)))
