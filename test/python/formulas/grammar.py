@@ -54,6 +54,10 @@ def across(axis):
     return "j" if axis == "i" else "i"
 
 
+def repeated(weights):
+    return [name for name, weight in weights.items() for _ in range(weight)]
+
+
 def draw_sizes(choose):
     """Most matrices are small enough that running them costs less than compiling them."""
     lengths = {"short": SHORT, "blocks": BLOCKS, "streamed": STREAMED, "long": LONG, "large": LARGE}
@@ -66,7 +70,7 @@ def draw_sizes(choose):
     def fitting(name, sizes, room):
         return choose(name, *[n for n in sizes if n <= max(room, 3)])
 
-    is_square = j * j <= room and choose("square", False, True, kind == "large")
+    is_square = j * j <= room and choose("square", False, True, True)
     others = LARGE[:3] if kind == "large" else SHORT + BLOCKS + STREAMED[:3]
     i = j if is_square else fitting("i", others, room // j)
     b = 0 if kind == "large" else fitting("b", (0,) * 12 + (1, 2, 3, i), room // (i * j))
@@ -83,6 +87,8 @@ class Function:
         self.is_square = self.sizes["i"] == self.sizes["j"]
         self.is_large = self.elements("ij") > 2**17 and min(self.sizes["i"], self.sizes["j"]) > 3
         """If so it is mostly computed, and often read along both axes."""
+        self.is_plain = not choose("any steps", False, True)
+        """Most steps hide a pattern from the tier, so half of the functions do without them."""
         self.inputs = {}
         """The role of each, which is "data", "gate", "mask", or the axis that it has labels of."""
         self.lines, self.shared, self.has_masks = [], {}, False
@@ -151,13 +157,10 @@ class Function:
 
     def source(self, at):
         axes, choose = self.batch + "ij", self.choose
-        kinds = (
-            ["input"] * (1 if self.is_large else 5)
-            + ["product"] * 4
-            + ["outer"]
-            + ["distances"] * 2
-        )
-        kind = choose(at, *kinds)
+        # The rewrites of a product with values start from scores that are a product too.
+        is_mixed = self.fold("reader 0") == "mix"
+        kinds = ["input"] * (1 if self.is_large or is_mixed else 7) + ["product"] * 5
+        kind = choose(at, *kinds, "outer", "distances", "distances")
         if kind == "input":
             made = self.input(choose.rarely(f"{at} layout", axes, self.batch + "ji", n=5))
             made = made if made.axes == axes else self.let(f"{made}.mT", axes)
@@ -190,8 +193,8 @@ class Function:
 
     def steps(self, at, x, axis, most):
         for n in range(most):
-            kinds = [kind for kind, weight in STEPS.items() for _ in range(weight)]
-            if kind := self.choose.rarely(f"{at} {n}", None, *kinds):
+            kinds, odds = (["affine"], 5) if self.is_plain else (repeated(STEPS), 2)
+            if kind := self.choose.rarely(f"{at} {n}", None, *kinds, n=odds):
                 along = across(axis) if self.choose.one_in(5, f"{at} {n} across") else axis
                 x = getattr(self, kind)(f"{at} {n}", x, along)
                 self.matrices.append(x)
@@ -310,9 +313,12 @@ class Function:
 
     # Readers.
 
+    def fold(self, at):
+        return self.choose(f"{at} fold", *repeated(FOLDS))
+
     def reader(self, at, x, axis):
         x = self.steps(f"{at} step", x, axis, 1)
-        kind = self.choose(f"{at} fold", *[kind for kind, n in FOLDS.items() for _ in range(n)])
+        kind = self.fold(at)
         return x if kind == "whole" else getattr(self, kind)(at, x, axis)
 
     def total(self, at, x, axis):
@@ -327,7 +333,7 @@ class Function:
         return self.let(form.format(x, x.dim(axis)), x.without(axis))
 
     def mix(self, at, x, axis):
-        weighting = self.choose(f"{at} weights", None, "softmax", "softmax", "decay", "mask")
+        weighting = self.choose(f"{at} weights", None, *["softmax", "decay"] * 3, "mask")
         x = getattr(self, weighting)(f"{at} weights", x, axis) if weighting else x
         values = self.input(self.batch + axis + "e")
         return self.let(f"{x}{'.mT' * (axis == 'i')} @ {values}", x.without(axis) + "e")
@@ -381,5 +387,5 @@ STEPS = {
     "scan": 2,
     "move": 1,
 }
-FOLDS = {"whole": 2, "total": 3, "extreme": 3, "mix": 4, "expect": 2, "pick": 3}
+FOLDS = {"whole": 2, "total": 3, "extreme": 3, "mix": 4, "expect": 3, "pick": 3}
 """How often each is drawn. They are methods of `Function`."""

@@ -117,7 +117,8 @@ class Script:
 
     def spoil(self, n, made):
         """Writes a NaN into one input, or pads the matrices as a mask would."""
-        flaw = self.choices.rarely(f"call {n} flaw", None, "NaN", "lowest", "-inf", n=4)
+        flaws = "NaN", "NaN", "lowest", "lowest", "-inf"
+        flaw = self.choices.rarely(f"call {n} flaw", None, *flaws, n=3)
         if flaw == "NaN":
             x, shape = made[self.choices(f"call {n} spoilt", *range(len(made)))]
             share = self.choices(f"call {n} place", 0, 0.4, 1)
