@@ -166,7 +166,7 @@ class Function:
             made = made if made.axes == axes else self.let(f"{made}.mT", axes)
         elif kind == "outer":
             a, b = self.input(self.batch + "i"), self.input("j")
-            form = choose(f"{at} form", "{0} * {1}", "{0} - {1}", "{0} * {1} + {1}")
+            form = choose(f"{at} form", "{0} * {1}", "{0} - {1}", *["{0} * {1} + {1}"] * 3)
             made = self.let(form.format(a.over(axes), b), axes)
         else:
             a = self.input(self.batch + "id")
@@ -322,6 +322,8 @@ class Function:
         return x if kind == "whole" else getattr(self, kind)(at, x, axis)
 
     def total(self, at, x, axis):
+        if self.choose.one_in(3, f"{at} selects"):
+            x = self.compare(f"{at} selection", x, axis)
         names = "sum", "sum", "mean", "mean", "norm(2, ", "var", "std"
         name = self.choose(f"{at} total", *names[: 5 if self.sizes[axis] == 1 else None])
         return self.let(f"{x}.{name if '(' in name else name + '('}{x.dim(axis)})", x.without(axis))

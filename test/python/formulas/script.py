@@ -39,8 +39,10 @@ class Script:
         self.function = Function(choose, self.lowest)
         self.dynamic = choose.rarely("dynamic", None, "all", "i", "j", "ij", n=12)
 
+        # The gradient of an extreme looks for it among values that are computed a second time.
+        searches = any(name in str(self.function) for name in ("amax", "amin", ".max("))
         settings = {
-            "gradients": choose.one_in(4, "gradients"),
+            "gradients": choose.one_in(3 if searches else 6, "gradients"),
             "has_masks": self.function.has_masks,
             "dynamic": self.dynamic == "all",
             "threads": choose.rarely("threads", None, 2, n=8),
