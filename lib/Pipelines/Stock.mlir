@@ -51,7 +51,8 @@ compile.script {
   // These lower the ops that import left as they were.
   %linalg = compile.pass "convert-linalg-to-loops"
   %complex = compile.pass "convert-complex-to-standard"
-  %leftovers = compile.list(%linalg, %complex)
+  %vectors = compile.pass "refold-lower-vectors"
+  %leftovers = compile.list(%linalg, %complex, %vectors)
 
   // Only those have scalar loops as yet, so these are quick. Fusion brings a
   // store next to its load, and a forwarded store may leave its buffer dead.

@@ -34,6 +34,7 @@ def ImportPass : Pass<"refold-import", "::mlir::ModuleOp"> {
                            "::mlir::bufferization::BufferizationDialect",
                            "::mlir::cf::ControlFlowDialect",
                            "::mlir::linalg::LinalgDialect",
+                           "::mlir::math::MathDialect",
                            "::mlir::scf::SCFDialect"];
 }
 
@@ -52,6 +53,25 @@ def ExportPass : Pass<"refold-export", "::mlir::ModuleOp"> {
   let dependentDialects = ["::refold::RefoldDialect",
                            "::mlir::linalg::LinalgDialect",
                            "::mlir::scf::SCFDialect"];
+}
+
+def LowerVectorsPass : Pass<"refold-lower-vectors", "::mlir::ModuleOp"> {
+  let summary = "Reduce a source's vector ops to those that a back end converts";
+  let description = [{
+    Contractions, reductions, scans and vectors of several dimensions become ops
+    on rows. For a CPU, a load or a store of one contiguous row stays. Any other
+    access, and for a GPU each elementwise op, becomes a scalar op for each
+    lane. The accesses must be to memrefs, and launches are left as they are.
+
+    Scalable vectors, `vector.print` and `vector.type_cast` are errors.
+    Example: test/Conversion/Vectors/lower-vectors.mlir
+  }];
+  let dependentDialects = ["::refold::RefoldDialect",
+                           "::mlir::arith::ArithDialect",
+                           "::mlir::math::MathDialect",
+                           "::mlir::memref::MemRefDialect",
+                           "::mlir::scf::SCFDialect",
+                           "::mlir::vector::VectorDialect"];
 }
 
 #endif // REFOLD_CONVERSION_PASSES_TD

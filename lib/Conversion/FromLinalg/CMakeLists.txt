@@ -9,6 +9,7 @@ refold_library(RefoldFromLinalg
   PeeledTerms.cpp
   Powers.cpp
   Predicates.cpp
+  ScalarOps.cpp
   ShapeArithmetic.cpp
   SplitAxes.cpp
   TensorToStage.cpp

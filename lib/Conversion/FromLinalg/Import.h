@@ -39,6 +39,10 @@ void spellOutResultExtents(Block &entry);
 /// Gives extents that are asserted equal one value. Says if any changed.
 bool unifyExtents(Block &entry);
 
+/// Spells each rounding mode, and each `math.sincos`, with plainer ops. The
+/// rewrites take every narrowing to round to the nearest.
+void splitScalarOps(Operation *root);
+
 } // namespace refold
 
 #endif // REFOLD_LIB_CONVERSION_FROMLINALG_IMPORT_H

@@ -7,9 +7,11 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "refold/Analysis/InputLimits.h"
@@ -33,6 +35,14 @@ static WalkResult checkOp(Operation *op) {
       !isa<FloatType>(getElementTypeOrSelf(op->getOperand(0))))
     return op->emitOpError("needs floats");
   return WalkResult::advance();
+}
+
+/// CSE would take a masked op for an equal one outside its mask, so each gets a
+/// mark of its own.
+static void keepApart(vector::MaskOp mask) {
+  if (Operation *masked = mask.getMaskableOp())
+    masked->setAttr("refold.masked",
+                    DistinctAttr::create(UnitAttr::get(mask.getContext())));
 }
 
 namespace {
@@ -67,6 +77,7 @@ struct Import : refold::impl::ImportPassBase<Import> {
     if (failed(checkLimits(getOperation())) ||
         getOperation().walk(checkOp).wasInterrupted())
       return signalPassFailure();
+    getOperation().walk(keepApart);
     expandShortForms(getOperation());
     // Canonicalization takes casts on trust, and erases them.
     assertCastsAndStages(getOperation());
@@ -80,6 +91,7 @@ struct Import : refold::impl::ImportPassBase<Import> {
     tidy.addPass(createCanonicalizerPass());
     if (failed(runPipeline(tidy, getOperation())))
       return signalPassFailure();
+    splitScalarOps(getOperation());
     raiseLoopNests(getOperation(), {distinctArguments, explain});
 
     for (auto function : getOperation().getOps<func::FuncOp>()) {

@@ -172,7 +172,7 @@ static Expr expandPart(Expr part, function_ref<Expr(Expr)> ownForm) {
   };
   if (!part->name ||
       part->is<arith::ExtFOp, arith::TruncFOp, arith::SelectOp,
-               arith::BitcastOp>() ||
+               arith::BitcastOp, math::IsNormalOp>() ||
       (!isNarrow(part) && llvm::none_of(part->operands, isNarrow)))
     return expand(part);
   ExprPool &pool = *part->pool;

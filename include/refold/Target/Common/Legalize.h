@@ -7,9 +7,9 @@
 
 namespace refold {
 
-/// Makes every integer division under `root` defined, and expands each
-/// `math.clampf`. Fails on a float of under 16 bits, with a message that names
-/// the `processor`.
+/// Makes every integer division and every conversion to an integer under `root`
+/// defined, and expands the `math` ops that upstream cannot lower. Fails on a
+/// float that no kernel has, with a message that names the `processor`.
 mlir::LogicalResult legalizeArithmetic(mlir::Operation *root,
                                        llvm::StringRef processor);
 

@@ -1,0 +1,3 @@
+refold_library(RefoldVectors
+  LowerVectorsPass.cpp
+  LINKS RefoldAnalysis RefoldSupport)
