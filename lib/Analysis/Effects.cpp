@@ -136,6 +136,13 @@ static void addOwnEffects(Operation *op, Effects &effects) {
     effects.mayTrap = effects.isPinned = true;
     return;
   }
+  // It declares no effects. Its copy may be of a tensor that stands for a
+  // buffer, but it writes to none that the program has.
+  if (isa<bufferization::AllocTensorOp>(op)) {
+    add({}, Kind::Read);
+    effects.mayTrap = effects.isPinned = true;
+    return;
+  }
   // These read, though they do not say so.
   if (isPrefetch(op) || isa<memref::ReallocOp>(op))
     add(op->getOperand(0), Kind::Read);

@@ -8,6 +8,7 @@
 
 #include "refold/Analysis/Effects.h"
 
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -41,11 +42,23 @@ static Value copyIn(OpBuilder &builder, BlockArgument argument) {
   return buffer;
 }
 
-/// What a callee writes shows only once it is inlined.
+/// What a callee writes shows only once it is inlined. Upstream inlines no
+/// affine op into a branch or a loop of scf, so such callees lose theirs.
 static LogicalResult inlineCalls(ModuleOp module) {
-  auto pm = PassManager::on<ModuleOp>(module.getContext());
-  pm.addPass(createInlinerPass({}, [](OpPassManager &) {}));
-  return pm.run(module);
+  auto inliner = PassManager::on<ModuleOp>(module.getContext());
+  inliner.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+  auto lowering = PassManager::on<func::FuncOp>(module.getContext());
+  lowering.addPass(createLowerAffinePass());
+  if (failed(inliner.run(module)))
+    return failure();
+  auto left = llvm::filter_to_vector(
+      module.getOps<func::FuncOp>(), [](func::FuncOp function) {
+        return function.isPrivate() && !function.isExternal();
+      });
+  for (func::FuncOp function : left)
+    if (failed(lowering.run(function)))
+      return failure();
+  return left.empty() ? success() : inliner.run(module);
 }
 
 LogicalResult refold::engine::passBuffersAsTensors(func::FuncOp entry) {

@@ -321,3 +321,13 @@ def test_a_nest_sees_its_stores_to_the_buffer_of_a_tensor(op, ufunc):
         running, kept = run(x)
         assert_same_bits(running, ufunc.accumulate(x))
         assert_same_bits(kept, x)
+
+
+@pytest.mark.parametrize("flag", ["--refold-import", "--refold-import=distinct-arguments"])
+@pytest.mark.parametrize("name", ["gemm", "window", "bicg", "guarded_convolution"])
+def test_export_keeps_what_is_only_read_out_of_the_outputs(name, flag, build):
+    command = [build / "bin" / "tensor-opt", flag, "--refold-export"]
+    style = next(iter(STYLES))
+    text = subprocess.check_output(command, input=write(EXACT[name], style), text=True)
+    check(EXACT[name], style, refold.compile(text, "reproducible"), assert_same_bits)
+    check(EXACT[name], style, partial(refold.reference, text, widen=False), assert_same_bits)
