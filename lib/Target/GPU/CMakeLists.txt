@@ -15,6 +15,7 @@ refold_library(RefoldTargetGPU
   Machine.cpp
   MatrixUnit.cpp
   Outline.cpp
+  Parameters.cpp
   Pipeline.cpp
   PlaceBuffers.cpp
   SharedTile.cpp

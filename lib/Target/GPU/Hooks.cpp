@@ -1,6 +1,7 @@
 //===- Hooks.cpp - Host code that works through a RefoldDevice ------------===//
 
 #include "Hooks.h"
+#include "Parameters.h"
 #include "mlir/Conversion/LLVMCommon/Pattern.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -34,14 +35,34 @@ public:
 
 private:
   Value lower(gpu::LaunchFuncOp launch) {
-    Value arguments = createSlot(
-        LLVM::LLVMArrayType::get(pointer, launch.getNumKernelOperands()));
-    for (auto [number, operand] : llvm::enumerate(launch.getKernelOperands()))
-      LLVM::StoreOp::create(builder,
-                            spill(isa<MemRefType>(operand.getType())
-                                      ? addressOf(operand)
-                                      : operand),
-                            abi.word(arguments, number));
+    auto values =
+        llvm::map_to_vector(launch.getKernelOperands(), [&](Value operand) {
+          return isa<MemRefType>(operand.getType()) ? addressOf(operand)
+                                                    : lowered(operand);
+        });
+    std::optional<simt::ParameterBlock> block =
+        simt::ParameterBlock::layOut(ValueRange(values).getTypes());
+    if (!block)
+      return callLaunch(launch, values);
+
+    Value draft = createSlot(LLVM::LLVMArrayType::get(
+        builder.getI64Type(), block->bytes / sizeof(int64_t)));
+    for (auto [number, value] : llvm::enumerate(values))
+      LLVM::StoreOp::create(builder, value,
+                            block->locate(builder, draft, number),
+                            simt::ParameterBlock::alignment);
+    Value bytes = abi.constant(block->bytes);
+    Value copy = call(offsetof(RefoldDevice, allocate), bytes, pointer);
+    call(offsetof(RefoldDevice, write), {copy, draft, bytes});
+    callLaunch(launch, copy);
+    return call(offsetof(RefoldDevice, release), copy);
+  }
+
+  Value callLaunch(gpu::LaunchFuncOp launch, ValueRange values) {
+    Value arguments =
+        createSlot(LLVM::LLVMArrayType::get(pointer, values.size()));
+    for (auto [number, value] : llvm::enumerate(values))
+      LLVM::StoreOp::create(builder, spill(value), abi.word(arguments, number));
     Value shared = launch.getDynamicSharedMemorySize();
     return call(offsetof(RefoldDevice, launch),
                 {nameOf(launch.getKernelName()), launch.getGridSizeX(),

@@ -1,5 +1,6 @@
 //===- ToNvvm.cpp - refold-gpu-to-nvvm ------------------------------------===//
 
+#include "Parameters.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ComplexToLLVM/ComplexToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -173,6 +174,9 @@ struct GpuToNvvm : refold::impl::GpuToNvvmPassBase<GpuToNvvm> {
         failed(convert(module)))
       return signalPassFailure();
     annotate(module);
+    for (auto function : module.getOps<LLVM::LLVMFuncOp>())
+      if (function->hasAttr(NVVM::NVVMDialect::getKernelFuncAttrName()))
+        refold::simt::readParametersFromBlock(function);
   }
 };
 } // namespace

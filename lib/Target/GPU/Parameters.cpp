@@ -1,0 +1,51 @@
+//===- Parameters.cpp - More parameters than a launch takes ---------------===//
+
+#include "Parameters.h"
+
+using namespace mlir;
+using namespace refold;
+using simt::ParameterBlock;
+
+std::optional<ParameterBlock> ParameterBlock::layOut(TypeRange types) {
+  constexpr int64_t mostBytes = 4096;
+  ParameterBlock block;
+  DataLayout layout;
+  // No launch pads its parameters more than this does.
+  for (Type type : types) {
+    uint64_t size = layout.getTypeSize(type);
+    uint64_t step = std::max<uint64_t>(alignment, llvm::bit_ceil(size));
+    block.offsets.push_back(llvm::alignTo(block.bytes, step));
+    block.bytes = block.offsets.back() + step;
+  }
+  return block.bytes > mostBytes ? std::optional(block) : std::nullopt;
+}
+
+Value ParameterBlock::locate(ImplicitLocOpBuilder &builder, Value base,
+                             size_t number) const {
+  return LLVM::GEPOp::create(builder, base.getType(), builder.getI8Type(), base,
+                             ArrayRef<LLVM::GEPArg>(int32_t(offsets[number])));
+}
+
+void simt::readParametersFromBlock(LLVM::LLVMFuncOp kernel) {
+  std::optional<ParameterBlock> block =
+      ParameterBlock::layOut(kernel.getArgumentTypes());
+  if (!block)
+    return;
+  Type pointer = LLVM::LLVMPointerType::get(kernel.getContext());
+  Block &entry = kernel.front();
+  unsigned count = entry.getNumArguments();
+  Value base = entry.addArgument(pointer, kernel.getLoc());
+  // Each use loads for itself, since the registers could not hold them all.
+  for (BlockArgument parameter : entry.getArguments().drop_back())
+    for (OpOperand &use : llvm::make_early_inc_range(parameter.getUses())) {
+      ImplicitLocOpBuilder builder(kernel.getLoc(), use.getOwner());
+      use.set(LLVM::LoadOp::create(
+          builder, parameter.getType(),
+          block->locate(builder, base, parameter.getArgNumber()),
+          ParameterBlock::alignment));
+    }
+  entry.eraseArguments(0, count);
+  kernel.removeArgAttrsAttr();
+  kernel.setFunctionType(LLVM::LLVMFunctionType::get(
+      kernel.getFunctionType().getReturnType(), pointer));
+}
