@@ -98,6 +98,22 @@ static LogicalResult convert(tensor::PadOp op, ExprPool &pool,
 
 static LogicalResult convert(tensor::ConcatOp op, ExprPool &pool,
                              PatternRewriter &rewriter) {
+  // Each element of a stage reads every piece, so many are joined as a tree.
+  constexpr size_t mostPieces = 16;
+  if (ValueRange rest = op.getInputs(); rest.size() > mostPieces) {
+    SmallVector<Value> parts;
+    for (size_t left = llvm::divideCeil(rest.size(), mostPieces); left;
+         --left) {
+      ValueRange pieces = rest.take_front(rest.size() / left);
+      parts.push_back(
+          tensor::ConcatOp::create(rewriter, op.getLoc(), op.getDim(), pieces));
+      rest = rest.drop_front(pieces.size());
+    }
+    rewriter.replaceOpWithNewOp<tensor::ConcatOp>(op, op.getType(), op.getDim(),
+                                                  parts);
+    return success();
+  }
+
   Stage stage = stageFor(rewriter, pool, op);
   Indices indices = stage.identity();
   AffineExpr &along = indices[op.getDim()];

@@ -3,6 +3,7 @@
 #include "refold/Dialect/Refold/Simplify.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Dominance.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
@@ -18,29 +19,72 @@ LogicalResult StagePattern::matchAndRewrite(StageOp op,
   return rewriteStage(op, stage, rewriter);
 }
 
+namespace {
+struct RewriteCounter : RewriterBase::ForwardingListener {
+  using ForwardingListener::ForwardingListener;
+
+  void notifyPatternEnd(const Pattern &pattern, LogicalResult status) override {
+    rewrites += succeeded(status);
+    ForwardingListener::notifyPatternEnd(pattern, status);
+  }
+
+  int64_t rewrites = 0;
+};
+} // namespace
+
 LogicalResult refold::applyCapped(Operation *root,
                                   const FrozenRewritePatternSet &patterns,
                                   RewriterBase::Listener *listener,
                                   bool *changed) {
   int64_t size = 0;
   root->walk([&](Operation *) { ++size; });
+  int64_t cap = 100 + 20 * size;
+  RewriteCounter counter(listener);
   GreedyRewriteConfig config;
   config.setUseTopDownTraversal()
       .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled)
-      .setMaxNumRewrites(100 + 20 * size)
-      .setListener(listener);
-  return applyPatternsGreedily(root, patterns, config, changed);
+      .setMaxNumRewrites(cap)
+      .setListener(&counter);
+  // Where each rewrite waits for the one before, it takes a sweep of its own.
+  // So a longer program needs more sweeps than the driver allows at one go.
+  if (succeeded(applyPatternsGreedily(root, patterns, config, changed)))
+    return success();
+  if (changed)
+    *changed = true;
+  while ((counter.rewrites += config.getMaxIterations()) < cap)
+    if (succeeded(applyPatternsGreedily(root, patterns, config)))
+      return success();
+  return failure();
+}
+
+/// Upstream's CSE hashes no bodies, so it would compare each stage with all
+/// that have the same operands. While it runs, a stage carries a hash of the
+/// constants that it uses, which is where such stages mostly differ.
+static bool mergeDuplicates(Operation *root) {
+  IRRewriter rewriter(root->getContext());
+  StringAttr name = rewriter.getStringAttr("refold.hash");
+  root->walk([&](StageOp stage) {
+    llvm::hash_code hash(0);
+    for (Region &body : stage->getRegions())
+      for (Operation &op : body.getOps())
+        for (Value operand : op.getOperands())
+          if (Attribute constant; matchPattern(operand, m_Constant(&constant)))
+            hash = llvm::hash_combine(hash, op.getName(), constant);
+    stage->setDiscardableAttr(name, rewriter.getI64IntegerAttr(size_t(hash)));
+  });
+  bool merged = false;
+  DominanceInfo dominance(root);
+  eliminateCommonSubExpressions(rewriter, dominance, root, &merged);
+  root->walk([&](StageOp stage) { stage->removeDiscardableAttr(name); });
+  return merged;
 }
 
 LogicalResult refold::simplify(Operation *root,
                                const FrozenRewritePatternSet &patterns) {
-  IRRewriter rewriter(root->getContext());
-  for (bool merged = true; merged;) {
+  do {
     if (failed(applyCapped(root, patterns)))
       return root->emitError("simplification reached no fixpoint");
-    DominanceInfo dominance(root);
-    eliminateCommonSubExpressions(rewriter, dominance, root, &merged);
-  }
+  } while (mergeDuplicates(root));
   return success();
 }
 

@@ -32,6 +32,23 @@ static void assertAllocated(memref::AllocOp alloc) {
       message);
 }
 
+/// The loops that could be functions, if `entry` has many. Upstream's lowering
+/// and LLVM both take a time that is quadratic in the loops of a function.
+static SmallVector<scf::ForOp> findSurplusLoops(func::FuncOp entry) {
+  constexpr size_t mostLoops = 32;
+  auto needsEntry = [](Operation *op) -> WalkResult {
+    return success(!isa<cf::AssertOp, memref::AllocOp, LLVM::CallOp>(op));
+  };
+  auto loops =
+      llvm::filter_to_vector(entry.getOps<scf::ForOp>(), [&](scf::ForOp loop) {
+        return loop.getNumResults() == 0 &&
+               !loop.walk(needsEntry).wasInterrupted();
+      });
+  if (loops.size() <= mostLoops)
+    loops.clear();
+  return llvm::to_vector(loops);
+}
+
 namespace {
 struct CpuInterface : refold::impl::CpuInterfacePassBase<CpuInterface> {
   void runOnOperation() override {
@@ -47,6 +64,8 @@ struct CpuInterface : refold::impl::CpuInterfacePassBase<CpuInterface> {
       cpu::lowerToTasks(loop, entry->getArguments().back(), types, symbols,
                         tasks);
     });
+    for (scf::ForOp loop : findSurplusLoops(*entry))
+      cpu::outlineLoop(loop, types, symbols, tasks);
 
     // What the plan could not place comes from the heap.
     if (!allocates(module))

@@ -9,6 +9,7 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsX86.h"
 #include "llvm/Support/KnownBits.h"
+#include "llvm/TargetParser/SubtargetFeature.h"
 
 using namespace refold;
 using namespace refold::cpu;
@@ -124,6 +125,98 @@ static void hideZeroLanes(llvm::Function &function) {
     }
 }
 
+/// Whether `op` only moves its data, and so can take it as any type.
+static bool onlyMoves(llvm::Instruction &op) {
+  using namespace llvm;
+  if (auto *call = dyn_cast<IntrinsicInst>(&op))
+    return is_contained({Intrinsic::masked_load, Intrinsic::masked_store,
+                         Intrinsic::masked_gather, Intrinsic::masked_scatter},
+                        call->getIntrinsicID());
+  return isa<LoadInst, StoreInst, ShuffleVectorInst, InsertElementInst,
+             ExtractElementInst, SelectInst, PHINode, FreezeInst>(op);
+}
+
+/// x86's instruction selection fails on some moves of bf16, such as a vector of
+/// 9 with AVX512-BF16. It can move any integers. Says if anything changed.
+static bool moveBFloatsAsIntegers(llvm::Function &function) {
+  auto isBFloat = [](llvm::Value *value) {
+    return value->getType()->getScalarType()->isBFloatTy();
+  };
+  llvm::IRBuilder<> builder(function.getContext());
+  auto typeOfBits = [&](llvm::Value *value) {
+    return isBFloat(value)
+               ? value->getType()->getWithNewType(builder.getInt16Ty())
+               : value->getType();
+  };
+  auto moves = llvm::filter_to_vector(
+      llvm::make_pointer_range(llvm::instructions(function)),
+      [&](llvm::Instruction *op) {
+        return onlyMoves(*op) &&
+               (isBFloat(op) || llvm::any_of(op->operands(), isBFloat));
+      });
+  for (llvm::Instruction *op : moves) {
+    // A phi may name one block twice, and must then have one value for it.
+    llvm::SmallDenseMap<std::pair<llvm::Value *, llvm::Instruction *>,
+                        llvm::Value *>
+        casts;
+    for (llvm::Use &use : op->operands()) {
+      auto *phi = dyn_cast<llvm::PHINode>(op);
+      llvm::Instruction *at =
+          phi ? phi->getIncomingBlock(use)->getTerminator() : op;
+      builder.SetInsertPoint(at);
+      llvm::Value *&bits = casts[{use.get(), at}];
+      use = bits = bits ? bits : builder.CreateBitCast(use, typeOfBits(use));
+    }
+    if (llvm::Type *type = op->getType(); isBFloat(op)) {
+      auto *back = new llvm::BitCastInst(llvm::PoisonValue::get(type), type, "",
+                                         *op->getInsertionPointAfterDef());
+      op->replaceAllUsesWith(back);
+      op->clearSubclassOptionalData(); // Its fast-math flags.
+      op->mutateType(typeOfBits(op));
+      back->setOperand(0, op);
+    }
+    if (auto *call = dyn_cast<llvm::IntrinsicInst>(op)) {
+      SmallVector<llvm::Value *> arguments(call->args());
+      builder.SetInsertPoint(call);
+      llvm::CallInst *retyped = builder.CreateIntrinsic(
+          call->getType(), call->getIntrinsicID(), arguments);
+      retyped->setAttributes(call->getAttributes());
+      call->replaceAllUsesWith(retyped);
+      call->eraseFromParent();
+    }
+  }
+  return !moves.empty();
+}
+
+/// LLVM's schedulers compare the stores of a block in pairs, and the entry has
+/// a few for each tensor. They compare none across a volatile one.
+static void breakRunsOfStores(llvm::Function &entry) {
+  constexpr unsigned longestRun = 64;
+  for (llvm::BasicBlock &block : entry) {
+    unsigned count = 0;
+    for (llvm::Instruction &op : block)
+      if (auto *store = dyn_cast<llvm::StoreInst>(&op);
+          store && ++count % longestRun == 0)
+        store->setVolatile(true);
+  }
+}
+
+/// With these two features of x86, LLVM narrows to bf16 by an instruction that
+/// flushes subnormals. So a function has them only if it calls for them.
+static std::string featuresFor(llvm::Function &function,
+                               const TargetMachine &machine) {
+  llvm::SubtargetFeatures features(machine.getTargetFeatureString());
+  if (machine.getTargetTriple().isX86() &&
+      llvm::none_of(llvm::instructions(function), [](llvm::Instruction &op) {
+        auto *call = dyn_cast<llvm::IntrinsicInst>(&op);
+        return call &&
+               call->getCalledFunction()->getName().contains("avx512bf16");
+      }))
+    for (StringRef name : {"avx512bf16", "avxneconvert"})
+      features.AddFeature(name, /*Enable=*/false);
+  return features.getString();
+}
+
 void cpu::optimize(llvm::Module &module, TargetMachine &machine) {
   module.setTargetTriple(machine.getTargetTriple());
   module.setDataLayout(machine.createDataLayout());
@@ -131,8 +224,7 @@ void cpu::optimize(llvm::Module &module, TargetMachine &machine) {
     if (function.isDeclaration())
       continue;
     function.addFnAttr("target-cpu", machine.getTargetCPU());
-    if (!machine.getTargetFeatureString().empty())
-      function.addFnAttr("target-features", machine.getTargetFeatureString());
+    function.addFnAttr("target-features", featuresFor(function, machine));
     function.setDoesNotThrow();
   }
 
@@ -150,4 +242,9 @@ void cpu::optimize(llvm::Module &module, TargetMachine &machine) {
         legalize(intrinsic, machine);
   if (vectorBitsOf(machine) == 512)
     llvm::for_each(module, hideZeroLanes);
+  for (llvm::Function &function : module)
+    if (function.hasExternalLinkage())
+      breakRunsOfStores(function);
+  if (llvm::count_if(module, moveBFloatsAsIntegers) > 0)
+    runLlvmPasses(module, machine, "function(instsimplify,dce)");
 }

@@ -62,6 +62,30 @@ static Value capture(ImplicitLocOpBuilder &builder, func::FuncOp task,
   return context;
 }
 
+static func::FuncOp createTask(ImplicitLocOpBuilder &builder,
+                               TypeRange arguments, SymbolTable &symbols) {
+  auto task = func::FuncOp::create(builder.getLoc(), "task",
+                                   builder.getFunctionType(arguments, {}));
+  task.setPrivate();
+  task->setAttr(
+      "llvm.linkage",
+      LLVM::LinkageAttr::get(builder.getContext(), LLVM::Linkage::Internal));
+  symbols.insert(task);
+  return task;
+}
+
+void cpu::outlineLoop(Operation *loop, const LLVMTypeConverter &types,
+                      SymbolTable &symbols, SharedCode &known) {
+  ImplicitLocOpBuilder builder(loop->getLoc(), loop->getNextNode());
+  func::FuncOp task = createTask(
+      builder, LLVM::LLVMPointerType::get(builder.getContext()), symbols);
+  auto inside = OpBuilder::atBlockBegin(task.addEntryBlock());
+  loop->moveBefore(func::ReturnOp::create(inside, loop->getLoc()));
+  Value context = capture(builder, task, types);
+  func::CallOp::create(builder, cast<func::FuncOp>(*known.share(task, symbols)),
+                       context);
+}
+
 static bool skipsBlocks(LoopOp loop) {
   return loop.getBody()
       ->walk([](scf::IfOp) { return WalkResult::interrupt(); })
@@ -88,14 +112,7 @@ void cpu::lowerToTasks(LoopOp loop, Value threads,
                        SharedCode &known) {
   ImplicitLocOpBuilder builder(loop.getLoc(), loop);
   Type pointer = threads.getType(), index = builder.getIndexType();
-  auto task = func::FuncOp::create(
-      loop.getLoc(), "task",
-      builder.getFunctionType({pointer, index, index}, {}));
-  task.setPrivate();
-  task->setAttr(
-      "llvm.linkage",
-      LLVM::LinkageAttr::get(builder.getContext(), LLVM::Linkage::Internal));
-  symbols.insert(task);
+  func::FuncOp task = createTask(builder, {pointer, index, index}, symbols);
   auto inside =
       ImplicitLocOpBuilder::atBlockBegin(loop.getLoc(), task.addEntryBlock());
 

@@ -16,6 +16,10 @@ namespace refold::cpu {
 void lowerToTasks(LoopOp loop, Value threads, const LLVMTypeConverter &types,
                   SymbolTable &symbols, SharedCode &known);
 
+/// Moves a loop with no results into a function, and calls that.
+void outlineLoop(Operation *loop, const LLVMTypeConverter &types,
+                 SymbolTable &symbols, SharedCode &known);
+
 } // namespace refold::cpu
 
 #endif // REFOLD_LIB_TARGET_CPU_TASKS_H
