@@ -115,6 +115,13 @@ def repeat(x: torch.Tensor, counts: Sequence[int]) -> torch.Tensor:
     return tiles.clone(memory_format=torch.contiguous_format).view(sizes)
 
 
+def eye(rows: int, columns: int | None = None, *, dtype: Any = None, **where: Any) -> torch.Tensor:
+    """PyTorch's own counts in uint16, which neither a kernel nor PyTorch can do."""
+    down = torch.arange(rows, **where)
+    across = down if columns is None else torch.arange(columns, **where)
+    return (down[:, None] == across).to(dtype or torch.get_default_dtype())
+
+
 def is_infinite(x: torch.Tensor) -> Any:
     return x.abs() == math.inf if x.is_floating_point() else NotImplemented
 
@@ -161,6 +168,8 @@ def decompositions() -> dict[Any, Any]:
         aten.argmax.default: partial(position_of, torch.amax),
         aten.argmin.default: partial(position_of, torch.amin),
         aten.cat.default: concatenate,
+        aten.eye.default: eye,
+        aten.eye.m: eye,
         aten.isinf.default: is_infinite,
         aten.max.default: lambda x: x.amax(),
         aten.max.dim: partial(extreme, torch.amax),
