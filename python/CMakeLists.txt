@@ -9,8 +9,9 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/refold)
 
 # In a domain of its own, the module's settings reach no other that uses nanobind.
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN refold
-  Arrays.cpp Errors.cpp Launcher.cpp Module.cpp)
+  Arrays.cpp Errors.cpp Interrupts.cpp Launcher.cpp Module.cpp)
 target_link_libraries(_core PRIVATE RefoldEngine)
+add_dependencies(_core refold-worker)
 set_target_properties(_core PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
 target_link_options(_core PRIVATE LINKER:--disable-new-dtags)
@@ -50,7 +51,7 @@ install(TARGETS _core RUNTIME_DEPENDENCY_SET loaded LIBRARY DESTINATION refold $
 install(RUNTIME_DEPENDENCY_SET loaded
   PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|dl|gcc_s|m|pthread|rt|stdc\\+\\+)\\.so)"
   LIBRARY DESTINATION refold/lib ${in_wheel})
-install(TARGETS tensor-opt RefoldPlugin RefoldRuntime
+install(TARGETS tensor-opt refold-worker RefoldPlugin RefoldRuntime
   RUNTIME DESTINATION refold/bin ${in_wheel}
   LIBRARY DESTINATION refold/lib ${in_wheel}
   ARCHIVE DESTINATION refold/runtime ${in_wheel})

@@ -34,6 +34,10 @@ void python::check(llvm::Error error) {
     throw nb::value_error(message.c_str());
   case Failure::Kind::Device:
     throw DeviceError(message);
+  case Failure::Kind::Interrupt:
+    if (!PyErr_Occurred())
+      PyErr_SetNone(PyExc_KeyboardInterrupt);
+    throw nb::python_error();
   case Failure::Kind::Memory:
     PyErr_SetString(PyExc_MemoryError, message.c_str());
     throw nb::python_error();

@@ -2,6 +2,7 @@
 
 #include "Arrays.h"
 #include "Errors.h"
+#include "Interrupts.h"
 #include "Launcher.h"
 #include "refold/Engine/Emit.h"
 #include "refold/Engine/Kernel.h"
@@ -252,6 +253,7 @@ NB_MODULE(_core, m) {
   deviceError.attr("__doc__") =
       "A GPU or its driver has failed, or the simulator has found a fault.";
   bindDeviceTensor(m);
+  bindInterrupts(m);
   bindRequests(m);
   bindEmit(m);
   bindCall(m);

@@ -5,11 +5,13 @@ refold_library(RefoldEngine
   CodeCache.cpp
   Compilation.cpp
   CpuCall.cpp
+  Crashes.cpp
   CudaCall.cpp
   Emit.cpp
   Executable.cpp
   FrontEnds.cpp
   GpuCall.cpp
+  Jobs.cpp
   Kernel.cpp
   Object.cpp
   Optimizer.cpp
@@ -21,6 +23,8 @@ refold_library(RefoldEngine
   Timer.cpp
   Trial.cpp
   Tuning.cpp
+  Worker.cpp
+  WorkerPool.cpp
   LINKS RefoldPipelines RefoldReference RefoldRuntime RefoldSimulator)
 
 set_source_files_properties(Timer.cpp PROPERTIES

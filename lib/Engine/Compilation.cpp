@@ -14,6 +14,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "mlir/Target/LLVMIR/LLVMTranslationInterface.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/TargetParser/Host.h"
 
@@ -173,10 +174,22 @@ Expected<Code> Compilation::finish() {
           generate(llvm::CodeGenFileType::ObjectFile).moveInto(code.object))
     return error;
   if (options.getTarget() == Target::Cuda)
-    if (llvm::Error error = generatePtx().moveInto(code.ptx))
+    if (llvm::Error error = generatePtx().moveInto(code.device))
       return error;
+  if (options.getTarget() == Target::CudaSim) {
+    llvm::raw_string_ostream os(code.device);
+    llvm::WriteBitcodeToFile(*deviceModule, os);
+  }
   code.remarks = program->takeRemarks();
   return code;
+}
+
+Expected<Code> CompileJob::run() const {
+  Expected<Compilation> compilation =
+      Compilation::start(source, options, layouts);
+  if (!compilation)
+    return compilation.takeError();
+  return compilation->finish();
 }
 
 std::string Compilation::print() {

@@ -3,20 +3,13 @@
 #ifndef REFOLD_LIB_ENGINE_COMPILATION_H
 #define REFOLD_LIB_ENGINE_COMPILATION_H
 
+#include "Jobs.h"
 #include "Program.h"
-#include "refold/Engine/Emit.h"
 
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
 
 namespace refold::engine {
-
-/// All that a compilation leaves for the target `Cpu` or `Cuda`.
-struct Code {
-  std::string object, ptx;
-  Signature signature;
-  std::vector<std::string> remarks;
-};
 
 /// The machine for a kernel's object. For a GPU, that is the host's part.
 llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
@@ -37,8 +30,7 @@ public:
   /// compilation can be run only once.
   llvm::Error runTo(Phase phase);
 
-  /// Runs it to the end, and generates its code. The simulator's is left in
-  /// the device's module.
+  /// Runs it to the end, and generates its code.
   llvm::Expected<Code> finish();
 
   /// The IR as it stands.
@@ -50,9 +42,7 @@ public:
   /// Likewise for a GPU. It changes the device's module.
   llvm::Expected<std::string> generatePtx();
 
-  llvm::Module &getDeviceModule() { return *deviceModule; }
   Program &getProgram() { return *program; }
-  llvm::TargetMachine &getMachine() { return *machine; }
 
 private:
   explicit Compilation(Options options) : options(std::move(options)) {}

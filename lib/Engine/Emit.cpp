@@ -9,8 +9,7 @@
 using namespace llvm;
 using namespace refold::engine;
 
-Expected<Listing> refold::engine::emit(const Source &source,
-                                       const Options &options, Phase phase) {
+Expected<Listing> EmitJob::run() const {
   Expected<Compilation> compilation = Compilation::start(source, options);
   if (!compilation)
     return compilation.takeError();
@@ -26,9 +25,12 @@ Expected<Listing> refold::engine::emit(const Source &source,
   return Listing{std::move(*text), compilation->getProgram().takeRemarks()};
 }
 
-Expected<std::string> refold::engine::describe(const Source &source,
-                                               const Options &options,
-                                               Phase phase, bool details) {
+Expected<Listing> refold::engine::emit(const Source &source,
+                                       const Options &options, Phase phase) {
+  return perform(EmitJob{source, options, phase});
+}
+
+Expected<std::string> DescribeJob::run() const {
   if (phase < Phase::Formulas || phase > Phase::Tiles)
     return Failure::create(
         Failure::Kind::Value,
@@ -43,4 +45,10 @@ Expected<std::string> refold::engine::describe(const Source &source,
   if (Error error = compilation->runTo(phase))
     return error;
   return formatv("{0}", describeFunctions(program.getModule(), details)[entry]);
+}
+
+Expected<std::string> refold::engine::describe(const Source &source,
+                                               const Options &options,
+                                               Phase phase, bool details) {
+  return perform(DescribeJob{source, options, phase, details});
 }

@@ -8,6 +8,8 @@
 #include "refold/Engine/Failure.h"
 #include "refold/Target/CPU/Machine.h"
 
+#include "llvm/Bitcode/BitcodeReader.h"
+
 #include <atomic>
 #include <mutex>
 #include <pthread.h>
@@ -26,18 +28,23 @@ static Error refuse(const char *format, Args &&...args) {
 // Compiling
 //===----------------------------------------------------------------------===//
 
+static Expected<std::unique_ptr<sim::Program>> simulate(StringRef bitcode) {
+  LLVMContext context;
+  auto module = parseBitcodeFile({bitcode, "refold"}, context);
+  if (!module)
+    return module.takeError();
+  return sim::Program::compile(**module);
+}
+
 Expected<std::unique_ptr<Executable>> Kernel::build(const Layouts &layouts) {
   std::unique_ptr<TargetMachine> machine;
   if (Error error = createHostMachine(options).moveInto(machine))
     return error;
   CacheEntry entry(source, options, layouts, *machine);
   std::optional<Code> code = entry.read();
-  std::optional<Compilation> compilation;
   if (!code) {
     if (Error error =
-            Compilation::start(source, options, layouts).moveInto(compilation))
-      return error;
-    if (Error error = compilation->finish().moveInto(code))
+            perform(CompileJob{source, options, layouts}).moveInto(code))
       return error;
     entry.write(*code);
   }
@@ -53,10 +60,9 @@ Expected<std::unique_ptr<Executable>> Kernel::build(const Layouts &layouts) {
     return error;
   if (getTarget() == Target::Cuda)
     executable->cuda =
-        std::make_unique<runtime::CudaCode>(std::move(code->ptx));
+        std::make_unique<runtime::CudaCode>(std::move(code->device));
   if (getTarget() == Target::CudaSim)
-    if (Error error = sim::Program::compile(compilation->getDeviceModule())
-                          .moveInto(executable->simulation))
+    if (Error error = simulate(code->device).moveInto(executable->simulation))
       return make_error<Failure>(Failure::Kind::Compile,
                                  toString(std::move(error)));
   return executable;

@@ -17,10 +17,10 @@ Expected<Object> refold::engine::emitObject(const Source &source,
   if (options.getTarget() == engine::Target::CudaSim)
     return Failure::create(Failure::Kind::Compile,
                            "the target of a library must be cpu or cuda");
-  Expected<Compilation> compilation = Compilation::start(source, options);
-  if (!compilation)
-    return compilation.takeError();
-  const TargetMachine &machine = compilation->getMachine();
+  auto created = createHostMachine(options);
+  if (!created)
+    return created.takeError();
+  const TargetMachine &machine = **created;
   Triple host(sys::getProcessTriple());
   if (machine.getTargetTriple().getArch() != host.getArch())
     return Failure::create(Failure::Kind::Compile,
@@ -28,11 +28,11 @@ Expected<Object> refold::engine::emitObject(const Source &source,
                            "runtime is built for {1}",
                            options.getArch(), host.getArchName());
 
-  Expected<Code> code = compilation->finish();
+  Expected<Code> code = perform(CompileJob{source, options});
   if (!code)
     return code.takeError();
   Object object{.bytes = std::move(code->object),
-                .ptx = std::move(code->ptx),
+                .ptx = std::move(code->device),
                 .signature = std::move(code->signature),
                 .remarks = std::move(code->remarks)};
   for (const SubtargetFeatureKV &feature :

@@ -2,6 +2,7 @@
 
 #include "refold/Engine/Optimizer.h"
 
+#include "Crashes.h"
 #include "FrontEnds.h"
 #include "refold/Analysis/InputLimits.h"
 #include "refold/Support/Files.h"
@@ -14,6 +15,15 @@ using namespace llvm;
 static LogicalResult complain(const Twine &message) {
   WithColor::error(errs(), "tensor-opt") << message << '\n';
   return failure();
+}
+
+void refold::engine::reportTypos() {
+  reportCrashes([](const Crash &crash) {
+    if (!crash.isTypo)
+      return;
+    (void)complain(crash.text);
+    std::_Exit(1);
+  });
 }
 
 LogicalResult refold::engine::optimizeFile(StringRef input, StringRef output,

@@ -7,6 +7,7 @@
 #include "refold/Tier/Tier.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
 
 using namespace llvm;
 using namespace refold::engine;
@@ -113,7 +114,11 @@ Options::create(const std::map<std::string, std::string> &settings,
   Options options;
   options.arch = arch;
   options.target = target;
-  options.libdevice = libdevice;
+  // A worker may have started in another folder.
+  SmallString<128> path(libdevice);
+  if (!path.empty())
+    (void)sys::fs::make_absolute(path);
+  options.libdevice = path.str();
   options.settings = settings;
   auto set = [&](StringRef pass, StringRef key, StringRef value) {
     options.passOptions[pass.str()] += formatv(" {0}={1}", key, value);
@@ -148,7 +153,7 @@ StringRef Options::get(const std::string &key) const {
 }
 
 bool Options::isCached() const {
-  // The simulator needs the device's module, which the cache does not hold.
+  // An entry's key does not tell the simulator's code from a GPU's.
   return target != Target::CudaSim && is_contained({"true", "1"}, get("cache"));
 }
 

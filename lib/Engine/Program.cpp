@@ -8,6 +8,7 @@
 #include "refold/Conversion/MathCalls.h"
 #include "refold/Engine/Failure.h"
 #include "refold/Pipelines/Pipelines.h"
+#include "refold/Support/Vectors.h"
 
 #include "mlir/InitAllPasses.h"
 #include "mlir/Parser/Parser.h"
@@ -17,6 +18,7 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/PrettyStackTrace.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
@@ -99,6 +101,20 @@ llvm::Error Program::takeError() {
 // The module and its entry
 //===----------------------------------------------------------------------===//
 
+namespace {
+/// A parser that crashes on a typo has mostly just said where the typo is.
+struct ErrorsSoFar : llvm::PrettyStackTraceEntry {
+  explicit ErrorsSoFar(const std::vector<std::string> &errors)
+      : errors(errors) {}
+  void print(raw_ostream &os) const override {
+    for (const std::string &error : errors)
+      os << error << '\n';
+  }
+
+  const std::vector<std::string> &errors;
+};
+} // namespace
+
 LogicalResult Program::read(StringRef bytes) {
   llvm::SourceMgr manager;
   manager.AddNewSourceBuffer(makeParsable(bytes, filename), SMLoc());
@@ -106,10 +122,12 @@ LogicalResult Program::read(StringRef bytes) {
     return emitError(FileLineColLoc::get(&context, filename, error->getLineNo(),
                                          error->getColumnNo() + 1),
                      error->getMessage());
+  ErrorsSoFar lastWords(errors);
   module = parseSourceFile<ModuleOp>(manager, &context);
   if (module)
     return success(succeeded(checkLimits(*module)) &&
-                   succeeded(checkWeights(*module)));
+                   succeeded(checkWeights(*module)) &&
+                   succeeded(checkVectors(*module)));
   if (StringRef advice = errors.empty() ? "" : adviseOn(errors.front());
       !advice.empty())
     errors = {errors.front(), ("note: " + advice).str()};

@@ -2,31 +2,44 @@
 
 #include "refold/Engine/Reference.h"
 
+#include "Jobs.h"
 #include "Program.h"
 #include "refold/Dialect/Compile/CompileOps.h"
 #include "refold/Engine/Failure.h"
-#include "refold/Reference/Evaluator.h"
 
 using namespace llvm;
 using namespace refold;
 using namespace refold::engine;
 
-Expected<std::unique_ptr<Reference>> Reference::compile(const Source &source,
-                                                        bool widen) {
+Expected<std::pair<reference::Code, Signature>> ReferenceJob::run() const {
   std::unique_ptr<Program> program;
   if (Error error = Program::parse(source).moveInto(program))
     return error;
   program->getModule().walk([](compile::ScriptOp script) { script.erase(); });
-  std::unique_ptr<Reference> result(new Reference);
-  result->evaluator = reference::Evaluator::create(program->getEntry(), widen);
-  if (!result->evaluator)
+  std::optional<reference::Code> code =
+      reference::compile(program->getEntry(), widen);
+  if (!code)
     return program->takeError();
 
   using Kind = ElementType::Kind;
-  result->signature = program->getSignature();
-  for (TensorSpec &output : result->signature.outputs)
+  Signature signature = program->getSignature();
+  for (TensorSpec &output : signature.outputs)
     if (widen && is_contained({Kind::Float, Kind::BFloat}, output.element.kind))
       output.element = {Kind::Float, 64};
+  return std::pair(std::move(*code), std::move(signature));
+}
+
+Expected<std::unique_ptr<Reference>> Reference::compile(const Source &source,
+                                                        bool widen) {
+  auto compiled = perform(ReferenceJob{source, widen});
+  if (!compiled)
+    return compiled.takeError();
+  std::unique_ptr<Reference> result(new Reference);
+  result->signature = std::move(compiled->second);
+  if (Error error = reference::Evaluator::load(std::move(compiled->first))
+                        .moveInto(result->evaluator))
+    return Failure::create(Failure::Kind::Compile, "{0}: error: {1}",
+                           source.filename, toString(std::move(error)));
   return result;
 }
 

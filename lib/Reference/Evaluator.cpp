@@ -3,16 +3,6 @@
 #include "refold/Reference/Evaluator.h"
 
 #include "Steps.h"
-#include "refold/Runtime/Builtins.h"
-#include "refold/Support/Llvm.h"
-
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/ExecutionEngine/ExecutionEngine.h"
-#include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
-#include "llvm/Target/TargetMachine.h"
 
 #include <csetjmp>
 
@@ -66,98 +56,31 @@ static void *allocate(size_t bytes) {
 
 static void deallocate(void *memory) { current->buffers.erase(memory); }
 
-static llvm::orc::SymbolMap
-getHostSymbols(llvm::orc::MangleAndInterner intern) {
-  llvm::orc::SymbolMap symbols;
-  auto define = [&](StringRef name, auto *function) {
-    symbols[intern(name)] = llvm::orc::ExecutorSymbolDef::fromPtr(function);
+static double roundTo(double value, int64_t format, int64_t mode) {
+  APFloat number(value);
+  bool losesInfo;
+  number.convert(APFloat::EnumToSemantics(APFloat::Semantics(format)),
+                 llvm::RoundingMode(mode), &losesInfo);
+  return number.convertToDouble();
+}
+
+Expected<std::unique_ptr<Evaluator>> Evaluator::load(Code code) {
+  auto hook = [](const char *name, auto *function) {
+    return runtime::Builtin{name, reinterpret_cast<void (*)()>(function)};
   };
-  define(failureHook, fail);
-  define("_mlir_memref_to_llvm_alloc", allocate);
-  define("_mlir_memref_to_llvm_free", deallocate);
-  for (auto [name, address] : runtime::getBuiltins())
-    define(name, address);
-  return symbols;
-}
-
-//===----------------------------------------------------------------------===//
-// Compiling
-//===----------------------------------------------------------------------===//
-
-/// LLVM's loop passes take a time that is quadratic in the loops of a function,
-/// and a program has a nest for each op. So each nest gets its own function.
-constexpr StringLiteral llvmPasses =
-    "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
-    "loop-simplify),"
-    "loop-extract,"
-    "function(loop-mssa(loop-rotate,licm),loop-vectorize,simplifycfg)";
-
-static Expected<std::unique_ptr<ExecutionEngine>> load(ModuleOp module) {
-  registerLlvmTargets();
-  auto host = llvm::orc::JITTargetMachineBuilder::detectHost();
-  if (!host)
-    return host.takeError();
-  auto machine = host->createTargetMachine();
-  if (!machine)
-    return machine.takeError();
-
-  auto transform = [&target =
-                        **machine](llvm::Module *translated) -> llvm::Error {
-    runLlvmPasses(*translated, target, llvmPasses);
-    return llvm::Error::success();
-  };
-  auto engine =
-      ExecutionEngine::create(module,
-                              {.transformer = transform,
-                               .enableGDBNotificationListener = false,
-                               .enablePerfNotificationListener = false},
-                              std::move(*machine));
-  if (engine)
-    (*engine)->registerSymbols(getHostSymbols);
-  return engine;
-}
-
-static size_t getElementBytes(Type tensor) {
-  Type element = cast<TensorType>(tensor).getElementType();
-  return element.isIndex()
-             ? sizeof(int64_t)
-             : llvm::divideCeil(element.getIntOrFloatBitWidth(), 8);
-}
-
-std::unique_ptr<Evaluator> Evaluator::create(func::FuncOp entry, bool widen) {
-  entry.getContext()
-      ->loadDialect<bufferization::BufferizationDialect, cf::ControlFlowDialect,
-                    linalg::LinalgDialect, scf::SCFDialect>();
-  auto module = entry->getParentOfType<ModuleOp>();
-  FunctionType sourceType = entry.getFunctionType();
-  if (failed(generalize(module)) || failed(retype(module, widen)))
-    return nullptr;
-
-  std::unique_ptr<Evaluator> evaluator(new Evaluator);
-  func::FuncOp adapter = addAdapter(entry, sourceType);
-  StringAttr name = adapter.getSymNameAttr();
-  for (Type type : adapter.getArgumentTypes())
-    evaluator->inputRanks.push_back(cast<TensorType>(type).getRank());
-  for (Type type : adapter.getResultTypes())
-    evaluator->resultTypes.push_back(
-        {cast<TensorType>(type).getRank(), getElementBytes(type)});
-
-  FailureOr<std::vector<std::string>> complaints = lower(module);
-  if (failed(complaints))
-    return nullptr;
-  evaluator->complaints = std::move(*complaints);
-
-  llvm::Error error = load(module).moveInto(evaluator->engine);
-  if (!error)
-    error = evaluator->engine->lookupPacked(name).moveInto(evaluator->function);
-  if (error) {
-    module.emitError(llvm::toString(std::move(error)));
-    return nullptr;
-  }
+  std::unique_ptr<Evaluator> evaluator(new Evaluator(std::move(code)));
+  if (llvm::Error error = evaluator->loaded.load(
+          evaluator->code.object,
+          {hook(failureHook.data(), fail), hook(roundingHook.data(), roundTo),
+           hook("_mlir_memref_to_llvm_alloc", allocate),
+           hook("_mlir_memref_to_llvm_free", deallocate)}))
+    return error;
+  auto address = evaluator->loaded.lookUp(packedEntry);
+  if (!address)
+    return address.takeError();
+  evaluator->function = address->toPtr<void(void **)>();
   return evaluator;
 }
-
-Evaluator::~Evaluator() = default;
 
 //===----------------------------------------------------------------------===//
 // Running
@@ -181,12 +104,10 @@ static llvm::Error outOfMemory() {
 
 Expected<std::vector<Result>>
 Evaluator::run(ArrayRef<RefoldTensor> inputs) const {
-  // The packed interface takes a pointer to each word of each argument, and
-  // then one to the results.
   int64_t offset = 0;
   SmallVector<RefoldTensor> tensors(inputs);
   SmallVector<void *> arguments;
-  for (auto [tensor, rank] : llvm::zip_equal(tensors, inputRanks)) {
+  for (auto [tensor, rank] : llvm::zip_equal(tensors, code.inputRanks)) {
     arguments.append({static_cast<void *>(&tensor.data),
                       static_cast<void *>(&tensor.data), &offset});
     for (int64_t *words : {tensor.extents, tensor.strides})
@@ -194,19 +115,19 @@ Evaluator::run(ArrayRef<RefoldTensor> inputs) const {
         arguments.push_back(words + axis);
   }
   SmallVector<int64_t> descriptors;
-  for (ResultType type : resultTypes)
+  for (Code::ResultType type : code.resultTypes)
     descriptors.append(headWords + 2 * type.rank, 0);
   arguments.push_back(descriptors.data());
 
   Run run;
   if (!run.enter(function, arguments.data()))
-    return run.failedCheck
-               ? llvm::createStringError(Twine(complaints[*run.failedCheck]))
-               : outOfMemory();
+    return run.failedCheck ? llvm::createStringError(
+                                 Twine(code.complaints[*run.failedCheck]))
+                           : outOfMemory();
 
   std::vector<Result> results;
   ArrayRef<int64_t> words = descriptors;
-  for (auto [rank, elementBytes] : resultTypes) {
+  for (auto [rank, elementBytes] : code.resultTypes) {
     DescriptorHead head;
     std::memcpy(&head, words.data(), sizeof(head));
     ArrayRef<int64_t> extents = words.slice(headWords, rank);

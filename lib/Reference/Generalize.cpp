@@ -47,6 +47,16 @@ static LogicalResult decompose(RewriterBase &rewriter, Operation *op) {
                                                        clamp.getMin());
         return success();
       })
+      .Case([&](math::SincosOp both) {
+        Value sine =
+            math::SinOp::create(rewriter, op->getLoc(), both.getOperand());
+        Value cosine =
+            math::CosOp::create(rewriter, op->getLoc(), both.getOperand());
+        rewriter.replaceOp(op, {sine, cosine});
+        return success();
+      })
+      .Case<arith::ScalingExtFOp, arith::ScalingTruncFOp>(
+          [](Operation *) { return failure(); })
       .Default(success());
 }
 

@@ -1,6 +1,7 @@
 //===- Lower.cpp - Upstream's way to the LLVM dialect ---------------------===//
 
 #include "Steps.h"
+#include "refold/Support/Vectors.h"
 
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -9,6 +10,7 @@
 #include "mlir/Dialect/Linalg/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/BuiltinDialect.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
@@ -26,7 +28,9 @@ constexpr StringLiteral bufferize =
     "empty-tensor-to-alloc-tensor,"
     "one-shot-bufferize{bufferize-function-boundaries "
     "allow-return-allocs-from-loops "
-    "function-boundary-type-conversion=identity-layout-map},"
+    "function-boundary-type-conversion=identity-layout-map}";
+
+constexpr StringLiteral checkAndFree =
     "generate-runtime-verification{verbose-level=0},"
     "buffer-deallocation-pipeline,"
     "convert-bufferization-to-memref,"
@@ -134,11 +138,14 @@ static LogicalResult callLibm(ModuleOp module) {
   return applyPatternsGreedily(module, std::move(patterns));
 }
 
-/// Upstream's expansion takes the two zeros to be equal.
-template <typename Op, typename Intrinsic>
-static void callIntrinsic(Op op) {
-  if (isa<FloatType>(op.getType()) && LLVM::isCompatibleType(op.getType()))
-    IRRewriter(op).replaceOpWithNewOp<Intrinsic>(op, op.getLhs(), op.getRhs());
+/// Translation would only blame a cast beside an op that is left.
+static LogicalResult checkIsLowered(ModuleOp module) {
+  WalkResult walk = module.walk([](Operation *op) -> WalkResult {
+    if (isa_and_present<LLVM::LLVMDialect, BuiltinDialect>(op->getDialect()))
+      return success();
+    return op->emitOpError("is not supported by the reference evaluator");
+  });
+  return failure(walk.wasInterrupted());
 }
 
 FailureOr<std::vector<std::string>> refold::reference::lower(ModuleOp module) {
@@ -154,19 +161,21 @@ FailureOr<std::vector<std::string>> refold::reference::lower(ModuleOp module) {
   module.walk(dropEmptyPadding);
   module.walk(copyResults);
   adoptBuffers(module);
-  if (failed(runPasses(module, bufferize)))
+  if (failed(runPasses(module, bufferize)) ||
+      failed(lowerVectors(module, /*keepsRows=*/false)) ||
+      failed(runPasses(module, checkAndFree)))
     return failure();
   expandCopies(module);
   guardDivisions(module);
   guardAllocations(module);
   guardReshapes(module);
-  if (failed(runPasses(module, toLoops)) || failed(callLibm(module)))
+  // Canonicalization has put some vectors of several dimensions together again.
+  if (failed(runPasses(module, toLoops)) || failed(callLibm(module)) ||
+      failed(lowerVectors(module, /*keepsRows=*/false)))
     return failure();
   std::vector<std::string> complaints = lowerAssertions(module);
-  module.getContext()->loadDialect<LLVM::LLVMDialect>();
-  module.walk(callIntrinsic<arith::MaximumFOp, LLVM::MaximumOp>);
-  module.walk(callIntrinsic<arith::MinimumFOp, LLVM::MinimumOp>);
-  if (failed(runPasses(module, toLlvm)))
+  if (failed(lowerScalars(module)) || failed(runPasses(module, toLlvm)) ||
+      failed(checkIsLowered(module)))
     return failure();
   return complaints;
 }

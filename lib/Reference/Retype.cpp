@@ -3,6 +3,8 @@
 #include "Steps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 
 using namespace mlir;
@@ -31,18 +33,26 @@ static LogicalResult inlineResources(ModuleOp module) {
   return failure(walk.wasInterrupted());
 }
 
-/// bitcast(x)  ->  extf(bitcast(truncf(x)))     on the sides that were widened
-static void narrowBitcast(RewriterBase &rewriter, arith::BitcastOp cast,
-                          Type from, Type to) {
-  rewriter.setInsertionPoint(cast);
-  Value value = cast.getIn();
-  if (value.getType() != from)
-    value = arith::TruncFOp::create(rewriter, cast.getLoc(), from, value);
-  value = arith::BitcastOp::create(rewriter, cast.getLoc(), to, value);
-  if (cast.getType() != to)
-    value =
-        arith::ExtFOp::create(rewriter, cast.getLoc(), cast.getType(), value);
-  rewriter.replaceOp(cast, value);
+/// Whether `op` is about the very format of its floats, and not their values.
+static bool needsOwnTypes(Operation *op) {
+  auto narrowing = dyn_cast<arith::TruncFOp>(op);
+  return isa<arith::BitcastOp, math::IsNormalOp, vector::BitCastOp>(op) ||
+         (narrowing && narrowing.getRoundingmode());
+}
+
+/// op(x)  ->  extf(op(truncf(x)))     on the sides that were widened
+static void restoreTypes(Operation *op, Type from, Type to) {
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  if (op->getOperand(0).getType() != from)
+    op->setOperand(0, arith::TruncFOp::create(b, from, op->getOperand(0)));
+  Value result = op->getResult(0);
+  Type wide = result.getType();
+  if (wide == to)
+    return;
+  result.setType(to);
+  b.setInsertionPointAfter(op);
+  auto widened = arith::ExtFOp::create(b, wide, result);
+  result.replaceAllUsesExcept(widened, widened);
 }
 
 static void replaceEverywhere(AttrTypeReplacer &replacer, ModuleOp module) {
@@ -52,9 +62,10 @@ static void replaceEverywhere(AttrTypeReplacer &replacer, ModuleOp module) {
 }
 
 static void widenFloats(ModuleOp module) {
-  SmallVector<std::tuple<arith::BitcastOp, Type, Type>> bitcasts;
-  module.walk([&](arith::BitcastOp cast) {
-    bitcasts.emplace_back(cast, cast.getIn().getType(), cast.getType());
+  SmallVector<std::tuple<Operation *, Type, Type>> kept;
+  module.walk([&](Operation *op) {
+    if (needsOwnTypes(op))
+      kept.emplace_back(op, op->getOperandTypes()[0], op->getResultTypes()[0]);
   });
 
   FloatType f64 = Float64Type::get(module.getContext());
@@ -83,11 +94,11 @@ static void widenFloats(ModuleOp module) {
 
   IRRewriter rewriter(module.getContext());
   module.walk([&](Operation *op) {
-    if (isa<arith::ExtFOp, arith::TruncFOp>(op))
+    if (isa<arith::ExtFOp, arith::TruncFOp>(op) && !needsOwnTypes(op))
       rewriter.replaceOp(op, op->getOperands());
   });
-  for (auto [cast, from, to] : bitcasts)
-    narrowBitcast(rewriter, cast, from, to);
+  for (auto [op, from, to] : kept)
+    restoreTypes(op, from, to);
 }
 
 LogicalResult refold::reference::retype(ModuleOp module, bool widen) {

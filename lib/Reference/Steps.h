@@ -12,6 +12,14 @@ namespace refold::reference {
 /// does not return.
 constexpr llvm::StringLiteral failureHook = "refold.fail";
 
+/// The host's `f64 (f64, i64, i64)`, which rounds a number to one of APFloat's
+/// formats, in one of its modes.
+constexpr llvm::StringLiteral roundingHook = "refold.round";
+
+/// The object's `void (void **)`, which takes a pointer to each word of each
+/// argument, and then one to the results.
+constexpr llvm::StringLiteral packedEntry = "refold.packed";
+
 /// Spells named and composite linalg ops as `linalg.generic`.
 mlir::LogicalResult generalize(mlir::ModuleOp module);
 
@@ -41,6 +49,10 @@ void guardReshapes(mlir::ModuleOp module);
 /// Replaces each `cf.assert` with a call of `failureHook`, and returns the
 /// messages in the order of their numbers.
 std::vector<std::string> lowerAssertions(mlir::ModuleOp module);
+
+/// Lowers the scalar ops for which upstream's way is wrong or missing. There
+/// must be no elementwise op on tensors or vectors.
+mlir::LogicalResult lowerScalars(mlir::ModuleOp module);
 
 /// Lowers generic ops on tensors to the LLVM dialect, and returns the messages
 /// of `lowerAssertions`.

@@ -1,7 +1,6 @@
 //===- LoadedObject.cpp - An object file in this process ------------------===//
 
 #include "refold/Support/LoadedObject.h"
-#include "refold/Runtime/Builtins.h"
 #include "refold/Support/Llvm.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
@@ -12,7 +11,7 @@ using namespace refold;
 LoadedObject::LoadedObject() = default;
 LoadedObject::~LoadedObject() = default;
 
-Error LoadedObject::load(StringRef object) {
+Error LoadedObject::load(StringRef object, ArrayRef<runtime::Builtin> hooks) {
   registerLlvmTargets();
   // A kernel has no constructors for a platform to run.
   if (Error error = orc::LLJITBuilder()
@@ -24,7 +23,8 @@ Error LoadedObject::load(StringRef object) {
       [this](Error error) { complaints += toString(std::move(error)) + "\n"; });
 
   orc::SymbolMap builtins;
-  for (auto [name, address] : runtime::getBuiltins())
+  std::span own = runtime::getBuiltins();
+  for (auto [name, address] : concat<const runtime::Builtin>(own, hooks))
     builtins[jit->mangleAndIntern(name)] =
         orc::ExecutorSymbolDef::fromPtr(address);
   if (Error error = jit->getMainJITDylib().define(

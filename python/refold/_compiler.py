@@ -4,6 +4,7 @@ import json
 import operator
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from . import _core
@@ -17,6 +18,8 @@ PHASES = tuple(_core.Phase.__members__)
 TARGETS = {name.replace("_", "-"): target for name, target in _core.Target.__members__.items()}
 UNNAMED = "<mlir>"
 PLAIN_CALL = _core.CallOptions()
+
+_core.use_workers(os.fsencode(Path(__file__).with_name("bin") / "refold-worker"))
 
 
 class Listing(NamedTuple):

@@ -41,7 +41,7 @@ def site(build, tmp_path_factory):
 
 def test_the_wheel_needs_only_the_c_and_cpp_runtimes(site):
     (core,) = site.glob("refold/_core.*.so")
-    for binary in core, site / "refold/bin/tensor-opt":
+    for binary in core, site / "refold/bin/tensor-opt", site / "refold/bin/refold-worker":
         loaded = dict(re.findall(r"lib(\S+?)\.so\S* => (\S+)", run("ldd", binary)))
         outside = {name for name, path in loaded.items() if not path.startswith(str(site))}
         assert "MLIR" in loaded

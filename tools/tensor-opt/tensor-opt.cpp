@@ -10,6 +10,7 @@
 #include <csignal>
 
 int main(int argc, char **argv) {
+  refold::engine::reportTypos();
   llvm::InitLLVM init(argc, argv);
   // A file that may not grow is an error to report, and no crash.
   std::signal(SIGXFSZ, SIG_IGN);

@@ -21,6 +21,8 @@ public:
     Memory,
     /// A GPU or its driver has failed, or the simulator has found a fault.
     Device,
+    /// The host has asked to stop, as on Ctrl-C.
+    Interrupt,
   };
 
   template <typename... Args>

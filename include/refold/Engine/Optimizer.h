@@ -7,6 +7,10 @@
 
 namespace refold::engine {
 
+/// Makes it a plain error, with the status 1, if MLIR's parser of an op
+/// crashes. This comes before LLVM installs its own handlers.
+void reportTypos();
+
 /// Does what the parsed flags of `mlir-opt` say. Unlike that tool, it reads all
 /// that a kernel's source may be, and a failure leaves `output` as it was.
 llvm::LogicalResult optimizeFile(llvm::StringRef input, llvm::StringRef output,

@@ -6,6 +6,7 @@
 #include "llvm/Support/Error.h"
 
 #include <map>
+#include <tuple>
 
 namespace refold::engine {
 
@@ -52,9 +53,13 @@ public:
   const std::string &getStartAfter() const { return startAfter; }
   Options startingAfter(std::string phase) const;
 
-private:
-  Options() = default;
+  /// So that a worker can be sent them.
+  friend auto fieldsOf(Options &x) {
+    return std::tie(x.target, x.arch, x.libdevice, x.startAfter, x.settings,
+                    x.passOptions);
+  }
 
+private:
   Target target = Target::Cpu;
   std::string arch, libdevice, startAfter;
   std::map<std::string, std::string> settings, passOptions;

@@ -11,13 +11,10 @@
 
 #include "refold/Runtime/Abi.h"
 #include "refold/Runtime/Memory.h"
+#include "refold/Support/LoadedObject.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/Support/Error.h"
-
-namespace mlir {
-class ExecutionEngine;
-} // namespace mlir
 
 namespace refold::reference {
 
@@ -27,14 +24,28 @@ struct Result {
   llvm::SmallVector<int64_t> extents;
 };
 
+/// A program that has been compiled for an `Evaluator`.
+struct Code {
+  struct ResultType {
+    int64_t rank;
+    size_t elementBytes;
+  };
+
+  std::string object;
+  llvm::SmallVector<int64_t> inputRanks;
+  llvm::SmallVector<ResultType> resultTypes;
+  /// What to say when the check with each number fails.
+  std::vector<std::string> complaints;
+};
+
+/// Compiles `entry`, the only public function of its module, and uses the
+/// module up. With `widen`, all floats but the inputs become f64. Returns
+/// nothing after emitting an error. Upstream's passes must be registered.
+std::optional<Code> compile(mlir::func::FuncOp entry, bool widen);
+
 class Evaluator {
 public:
-  /// Compiles `entry`, the only public function of its module, and uses the
-  /// module up. With `widen`, all floats but the inputs become f64. Returns
-  /// null after emitting an error. Upstream's passes must be registered.
-  static std::unique_ptr<Evaluator> create(mlir::func::FuncOp entry,
-                                           bool widen);
-  ~Evaluator();
+  static llvm::Expected<std::unique_ptr<Evaluator>> load(Code code);
 
   /// The inputs must fit the entry's types, and may have any strides. Fails on
   /// a false `cf.assert`, extents that disagree, an index out of bounds or an
@@ -43,18 +54,10 @@ public:
   run(llvm::ArrayRef<RefoldTensor> inputs) const;
 
 private:
-  struct ResultType {
-    int64_t rank;
-    size_t elementBytes;
-  };
+  explicit Evaluator(Code code) : code(std::move(code)) {}
 
-  Evaluator() = default;
-
-  llvm::SmallVector<int64_t> inputRanks;
-  llvm::SmallVector<ResultType> resultTypes;
-  /// What to say when the check with each number fails.
-  std::vector<std::string> complaints;
-  std::unique_ptr<mlir::ExecutionEngine> engine;
+  Code code;
+  LoadedObject loaded;
   void (*function)(void **) = nullptr;
 };
 

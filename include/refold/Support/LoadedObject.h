@@ -3,6 +3,8 @@
 #ifndef REFOLD_SUPPORT_LOADEDOBJECT_H
 #define REFOLD_SUPPORT_LOADEDOBJECT_H
 
+#include "refold/Runtime/Builtins.h"
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ExecutionEngine/Orc/Shared/ExecutorAddress.h"
 #include "llvm/Support/Error.h"
 
@@ -19,8 +21,9 @@ public:
   LoadedObject();
   ~LoadedObject();
 
-  /// Comes first, and once.
-  llvm::Error load(llvm::StringRef object);
+  /// Comes first, and once. The code may also call `hooks`.
+  llvm::Error load(llvm::StringRef object,
+                   llvm::ArrayRef<runtime::Builtin> hooks = {});
   llvm::Expected<llvm::orc::ExecutorAddr> lookUp(const llvm::Twine &symbol);
 
 private:

@@ -40,7 +40,8 @@ def compile_all(
 ) -> list[Kernel | _core.CompileError]:
     """Compiles each distinct text on a thread of its own. Timing needs the machine to itself."""
     workers = 1 if options.get("autotune") == "timing" else torch.get_num_threads()
-    pool, shown = ThreadPoolExecutor(workers), False
+    stop = _core.Stop()
+    pool, shown = ThreadPoolExecutor(workers, initializer=stop.obey), False
     try:
         futures = {key: pool.submit(_compile, *key, options) for key in dict.fromkeys(requests)}
         while waiting := wait(futures.values(), timeout=QUIET_SECONDS).not_done:
@@ -50,6 +51,7 @@ def compile_all(
                     f"\rrefold: compiled {done} of {len(futures)} kernels", end="", file=sys.stderr
                 )
     finally:
+        stop.set()
         pool.shutdown(wait=False, cancel_futures=True)
         if shown:
             print("\r\x1b[K", end="", file=sys.stderr)

@@ -1,0 +1,77 @@
+//===- Jobs.h - All that the engine asks of the compiler --------*- C++ -*-===//
+//
+// A job and its result are plain values, so that a worker can do it.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef REFOLD_LIB_ENGINE_JOBS_H
+#define REFOLD_LIB_ENGINE_JOBS_H
+
+#include "Packing.h"
+#include "refold/Engine/Emit.h"
+#include "refold/Engine/Tensor.h"
+#include "refold/Reference/Evaluator.h"
+
+namespace refold::engine {
+
+/// All that a compilation leaves.
+struct Code {
+  std::string object;
+  /// The device's code: PTX for `Cuda`, and LLVM's bitcode for `CudaSim`.
+  std::string device;
+  Signature signature;
+  std::vector<std::string> remarks;
+};
+
+struct CompileJob {
+  llvm::Expected<Code> run() const;
+
+  Source source;
+  Options options;
+  Layouts layouts;
+};
+
+struct EmitJob {
+  llvm::Expected<Listing> run() const;
+
+  Source source;
+  Options options;
+  Phase phase;
+};
+
+struct DescribeJob {
+  llvm::Expected<std::string> run() const;
+
+  Source source;
+  Options options;
+  Phase phase;
+  bool details;
+};
+
+struct ReferenceJob {
+  llvm::Expected<std::pair<reference::Code, Signature>> run() const;
+
+  Source source;
+  bool widen;
+};
+
+/// Runs `job` in a worker if there are workers, and otherwise here.
+template <typename Job>
+decltype(std::declval<Job>().run()) perform(const Job &job);
+
+/// A worker's side of `perform`.
+llvm::Expected<std::string> performPacked(llvm::StringRef request);
+
+inline auto fieldsOf(ElementType &x) { return std::tie(x.kind, x.bits); }
+inline auto fieldsOf(TensorSpec &x) {
+  return std::tie(x.element, x.extents, x.isScalar);
+}
+inline auto fieldsOf(Signature &x) { return std::tie(x.inputs, x.outputs); }
+inline auto fieldsOf(Layout &x) { return std::tie(x.strides, x.multiple); }
+inline auto fieldsOf(Code &x) {
+  return std::tie(x.object, x.device, x.signature, x.remarks);
+}
+
+} // namespace refold::engine
+
+#endif // REFOLD_LIB_ENGINE_JOBS_H
