@@ -51,7 +51,7 @@ refold::findUnreadableText(const llvm::SourceMgr &source) {
   if (StringRef start = buffer.getBuffer().take_front(2);
       start == "\xFF\xFE" || start == "\xFE\xFF" || start.contains('\0'))
     return source.GetMessage(
-        llvm::SMLoc::getFromPointer(start.data()), llvm::SourceMgr::DK_Error,
+        llvm::SMLoc::getFromPointer(start.begin()), llvm::SourceMgr::DK_Error,
         "this looks like UTF-16 or UTF-32 text; save it as UTF-8");
   int64_t brackets = 0, operators = 0;
   for (StringRef text = buffer.getBuffer(); !text.empty();) {
