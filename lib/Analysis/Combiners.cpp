@@ -91,7 +91,8 @@ std::optional<Combiner> refold::combinerOf(ExprPool &pool, ScanOp scan) {
 bool refold::mayReorder(const Stage &stage) {
   return llvm::all_of(llvm::seq(stage.accumulators.size()), [&](unsigned n) {
     std::optional<Combiner> combiner = combinerOf(stage, n);
-    return combiner && (!combiner->rounds || stage.allows(Licence::Reorder));
+    return combiner && (!combiner->rounds ||
+                        (stage.allows(Licence::Reorder) && !stage.pinned));
   });
 }
 

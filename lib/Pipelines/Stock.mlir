@@ -25,13 +25,16 @@ compile.script {
   %device = compile.pass "refold-attach-target" with {arch = "sm_80", keep = true}
   %tier = compile.pass "refold-tier" with {profile = "balanced"}
 
+  // How a sum rounds is settled first, so that it cannot depend on what is fused.
   // A chain of maps has to be one stage before a reduction can pull it in whole.
+  %rounding = compile.pass "refold-choose-rounding"
   %fusion = compile.pass "refold-fusion"
   %siblings = compile.pass "refold-fuse-cse" with {"traffic-only" = true}
   %order = compile.pass "refold-order-dimensions"
   %merge-rows = compile.pass "refold-merge-rows"
   %block-reductions = compile.pass "refold-block-reductions"
-  %fuse = compile.list(%fusion, %siblings, %order, %merge-rows, %block-reductions, %fusion)
+  %fuse = compile.list(
+    %rounding, %fusion, %siblings, %order, %merge-rows, %block-reductions, %fusion)
 
   // A loop is split before it can join a group. Groups and their sizes are then
   // recorded in the IR, and tiling obeys.

@@ -1,5 +1,6 @@
 //===- BlockReductions.cpp - refold-block-reductions ----------------------===//
 
+#include "WideTotals.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Matchers.h"
 #include "refold/Analysis/Combiners.h"
@@ -116,6 +117,8 @@ static bool hasTermsInRows(const Stage &stage) {
 static int64_t chooseStep(const Stage &stage, unsigned axis,
                           TargetAttr target) {
   constexpr int64_t streamsAtOnce = 4;
+  if (stage.wide && mayReorder(stage))
+    return estimate(stage.axes[axis].extent) > accurateRun ? accurateRun : 0;
   if (isStreamed(stage, target))
     return streamsAtOnce;
   int64_t terms = termsInBlock(stage, target);
@@ -139,8 +142,14 @@ static Exprs combine(const Stage &stage, Exprs first, ArrayRef<Expr> second) {
       [&](const Accumulator &one) { return bind(one.combine, first); });
 }
 
-static void createLoop(RewriterBase &rewriter, StageOp op, Stage &stage,
+static void createLoop(RewriterBase &rewriter, StageOp op, Stage source,
                        unsigned axis, int64_t step) {
+  // Blocks that may be reordered start from the identity, so they can be
+  // merged. Their states may then be wider than their own totals.
+  bool merges = mayReorder(source);
+  Stage stage = std::exchange(source.wide, false) && merges
+                    ? withWideTotals(source)
+                    : source;
   ExprPool &pool = *stage.pool;
   Indices rows = stage.indicesOf(stage.parallelAxes());
   auto read = [&](ValueRange states) {
@@ -152,12 +161,10 @@ static void createLoop(RewriterBase &rewriter, StageOp op, Stage &stage,
         values, [&](Expr e) { return stage.createState(rewriter, e); });
   };
 
-  // Blocks that may be reordered start from the identity, so they can be
-  // merged.
-  bool merges = mayReorder(stage);
   Exprs starts = stage.inits(), totals;
   for (auto [number, start] : llvm::enumerate(starts)) {
-    totals.push_back(pool.argument(number, start->type));
+    totals.push_back(convert(
+        pool.argument(number, source.inits()[number]->type), start->type));
     if (merges)
       start = combinerOf(stage, number)->identity();
   }
@@ -177,11 +184,12 @@ static void createLoop(RewriterBase &rewriter, StageOp op, Stage &stage,
   for (AffineExpr row : rows)
     if (volumeOf(stage, axisBit(*asAxis(row))) > 256)
       longAxes |= axisBit(*asAxis(row));
-  Stage block = view.restrict(stage, axis);
+  Stage block = view.restrict(source, axis);
   Exprs carried = read(loop.getCarried());
   for (auto [accumulator, start] :
        llvm::zip(block.accumulators, merges ? starts : carried))
-    accumulator = {start, view.pull(accumulator.term, axis, longAxes),
+    accumulator = {convert(start, accumulator.init->type),
+                   view.pull(accumulator.term, axis, longAxes),
                    accumulator.combine};
   block.outputs.clear();
   for (Expr value : merges ? combine(stage, carried, totals) : totals)

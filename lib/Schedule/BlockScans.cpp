@@ -2,8 +2,8 @@
 //
 // If the rows of a scan lie side by side in memory, they fill the lanes, and a
 // block is one step. Otherwise a block is one vector of steps, and each lane
-// reduces the terms up to its own. That does more arithmetic than a scalar
-// loop, but only one operation of a block waits for the block before.
+// reduces the terms up to its own. A back end does that with a few shuffles,
+// and only one operation of a block waits for the block before.
 //
 // Warps have many more lanes to fill. Their blocks are long, and take a few
 // rounds, in each of which a partial result covers four times as many terms.
@@ -13,6 +13,7 @@
 #include "BlockScans.h"
 #include "LoopEpilogues.h"
 #include "SplitLoops.h"
+#include "WideTotals.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
@@ -25,7 +26,8 @@ namespace {
 class BlockedScan {
 public:
   BlockedScan(RewriterBase &rewriter, ScanOp op, const Combiner &combiner)
-      : rewriter(rewriter), op(op), combiner(combiner),
+      : rewriter(rewriter), op(op), identity(combiner.identity()),
+        combiner(op.getWide() ? widened(combiner) : combiner),
         pool(*combiner.op->pool),
         domain(stageLike(rewriter, pool, op.getLoc(), op.getInputs()[0])),
         axis(op.getAxis()), k(domain.axes.size()),
@@ -38,6 +40,7 @@ public:
       return producer->hasOneUse() && arithmeticCycles(inlineRead(read)) <= 1;
     });
     domain.axes.push_back({length});
+    domain.licence = Licence::Reorder;
   }
 
   int64_t stepFor(TargetAttr target) const {
@@ -56,12 +59,15 @@ public:
     Value output = tensor::EmptyOp::create(
         rewriter, op.getLoc(), extentsOf(rewriter, op.getInputs()[0]),
         input->type);
-    LoopOp loop = enter(step, {store(pool.outside(op.getInits()[0])), output});
+    LoopOp loop =
+        enter(step, {store(asTotal(pool.outside(op.getInits()[0]))), output});
     Expr before = stateOf(loop.getCarried()[0]);
     SmallVector<OpFoldResult> offsets(k, rewriter.getIndexAttr(0));
     offsets[axis] = createIndex(rewriter, op.getLoc(), pool, first, {});
 
-    auto [block, total] = inRounds ? scanInRounds(before) : scanAtOnce(before);
+    auto [block, total] = step == 1  ? scanOneStep(before)
+                          : inRounds ? scanInRounds(before)
+                                     : scanAtOnce(before);
     Value written = AccumulateOp::create(rewriter, op.getLoc(), block,
                                          loop.getCarried()[1], offsets);
     YieldOp::create(rewriter, op.getLoc(),
@@ -73,7 +79,6 @@ public:
   LoopOp createSummary(int64_t step) {
     LoopOp loop = enter(step, store(combiner.identity()));
     Stage block = reduce(rows, termAt(pool.axis(k)));
-    block.licence = Licence::Reorder;
     block.outputs[0].value =
         combiner(stateOf(loop.getCarried()[0]), block.outputs[0].value);
     YieldOp::create(rewriter, op.getLoc(), block.build(rewriter).getResults());
@@ -94,30 +99,32 @@ private:
     return last;
   }
 
+  Block scanOneStep(Expr before) {
+    Expr term = asTotal(termAt(pool.axis(axis) * 0));
+    return {storeBlock(
+                asResult(op.getExclusive() ? before : combiner(before, term))),
+            term};
+  }
+
   Block scanAtOnce(Expr before) {
     AffineExpr distance = pool.axis(axis) - pool.axis(k);
     Expr counts = nonNegative(pool, (op.getReverse() ? -distance : distance) -
                                         op.getExclusive());
-    Stage block =
-        reduce(rows | axisBit(axis),
-               select(counts, termAt(pool.axis(k)), combiner.identity()));
+    Stage block = reduce(rows | axisBit(axis),
+                         select(counts, termAt(pool.axis(k)), identity));
     block.outputs.push_back(block.outputs[0]);
-    block.outputs[1].value = combiner(before, block.outputs[0].value);
+    block.outputs[1].value = asResult(combiner(before, block.outputs[0].value));
     ValueRange results = block.build(rewriter).getResults();
     Indices last = lastOfBlock();
     Expr total = pool.read(results[0], last);
-    return {results[1],
-            op.getExclusive() ? combiner(total, termAt(last[axis])) : total};
+    return {results[1], op.getExclusive()
+                            ? combiner(total, asTotal(termAt(last[axis])))
+                            : total};
   }
 
   Block scanInRounds(Expr before) {
     constexpr int64_t radix = 4;
-    auto create = [&](Expr value) {
-      return domain.over(rows | axisBit(axis), value)
-          .build(rewriter)
-          .getResult(0);
-    };
-    Value partial = create(termAt(pool.axis(axis)));
+    Value partial = storeBlock(asTotal(termAt(pool.axis(axis))));
     auto earlier = [&](int64_t distance) {
       Indices indices = domain.indicesOf(rows | axisBit(axis));
       indices[axis] = indices[axis] + (op.getReverse() ? distance : -distance);
@@ -129,9 +136,9 @@ private:
       Expr sum = earlier(0);
       for (int64_t part = 1; part < radix && part * covered < size; ++part)
         sum = combiner(earlier(part * covered), sum);
-      partial = create(sum);
+      partial = storeBlock(sum);
     }
-    return {create(combiner(before, earlier(op.getExclusive()))),
+    return {storeBlock(asResult(combiner(before, earlier(op.getExclusive())))),
             pool.read(partial, lastOfBlock())};
   }
 
@@ -153,18 +160,28 @@ private:
     return substitute(input, point);
   }
   Stage reduce(AxisSet kept, Expr term) const {
-    return reductionOver(domain, kept, axisBit(k),
-                         combiner.accumulate(combiner.identity(), term));
+    return reductionOver(
+        domain, kept, axisBit(k),
+        combiner.accumulate(combiner.identity(), asTotal(term)));
   }
+  Expr asTotal(Expr term) const { return convert(term, combiner.op->type); }
+  Expr asResult(Expr total) const { return convert(total, input->type); }
   Expr stateOf(Value state) const {
     return pool.read(state, domain.indicesOf(rows));
   }
   Value store(Expr value) {
     return domain.over(rows, value).build(rewriter).getResult(0);
   }
+  Value storeBlock(Expr value) {
+    return domain.over(rows | axisBit(axis), value)
+        .build(rewriter)
+        .getResult(0);
+  }
 
   RewriterBase &rewriter;
   ScanOp op;
+  /// That of the terms, which may be narrower than the totals.
+  Expr identity;
   Combiner combiner;
   ExprPool &pool;
   Stage domain;
@@ -180,19 +197,22 @@ private:
 void refold::blockScan(RewriterBase &rewriter, ScanOp op, TargetAttr target) {
   ExprPool pool(op.getContext());
   std::optional<Combiner> combiner = combinerOf(pool, op);
-  if (!combiner ||
-      (combiner->rounds &&
-       !bitEnumContainsAll(op.getLicence(), Licence::Reorder)) ||
-      cast<ShapedType>(op.getType(0)).getRank() == maxAxes)
+  if (!combiner || cast<ShapedType>(op.getType(0)).getRank() == maxAxes)
+    return;
+  bool inOrder = combiner->rounds &&
+                 !bitEnumContainsAll(op.getLicence(), Licence::Reorder);
+  if (inOrder && !op.getWide())
     return;
   BlockedScan scan(rewriter, op, *combiner);
-  int64_t step = scan.stepFor(target);
+  int64_t step = inOrder ? 1 : scan.stepFor(target);
   rewriter.setInsertionPoint(op);
   LoopOp loop = scan.createScan(step, /*inRounds=*/target.getWarps());
   rewriter.setInsertionPoint(op);
   rewriter.replaceAllOpUsesWith(
       op, castTo(rewriter, loop.getResult(1), op.getType(0)));
   fuseEpilogues(rewriter, loop);
+  if (inOrder)
+    return rewriter.eraseOp(op);
   rewriter.setInsertionPoint(loop);
   LoopOp summary = scan.createSummary(target.getWarps() ? step
                                       : step == 1       ? 16

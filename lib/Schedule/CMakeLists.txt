@@ -2,6 +2,7 @@ refold_library(RefoldSchedule
   BlockReductions.cpp
   BlockScans.cpp
   Bufferize.cpp
+  ChooseRounding.cpp
   ForwardDestination.cpp
   Group.cpp
   Hints.cpp
@@ -18,6 +19,7 @@ refold_library(RefoldSchedule
   TileSizes.cpp
   TrimLoops.cpp
   WarpModel.cpp
+  WideTotals.cpp
   Work.cpp
   Workgroup.cpp
   LINKS RefoldAnalysis)

@@ -4,7 +4,8 @@
 //
 // That is to round s differently, which a sum that may reorder its terms does
 // anyway. k is 1, or a power of two that keeps the reciprocal of a tiny s
-// finite. Any other quotient may be meant to be exact, and stays.
+// finite. Any other quotient may be meant to be exact, and stays. So does one
+// that is computed in another place too, where it would not be rewritten.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,7 +14,6 @@
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Dialect/Refold/Neighbours.h"
-#include "refold/Dialect/Refold/Simplify.h"
 
 using namespace refold;
 
@@ -23,7 +23,11 @@ static bool isNormalizedWeight(const Stage &stage, Expr part) {
     return false;
   Expr weight = part->operands[0], divisor = part->operands[1];
   StageOp sum = producerOf(divisor);
-  return sum && volumeOf(stage, weight->axes & ~divisor->axes) >= leastReuse &&
+  auto isInLoop = [](Operation *user) {
+    return user->getParentOfType<LoopOp>();
+  };
+  return sum && llvm::none_of(sum->getUsers(), isInLoop) &&
+         volumeOf(stage, weight->axes & ~divisor->axes) >= leastReuse &&
          bitEnumContainsAll(sum.getLicence(), Licence::Reorder) &&
          summandOf(Stage(*stage.pool, sum)) &&
          expand(weight, [&](Expr read) {
@@ -31,37 +35,27 @@ static bool isNormalizedWeight(const Stage &stage, Expr part) {
          })->is<math::ExpOp, math::Exp2Op>();
 }
 
-namespace {
-struct MultiplyByReciprocal : StagePattern {
-  using StagePattern::StagePattern;
-
-  LogicalResult rewriteStage(StageOp op, Stage &stage,
-                             PatternRewriter &rewriter) const override {
-    ExprPool &pool = *stage.pool;
-    auto multiply = [&](Expr part) -> Expr {
-      if (!isNormalizedWeight(stage, part))
-        return nullptr;
-      Expr sum = part->operands[1], one = pool.number(part->type, 1);
-      Expr isTiny =
-          compare(arith::CmpFPredicate::OLT, pool.apply<math::AbsFOp>({sum}),
-                  pool.number(part->type, 0x1p-100));
-      Expr k = stage.materialize(
-          rewriter, select(isTiny, pool.number(part->type, 0x1p64), one));
-      Expr reciprocal = stage.materialize(
-          rewriter, pool.apply<arith::DivFOp>(
-                        {one, pool.apply<arith::MulFOp>({sum, k})}));
-      return pool.apply<arith::MulFOp>(
-          {pool.apply<arith::MulFOp>({part->operands[0], k}), reciprocal});
-    };
-    if (stage.reduces() || op->getParentOfType<LoopOp>() ||
-        !stage.rewrite([&](Expr root) { return replace(root, multiply); }))
-      return failure();
+void refold::multiplyByReciprocals(RewriterBase &rewriter, StageOp op) {
+  if (!isElementwise(op) || op.getPinned() || op->getParentOfType<LoopOp>())
+    return;
+  ExprPool pool(op.getContext());
+  Stage stage(pool, op);
+  rewriter.setInsertionPoint(op);
+  auto multiply = [&](Expr part) -> Expr {
+    if (!isNormalizedWeight(stage, part))
+      return nullptr;
+    Expr sum = part->operands[1], one = pool.number(part->type, 1);
+    Expr isTiny =
+        compare(arith::CmpFPredicate::OLT, pool.apply<math::AbsFOp>({sum}),
+                pool.number(part->type, 0x1p-100));
+    Expr k = stage.materialize(
+        rewriter, select(isTiny, pool.number(part->type, 0x1p64), one));
+    Expr reciprocal = stage.materialize(
+        rewriter,
+        pool.apply<arith::DivFOp>({one, pool.apply<arith::MulFOp>({sum, k})}));
+    return pool.apply<arith::MulFOp>(
+        {pool.apply<arith::MulFOp>({part->operands[0], k}), reciprocal});
+  };
+  if (stage.rewrite([&](Expr root) { return replace(root, multiply); }))
     stage.replace(rewriter, op);
-    return success();
-  }
-};
-} // namespace
-
-void refold::populateReciprocalPatterns(RewritePatternSet &patterns) {
-  patterns.add<MultiplyByReciprocal>(patterns.getContext());
 }

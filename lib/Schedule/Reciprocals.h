@@ -3,11 +3,11 @@
 #ifndef REFOLD_LIB_SCHEDULE_RECIPROCALS_H
 #define REFOLD_LIB_SCHEDULE_RECIPROCALS_H
 
-#include "mlir/IR/PatternMatch.h"
+#include "refold/Dialect/Refold/Stage.h"
 
 namespace refold {
 
-void populateReciprocalPatterns(mlir::RewritePatternSet &patterns);
+void multiplyByReciprocals(RewriterBase &rewriter, StageOp op);
 
 } // namespace refold
 

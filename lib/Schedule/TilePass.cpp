@@ -2,7 +2,6 @@
 
 #include "BlockScans.h"
 #include "LoopEpilogues.h"
-#include "Reciprocals.h"
 #include "SplitLoops.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "refold/Dialect/Refold/ExpandScan.h"
@@ -30,8 +29,6 @@ struct PrepareTiles : refold::impl::PrepareTilesPassBase<PrepareTiles> {
     RewritePatternSet patterns(&getContext());
     populateNormalFormPatterns(patterns);
     populateExpandScanPatterns(patterns);
-    if (!target.getWarps())
-      populateReciprocalPatterns(patterns);
     if (failed(simplify(getOperation(), std::move(patterns))))
       return signalPassFailure();
 

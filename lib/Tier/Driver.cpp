@@ -54,7 +54,7 @@ struct Running {
 
 static LogicalResult reachFixpoint(Operation *root,
                                    MutableArrayRef<Running> running,
-                                   unsigned maxRounds) {
+                                   const TierOptions &options) {
   RewritePatternSet normalForm(root->getContext());
   populateNormalFormPatterns(normalForm);
   FrozenRewritePatternSet tidy(std::move(normalForm));
@@ -62,6 +62,9 @@ static LogicalResult reachFixpoint(Operation *root,
   for (unsigned round = 0;; ++round) {
     if (failed(simplify(root, tidy)))
       return failure();
+    for (const Running &one : running)
+      if (one.member->annotate)
+        one.member->annotate(root, options);
     OwningOpRef<Operation *> before = root->clone();
     SmallVector<StringRef> rewrote;
     for (auto &[member, patterns, trace] : running) {
@@ -76,10 +79,10 @@ static LogicalResult reachFixpoint(Operation *root,
         OperationEquivalence::isEquivalentTo(
             root, *before, OperationEquivalence::IgnoreLocations))
       return success();
-    if (round == maxRounds)
+    if (round == options.maxRounds)
       return emitError(root->getLoc())
              << llvm::join(rewrote, ", ")
-             << " still rewrites after max-rounds=" << maxRounds;
+             << " still rewrites after max-rounds=" << options.maxRounds;
   }
 }
 
@@ -129,8 +132,7 @@ LogicalResult refold::runTier(Operation *root, ArrayRef<TierMember> members,
     member.patterns(patterns, options, TargetAttr::lookUp(root));
     running.push_back({&member, std::move(patterns)});
   }
-  if (!running.empty() &&
-      failed(reachFixpoint(root, running, options.maxRounds)))
+  if (!running.empty() && failed(reachFixpoint(root, running, options)))
     return failure();
 
   if (options.explain)

@@ -43,6 +43,7 @@ struct Tier : refold::impl::TierPassBase<Tier> {
                         .prefixScan = readSwitch(prefixScan, balanced),
                         .prefixScanChunk = readSize(prefixScanChunk),
                         .fpContract = readSwitch(fpContract, balanced),
+                        .fpContractMaps = readSwitch(fpContract, approximate),
                         .fpReorder = readSwitch(fpReorder, balanced),
                         .fpReassociate = readSwitch(fpReassociate, approximate),
                         .fpFiniteMath = readSwitch(fpFiniteMath, approximate),

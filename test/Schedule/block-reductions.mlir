@@ -1,7 +1,7 @@
 // DEFINE: %{import} = tensor-opt %s --refold-import --refold-attach-target='arch=haswell cores=4'
 // RUN: %{import} --refold-block-reductions \
 // RUN:   | FileCheck %s --implicit-check-not=refold.loop --implicit-check-not=merge
-// RUN: %{import} --refold-tier=fp-reorder --refold-block-reductions \
+// RUN: %{import} --refold-tier=fp-reorder --refold-choose-rounding --refold-block-reductions \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,REORDER --implicit-check-not=refold.loop
 
 !left = tensor<64x8192xf32>

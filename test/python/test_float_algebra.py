@@ -131,7 +131,8 @@ def test_identities_of_the_reals_stay_off(name, profile):
 
 def test_a_fused_product_is_not_rounded():
     x = [1 + 2**-12]
-    assert run(lambda x: x * x - 1, x, profile="balanced") == 2**-11 + 2**-24
+    assert run(lambda x: x * x - 1, x, profile="approximate") == 2**-11 + 2**-24
+    assert run(lambda x: x * x - 1, x, profile="balanced") == 2**-11
     assert run(lambda x: x * x - 1, x, profile="reproducible") == 2**-11
 
 

@@ -5,6 +5,20 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ChooseRoundingPass : Pass<"refold-choose-rounding", "::mlir::func::FuncOp"> {
+  let summary = "Settle how sums and quotients round, before anything is fused";
+  let description = [{
+    A `wide` sum gets its total in f64, which is as good as exact whatever the
+    length and the order. One of up to 9 terms stays in f32, and is pinned. So
+    is one of up to 64 terms that reuse their operands, such as the distances
+    between all pairs. On a CPU a longer one of those stays `wide`, for
+    `refold-block-reductions`, and exponentials that a reordered sum divides
+    are multiplied by its reciprocal.
+    Example: test/Schedule/choose-rounding.mlir
+  }];
+  let dependentDialects = ["::refold::RefoldDialect"];
+}
+
 def OrderDimensionsPass : Pass<"refold-order-dimensions", "::mlir::func::FuncOp"> {
   let summary = "Store the channels of convolutions last";
   let description = [{
@@ -36,7 +50,8 @@ def BlockReductionsPass : Pass<"refold-block-reductions", "::mlir::func::FuncOp"
     A contraction is blocked so that its operands stay in cache, and pulls in
     the producers that it alone reads. A reduction with few results is blocked
     so that it can be split across threads. One over long rows that are hardly
-    reused takes a few rows at a time, and so reads memory in order.
+    reused takes a few rows at a time, and so reads memory in order. A `wide` sum
+    adds up blocks of 64 terms in f64.
     Example: test/Schedule/block-reductions.mlir
   }];
   let dependentDialects = ["::refold::RefoldDialect"];
@@ -48,8 +63,7 @@ def PrepareTilesPass : Pass<"refold-prepare-tiles", "::mlir::func::FuncOp"> {
     A loop that can merge its states is split if there are too few tiles for
     the target's cores, in two passes if it has outputs. Its runs are tiled at
     once, by model. A map of an output moves into its loop. No merge region and
-    no scan remains. On a CPU, exponentials that a reordered sum divides are
-    multiplied by its reciprocal.
+    no scan remains.
     Example: test/Schedule/split.mlir
   }];
   let dependentDialects = ["::refold::RefoldDialect"];

@@ -18,7 +18,9 @@ struct TierOptions {
   bool prefixScan = false;
   /// Automatic if there is none.
   std::optional<int64_t> prefixScanChunk;
-  bool fpContract = false;
+  /// Whether a product may be fused into the accumulator of a reduction, and
+  /// whether into any sum.
+  bool fpContract = false, fpContractMaps = false;
   bool fpReorder = false;
   bool fpReassociate = false;
   bool fpFiniteMath = false;
@@ -43,6 +45,8 @@ struct TierMember {
       patterns;
   /// Drops what the member remembers of an earlier compilation. May be empty.
   std::function<void()> reset;
+  /// Marks ops before each round, ahead of any member's patterns. May be empty.
+  std::function<void(Operation *, const TierOptions &)> annotate;
 };
 
 #define REFOLD_TIER_MEMBER(function) TierMember function();

@@ -192,7 +192,8 @@ MapReducePostOp refold::createFullForm(OpBuilder &builder, MapReduceOp op) {
   auto full = MapReducePostOp::create(
       builder, op.getLoc(), op.getResultTypes(), op.getStaticExtents(),
       op.getDynamicExtents(), op.getReductions(), op.getSymbols(), op.getMaps(),
-      op.getFills(), op.getLicence(), op.getInputs(), op.getInits(),
+      op.getFills(), op.getLicence(), op.getPinned(), op.getWide(),
+      op.getInputs(), op.getInits(),
       /*post_inputs=*/{}, /*outputs=*/{}, /*schedule=*/nullptr);
   builder.cloneRegionBefore(op.getMap(), full.getMap(), full.getMap().end());
   if (!op.getCombine().empty())

@@ -8,6 +8,7 @@ using namespace refold;
 
 Stage::Stage(ExprPool &pool, StageOp op)
     : pool(&pool), loc(op.getLoc()), licence(op.getLicence()),
+      pinned(op.getPinned()), wide(op.getWide()),
       schedule(op.getScheduleAttr()) {
   for (auto [extent, reduces] :
        llvm::zip_equal(getMixedValues(op.getStaticExtents(),

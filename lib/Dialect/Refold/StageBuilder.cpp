@@ -176,11 +176,12 @@ StageOp Stage::build(OpBuilder &builder) const {
     if (auto value = dyn_cast<Value>(axis.extent))
       dynamicExtents.push_back(value);
   }
-  auto op = StageOp::create(
-      builder, loc, types, extents, dynamicExtents, reductions,
-      accesses.symbols, builder.getAffineMapArrayAttr(accesses.getMaps()),
-      builder.getArrayAttr(accesses.fills), licence, inputs, initOperands,
-      postInputs, buffers, stage.schedule);
+  auto op = StageOp::create(builder, loc, types, extents, dynamicExtents,
+                            reductions, accesses.symbols,
+                            builder.getAffineMapArrayAttr(accesses.getMaps()),
+                            builder.getArrayAttr(accesses.fills), licence,
+                            pinned, wide && stage.reduces(), inputs,
+                            initOperands, postInputs, buffers, stage.schedule);
 
   createBody(builder, op.getMap(), loc, extents.size(), reads, mapped);
   if (!stage.reduces())

@@ -26,7 +26,7 @@ static bool areAlike(const Stage &a, const Stage &b) {
     return left.extent == right.extent && left.reduces == right.reduces;
   };
   return llvm::equal(a.axes, b.axes, isSame) && a.licence == b.licence &&
-         mayReorder(a) == mayReorder(b) &&
+         a.wide == b.wide && mayReorder(a) == mayReorder(b) &&
          a.outputs.size() + b.outputs.size() <= maxResults;
 }
 

@@ -72,8 +72,8 @@ struct InlineProducer : StagePattern {
 
 /// sum(t[i] * b), t[i] = ext(x[i])  ->  sum(ext(x[i]) * b)      for a half x
 ///
-/// A matrix unit or a dot product takes the half as it is, however often that
-/// is reused.
+/// A matrix unit takes the half as it is, however often that is reused. A CPU's
+/// dot product would flush the denormals that a product written in f32 keeps.
 struct InlineWidening : StagePattern {
   using StagePattern::StagePattern;
 
@@ -277,8 +277,7 @@ struct Fusion : refold::impl::FusionPassBase<Fusion> {
       RewritePatternSet patterns(&getContext());
       populateNormalFormPatterns(patterns);
       patterns.add<InlineProducer>(&getContext());
-      if (TargetAttr target = TargetAttr::lookUp(function);
-          target.getWarps() || target.getDotTerms() > 1)
+      if (TargetAttr::lookUp(function).getWarps())
         patterns.add<InlineWidening>(&getContext());
       if (epilogues)
         patterns.add<MakeEpilogue, SinkCollapse>(&getContext());

@@ -10,7 +10,12 @@
 using namespace refold;
 
 int64_t cpu::lanesOf(const Stage &stage, TargetAttr target) {
-  bool wide = anyPart(stage.roots(), [](Expr part) {
+  // A total that is wider than its terms takes two registers.
+  Exprs roots = stage.reduces() ? stage.terms() : stage.values();
+  for (Expr &root : roots)
+    if (stage.reduces() && root->is<arith::ExtFOp>())
+      root = root->operands[0];
+  bool wide = anyPart(roots, [](Expr part) {
     return part->type.isF64() || (part->isRead() && part->type.isInteger(64));
   });
   return std::max<int64_t>(2, target.getVectorBits() / (wide ? 64 : 32));

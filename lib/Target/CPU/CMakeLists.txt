@@ -3,6 +3,7 @@ refold_library(RefoldTargetCPU
   Borders.cpp
   Extremes.cpp
   Interface.cpp
+  LaneScans.cpp
   LayoutPass.cpp
   Legalize.cpp
   Machine.cpp

@@ -59,8 +59,8 @@ static Expr dotProduct(Expr left, Expr right) {
 
 static bool mayUseInstruction(const Stage &stage, TargetAttr target) {
   return target.getDotTerms() == 2 && summandOf(stage) &&
-         stage.allows(Licence::Contract | Licence::Reorder) && stage.schedule &&
-         stage.schedule.getVector() >= 0 &&
+         stage.allows(Licence::Contract) && mayReorder(stage) &&
+         stage.schedule && stage.schedule.getVector() >= 0 &&
          !stage.axes[stage.schedule.getVector()].reduces &&
          llvm::is_contained({4, 8, 16}, lanesOf(stage, target));
 }

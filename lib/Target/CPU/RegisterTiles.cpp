@@ -218,8 +218,11 @@ ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
   // Three quarters of the registers hold sums. The rest hold the vectors of one
   // step, and a broadcast.
   bool light = hasLightTerms(stage);
-  int64_t sums =
-      (light ? registers * 3 / 4 : 4) / std::ssize(stage.accumulators);
+  int64_t registersInSum = 0;
+  for (Expr term : stage.terms())
+    registersInSum += llvm::divideCeil(lanes * 8 * bytesOf(term->type),
+                                       target.getVectorBits());
+  int64_t sums = (light ? registers * 3 / 4 : 4) / registersInSum;
   std::optional<unsigned> row = findRowAxis(stage, vectorAxis);
   unsigned innermost = llvm::Log2_64(stage.reductionAxes());
   if (stage.axes[vectorAxis].reduces) {

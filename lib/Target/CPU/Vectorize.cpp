@@ -2,6 +2,7 @@
 
 #include "Borders.h"
 #include "Extremes.h"
+#include "LaneScans.h"
 #include "Layout.h"
 #include "Pairs.h"
 #include "Prefetch.h"
@@ -56,6 +57,8 @@ public:
       addView(output.buffer);
     for (const Accumulator &accumulator : stage.accumulators)
       totals.push_back(pool.argument(totals.size(), accumulator.init->type));
+    if (stage.reduces() && reorders)
+      parts = chooseParts();
   }
 
   void lower(StageOp op) {
@@ -80,10 +83,7 @@ private:
     return stage.allows(Licence::Reorder) ? expr : rewriteUp(expr, orderZeros);
   }
   Expr prepare(Expr expr) const {
-    expr = fixBits(expr);
-    return expandMath(stage.allows(Licence::Contract) ? contractProducts(expr)
-                                                      : expr,
-                      expandExtreme);
+    return expandMath(fixBits(expr), expandExtreme);
   }
 
   /// A tile of sums moves down its rows while one panel of vectors stays in
@@ -248,9 +248,13 @@ private:
   }
 
   /// Too few sums would wait for each other, so each is kept in parts, which
-  /// only a long sum repays.
-  int64_t partsFor(int64_t sums, int64_t unrolled) const {
+  /// only a long sum repays. The tiles at the edges have just as many, so that
+  /// equal rows get equal bits.
+  int64_t chooseParts() const {
     constexpr double longSum = 64;
+    int64_t sums = 1, unrolled = unroll[orderOf(stage.reductionAxes()).back()];
+    for (auto [axis, count] : llvm::zip(stage.axes, unroll))
+      sums *= axis.reduces ? 1 : count;
     if (sums * unrolled <= 8)
       return unrolled;
     return sums * totals.size() <= 6 && unrolled > 1 &&
@@ -259,17 +263,37 @@ private:
                : 1;
   }
 
+  Values scanLanes(const LaneScan &scan) {
+    TileValues values(builder, stage, views, tile);
+    return llvm::map_to_vector(
+        pointsOf(tile, stage.parallelAxes()), [&](const Point &point) {
+          auto get = [&](Expr expr) {
+            return values.spread(values.get(prepare(expr), point));
+          };
+          auto join = [&](Value left, Value right) {
+            return combine(0, left, right);
+          };
+          Value terms = get(scan.term),
+                identity = get(combinerOf(stage)->identity());
+          if (Value mask = values.maskAt(point))
+            terms = arith::SelectOp::create(builder, mask, terms, identity);
+          return join(get(stage.accumulators[0].init),
+                      scan.create(builder, terms, identity, join));
+        });
+  }
+
   /// The totals at each parallel point of the tile.
   Values reduce() {
+    if (std::optional<LaneScan> scan = matchLaneScan(stage, tile.lanes))
+      return scanLanes(*scan);
     SmallVector<Point> points = pointsOf(tile, stage.parallelAxes());
     SmallVector<unsigned> axes = orderOf(stage.reductionAxes());
     unsigned innermost = axes.back(), count = totals.size();
     // Unrolling an outer axis would reorder the terms. In a remainder it would
     // only cost compile time.
     llvm::SaveAndRestore scheduled(unroll);
-    for (unsigned axis : llvm::drop_end(axes, inRemainder ? 0 : 1))
+    for (unsigned axis : llvm::drop_end(axes, !inRemainder || parts > 1))
       unroll[axis] = 1;
-    int64_t parts = reorders ? partsFor(points.size(), unroll[innermost]) : 1;
 
     TileValues start(builder, stage, views, tile);
     Values state;
@@ -286,7 +310,7 @@ private:
     arguments.append(stage.terms());
     auto steps =
         llvm::map_to_vector(stage.accumulators, [&](const Accumulator &one) {
-          return prepare(bind(one.combine, arguments));
+          return prepare(contractStep(stage, bind(one.combine, arguments)));
         });
     Exprs prefetches = findTermPrefetches(stage, innermost, tile.vectorAxis);
     auto addTerms = [&](Values sums) {
@@ -321,7 +345,7 @@ private:
           liveTaps, [&] { return forAxis(innermost, sums, addTerms); },
           [&](const Values &) { return sums; });
     });
-    return joinParts(state, points, parts);
+    return joinParts(state, points);
   }
 
   Values reduceUnlessHidden() {
@@ -344,7 +368,7 @@ private:
     return values.get(op, origin);
   }
 
-  Values joinParts(Values state, ArrayRef<Point> points, int64_t parts) {
+  Values joinParts(Values state, ArrayRef<Point> points) {
     size_t size = state.size() / parts;
     TileValues start(builder, stage, views, tile);
     for (auto [position, sum] :
@@ -406,6 +430,8 @@ private:
   /// Whether the tile is what is left of a dynamic extent.
   bool inRemainder = false;
   SmallVector<int64_t> unroll;
+  /// How many partial totals each result has.
+  int64_t parts = 1;
   Tile tile;
   std::map<void *, FlatView> views;
   Exprs totals;

@@ -189,8 +189,10 @@ Expr refold::expandMath(Expr root, function_ref<Expr(Expr)> ownForm) {
   return rewriteUp(root, [&](Expr part) { return expandPart(part, ownForm); });
 }
 
-Expr refold::contractProducts(Expr root) {
-  return rewriteUp(root, [](Expr part) {
+Expr refold::contractStep(const Stage &stage, Expr step) {
+  if (!stage.allows(Licence::Contract))
+    return step;
+  return rewriteUp(step, [](Expr part) {
     if (!part->is<arith::AddFOp>())
       return part;
     for (unsigned side : {0, 1}) {

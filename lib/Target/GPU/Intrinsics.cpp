@@ -82,8 +82,6 @@ static Expr useFastForm(const Stage &stage, Expr part) {
 }
 
 Expr refold::simt::prepare(const Stage &stage, Expr root) {
-  if (stage.allows(Licence::Contract))
-    root = contractProducts(root);
   return expandMath(root, [&](Expr part) {
     Expr fast = useFastForm(stage, part);
     return fast != part || isNative(part) ? fast : nullptr;

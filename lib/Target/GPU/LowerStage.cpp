@@ -23,7 +23,7 @@ static void startFromState(Stage &stage) {
   std::optional<Combiner> combiner =
       stage.accumulators.size() == 1 ? combinerOf(stage) : std::nullopt;
   if (!combiner || combiner->kind != arith::AtomicRMWKind::addf ||
-      !stage.allows(Licence::Reorder) || !matchContraction(stage))
+      !mayReorder(stage) || !matchContraction(stage))
     return;
   ExprPool &pool = *stage.pool;
   Expr &init = stage.accumulators[0].init;
@@ -41,8 +41,7 @@ static void startFromState(Stage &stage) {
         return spaceOf(access->source) != Space::Global;
       }))
     return;
-  Expr start = pool.apply<arith::AddFOp>({total, state});
-  init = bind(stage.allows(Licence::Contract) ? contractProducts(start) : start,
+  init = bind(contractStep(stage, pool.apply<arith::AddFOp>({total, state})),
               {init});
   for (Output &output : stage.outputs)
     output.value = replace(output.value, [&](Expr part) {
@@ -190,7 +189,8 @@ private:
     arguments.append(stage.terms());
     auto nexts =
         llvm::map_to_vector(stage.accumulators, [&](const Accumulator &one) {
-          return prepare(stage, bind(one.combine, arguments));
+          return prepare(stage,
+                         contractStep(stage, bind(one.combine, arguments)));
         });
     ThreadValues values = evaluator();
     for (const Point &term :

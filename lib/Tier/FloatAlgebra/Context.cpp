@@ -78,6 +78,8 @@ std::optional<StringRef> algebra::whyPinned(StageOp op) {
     auto stage = dyn_cast<StageOp>(found[next]);
     if (isa<LoopOp>(found[next]))
       return "";
+    if (stage && stage.getPinned())
+      return "its value is computed in another place too";
     auto scan = dyn_cast<ScanOp>(found[next]);
     if ((stage && holds(stage.getCombine(), isExtreme)) ||
         (scan && holds(scan.getCombine(), isExtreme)))
@@ -86,7 +88,6 @@ std::optional<StringRef> algebra::whyPinned(StageOp op) {
       return "its value meets a mask of indices";
     if (stage && holds(stage.getMap(), roundsToWhole))
       return "its last bit may decide a whole number";
-    // The gradient of a maximum looks for the one that another call found.
     if (stage && holds(stage.getMap(), testsEquality))
       return "its last bit may decide an equality";
     if (stage && next > 0 && !stage.getInits().empty())

@@ -2,6 +2,7 @@
 
 #include "Rules.h"
 #include "SkipZeros.h"
+#include "WideSums.h"
 #include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Tier/Tier.h"
 
@@ -73,7 +74,7 @@ struct ApplyRule : StagePattern {
 } // namespace
 
 static unsigned grantedBy(const TierOptions &options) {
-  return (options.fpContract ? Contract : 0) |
+  return (options.fpContractMaps ? Contract : 0) |
          (options.fpReassociate ? Reassociate : 0) |
          (options.fpFiniteMath ? FiniteMath : 0);
 }
@@ -93,11 +94,20 @@ static void populate(RewritePatternSet &patterns, const TierOptions &options,
       patterns.add<ApplyRule>(patterns.getContext(), rule);
 }
 
+/// Another member may pull one of the source's sums into a loop, where it would
+/// look like that member's own.
+static void annotate(Operation *root, const TierOptions &options) {
+  if (options.fpReorder)
+    markWideSums(root);
+}
+
 TierMember refold::floatAlgebraMember() {
   return {.name = "float-algebra",
           .enabled =
               [](const TierOptions &options) {
-                return options.fpReorder || options.tf32 || grantedBy(options);
+                return options.fpContract || options.fpReorder ||
+                       options.tf32 || grantedBy(options);
               },
-          .patterns = populate};
+          .patterns = populate,
+          .annotate = annotate};
 }

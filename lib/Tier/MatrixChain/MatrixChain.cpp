@@ -146,7 +146,7 @@ struct RegroupChain : StagePattern {
                              PatternRewriter &rewriter) const override {
     Exprs factors = factorsOf(stage);
     // A loop is another member's finished work.
-    if (factors.empty() || op->getParentOfType<LoopOp>())
+    if (factors.empty() || stage.pinned || op->getParentOfType<LoopOp>())
       return failure();
     return success(
         succeeded(regroup(rewriter, op, stage, factors[0], factors[1])) ||

@@ -198,9 +198,11 @@ static llvm::Error follow(const Plan &plan, Follower &sum, const OpSet &late) {
   return llvm::createStringError(reason);
 }
 
-/// The combiner of a stage that has one accumulator and one result.
+/// The combiner of a stage that has one accumulator and one result, and that
+/// may be rewritten.
 static std::optional<Combiner> soleCombiner(const Stage &stage) {
-  if (stage.accumulators.size() != 1 || stage.outputs.size() != 1)
+  if (stage.accumulators.size() != 1 || stage.outputs.size() != 1 ||
+      stage.pinned)
     return std::nullopt;
   return combinerOf(stage);
 }

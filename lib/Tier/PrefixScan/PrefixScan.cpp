@@ -81,6 +81,8 @@ struct FoldTriangle : OpRewritePattern<StageOp> {
 
   LogicalResult matchAndRewrite(StageOp op,
                                 PatternRewriter &rewriter) const override {
+    if (op.getPinned())
+      return failure();
     ExprPool pool(getContext());
     llvm::Expected<std::optional<Plan>> plan = makePlan(pool, op);
     if (!plan)

@@ -49,6 +49,9 @@ struct UseTiles : StagePattern {
     FailureOr<Convolution> convolution = findConvolution(rewriter, op, stage);
     if (failed(convolution))
       return failure();
+    if (stage.pinned)
+      return rewriter.notifyMatchFailure(
+          op, "its value is computed in another place too");
     if (target && target.getBlock() == 0)
       return rewriter.notifyMatchFailure(
           op, "the target has no automatic sizes; set winograd-tile");

@@ -61,7 +61,8 @@ def var_mean(
     if x.is_complex():
         return NotImplemented
     (dims, count), wide = _reduced(x, dim), x.to(widened(x.dtype))
-    centre = mean(wide, dims, keepdim=True)
+    # Eager's is a running mean, which is exact for equal elements.
+    centre = mean(wide, dims, keepdim=True, dtype=torch.float64).to(wide.dtype)
     lost = 1 if correction is None else correction
     freedom = torch.sym_max(count - (int(lost) if lost == int(lost) else lost), 0)
     variance = (wide - centre).square().sum(dims, keepdim) / freedom

@@ -157,6 +157,8 @@ class Function(Block):
         self.symbols: list[Extent] = []
         """The sizes that the caller works out. They are the last arguments."""
         self.resources: list[str] = []
+        self.pins = False
+        """Whether the stages to come are computed in another kernel too."""
         self._extents: dict[Extent, str] = {}
 
     def text(self, results: Sequence[Tensor]) -> str:
@@ -230,6 +232,7 @@ class Function(Block):
         name = self.let(
             f"refold.map_reduce ({', '.join(body.axes.values())}) {inputs} {region(body, term)} "
             f"{combine} outs([{', '.join(map(str, flatten(at)))}] : {type})"
+            + (" {pinned}" if self.pins else "")
         )
         return stored(name, dims, term.dtype)
 

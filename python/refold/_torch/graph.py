@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 
 import torch
 from torch.fx import GraphModule, Node
@@ -12,7 +13,7 @@ from .kernels import FILENAME, compile_all
 from .lowering import Constants, Source, Support, lower
 from .nodes import place_of, value_of
 from .partition import Partition, Segment
-from .recompute import is_recomputed
+from .recompute import is_recomputed, is_repeated
 from .scalars import UnsupportedError
 from .writer import Boxed, Writer, find_symbols
 
@@ -54,13 +55,15 @@ def rewrite(
             fallbacks.append(Finding(place_of(node), str(node.target), reason))
 
     plan = list(Partition(graph, compiled, steps, lambda x: is_backward and is_recomputed(x)))
+    copies = Counter(node for step in plan if isinstance(step, Segment) for node in step.nodes)
+    repeated = {node for node, count in copies.items() if count > 1 or is_repeated(node)}
     sources: dict[int, Source] = {}
     outcomes: dict[int, Kernel | Exception] = {}
     requests = []
     for position, step in enumerate(plan):
         if isinstance(step, Segment):
             try:
-                sources[position] = lower(step.nodes, step.outputs, constants)
+                sources[position] = lower(step.nodes, step.outputs, constants, repeated)
                 requests.append((sources[position].text, value_of(step.outputs[0]).device))
             except UnsupportedError as reason:
                 outcomes[position] = reason

@@ -61,8 +61,13 @@ def _constant(function: Function, value: torch.Tensor) -> Tensor:
     return function.dense(data.view(-1).view(torch.uint8).numpy().tobytes(), dims, dtype)
 
 
-def lower(nodes: Sequence[Node], outputs: Iterable[Node], constants: Constants) -> Source:
-    """Raises UnsupportedError if a rule declines."""
+def lower(
+    nodes: Sequence[Node],
+    outputs: Iterable[Node],
+    constants: Constants,
+    repeated: Collection[Node] = (),
+) -> Source:
+    """Other kernels compute `repeated` too. Raises UnsupportedError if a rule declines."""
     function, origins = Function(), dict[int, Node]()
     own = set(nodes)
     read = dict.fromkeys(x for node in nodes for x in tensor_inputs(node) if x not in own)
@@ -80,9 +85,10 @@ def lower(nodes: Sequence[Node], outputs: Iterable[Node], constants: Constants) 
         args, kwargs = map_arg(node.args, operand), map_arg(node.kwargs, operand)
         rule = find_rule(node.target)
         assert rule
+        function.pins = node in repeated
         tensors[node] = rule.lower(Context(function, node), *args, **kwargs)
         record(node)
-    results = []
+    function.pins, results = False, []
     for node in outputs:
         result = permute(None, tensors[node], memory_order(value_of(node)))
         results.append(function.store(result))

@@ -13,13 +13,18 @@ from .nodes import hint, is_tensor, kind_of, tensor_inputs, value_of
 from .products import WIDE_PRODUCT
 from .table import Kind, aten
 
-MARK = "refold_recomputed"
+MARK, REPEATED, ORIGIN = "refold_recomputed", "refold_repeated", "refold_origin"
 GROWTH = 1024
 """The first call is often a short one, so a dynamic size counts as this many times its value."""
 
 
 def is_recomputed(node: Node) -> bool:
     return MARK in node.meta
+
+
+def is_repeated(node: Node) -> bool:
+    """Whether the other pass computes it too."""
+    return REPEATED in node.meta
 
 
 def _grown(size: int | torch.SymInt) -> int:
@@ -40,31 +45,20 @@ def _outgrows_operands(product: Node) -> bool:
     return isinstance(size, torch.SymInt) and guard_or_false(size > depth * (rows + columns))
 
 
-def _is_read_by_pytorch(node: Node) -> bool:
-    return any(
-        _is_read_by_pytorch(user) if kind_of(user) == Kind.VIEW else kind_of(user) is None
-        for user in node.users
-        if not isinstance(value_of(user), torch.SymInt)
-        and user.target != aten._assert_tensor_metadata.default
-    )
+def _mark_repeats(forward: Graph, backward: Graph) -> None:
+    """Marks what both passes compute, except for sums that need no pin or must not have one.
 
-
-def _save_what_is_looked_for(graph: Graph) -> None:
-    """The gradient of a maximum looks for `x == m`, so both passes need the same bits of `x`.
-
-    A kernel keeps the rounding of what it sees feed a maximum or an equality. It cannot know that
-    of a value that it only stores, so such a value is saved.
+    A sum of floats is as good as exact in any order. A product of a matrix that is never stored is
+    left free, so that the tier can derive it.
     """
-    tests = graph.find_nodes(op="call_function", target=aten.eq.Tensor)
-    compared = {x for test in tests for x in tensor_inputs(test) if value_of(x).is_floating_point()}
-    for node in reversed(graph.nodes):
-        if node not in compared or node.op != "call_function":
-            continue
-        if kind_of(node) == Kind.VIEW or (is_recomputed(node) and not _is_read_by_pytorch(node)):
-            compared.update(x for x in tensor_inputs(node) if value_of(x).is_floating_point())
-        else:
-            node.meta.pop(MARK, None)
-            node.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+    again = {
+        node.meta.get(ORIGIN): node for node in backward.nodes if kind_of(node) and is_tensor(node)
+    }
+    for node in forward.nodes:
+        kind, twin = kind_of(node), again.get(node.meta.get(ORIGIN))
+        is_plain = kind == Kind.CONTRACTION and not any(map(is_recomputed, tensor_inputs(node)))
+        if twin and (kind == Kind.MAP or is_plain or is_recomputed(node)):
+            node.meta[REPEATED] = twin.meta[REPEATED] = True
 
 
 def divide(joint: GraphModule, inputs: Any, **how: Any) -> tuple[GraphModule, GraphModule]:
@@ -76,6 +70,7 @@ def divide(joint: GraphModule, inputs: Any, **how: Any) -> tuple[GraphModule, Gr
     sources: dict[Node, set[Node]] = {}
     """What is read to compute a marked node again."""
     for node in filter(is_tensor, joint.graph.nodes):
+        node.meta[ORIGIN] = node.name
         kind, operands = kind_of(node), tensor_inputs(node)
         size = sizes[node] = math.prod(map(_grown, value_of(node).shape))
         made_of = sum(stored[x] for x in operands)
@@ -95,6 +90,6 @@ def divide(joint: GraphModule, inputs: Any, **how: Any) -> tuple[GraphModule, Gr
         if marks and node.meta.get("recompute") != CheckpointPolicy.MUST_SAVE:
             node.meta |= {MARK: True, "recompute": CheckpointPolicy.MUST_RECOMPUTE}
             sources[node] = read
-    _save_what_is_looked_for(joint.graph)
     forward, backward = min_cut_rematerialization_partition(joint, inputs, **how)
+    _mark_repeats(forward.graph, backward.graph)
     return forward, backward

@@ -26,7 +26,7 @@ defvar DomainAndInputs = (ins
   DenseBoolArrayAttr:$reductions, Variadic<Index>:$symbols,
   AffineMapArrayAttr:$maps, ArrayAttr:$fills,
   DefaultValuedOptionalAttr<Refold_LicenceAttr, "Licence::None">:$licence,
-  Variadic<Refold_Array>:$inputs,
+  UnitAttr:$pinned, UnitAttr:$wide, Variadic<Refold_Array>:$inputs,
   Variadic<AnyTypeOf<[Refold_Scalar, Refold_Array]>>:$inits);
 
 def Refold_MapReduceOp : Refold_Op<"map_reduce",
@@ -71,6 +71,11 @@ def Refold_MapReducePostOp : Refold_Op<"map_reduce_post",
     with `tensor.extract`. Once bufferized, the op writes into memrefs in
     `outs`, at any offset, and has no results.
 
+    A `pinned` op has the same bits in any kernel and any tile. It takes its
+    terms in order, whatever its licence, and the tier does not rewrite it. Pin
+    a value that is computed in two places and then compared. A `wide` op may
+    add its f32 terms in f64, and round only the total.
+
     - (C1) No extent is negative, and there are at most 32 axes.
     - (C2) An access has one index for each dimension, linear in the axes and
       in values from outside.
@@ -114,6 +119,7 @@ def Refold_ScanOp : Refold_Op<"scan", [Pure, SameVariadicOperandSize]> {
     `exclusive` scan leaves out `input[i]`, and a `reverse` one starts from the
     far end. The combiner is associative, and may carry several values. An empty
     axis stays empty. Float terms are regrouped only under the `reorder` licence.
+    A `wide` scan may keep its f32 state in f64, and round only the results.
 
     - (C1) The inputs share a shape, and each result has its input's type.
     - (C2) `0 <= axis < rank`.
@@ -133,7 +139,8 @@ def Refold_ScanOp : Refold_Op<"scan", [Pure, SameVariadicOperandSize]> {
   let arguments = (ins Variadic<Refold_Tensor>:$inputs,
                        Variadic<Refold_Scalar>:$inits, I64Attr:$axis,
                        UnitAttr:$exclusive, UnitAttr:$reverse,
-                       DefaultValuedOptionalAttr<Refold_LicenceAttr, "Licence::None">:$licence);
+                       DefaultValuedOptionalAttr<Refold_LicenceAttr, "Licence::None">:$licence,
+                       UnitAttr:$wide);
   let results = (outs Variadic<Refold_Tensor>:$results);
   let regions = (region SizedRegion<1>:$combine);
 }

@@ -85,6 +85,8 @@ struct Stage {
   SmallVector<Accumulator, 1> accumulators;
   SmallVector<Output, 1> outputs;
   Licence licence = Licence::None;
+  /// The op's attributes of these names.
+  bool pinned = false, wide = false;
   ScheduleAttr schedule;
 };
 

@@ -3,7 +3,7 @@
 #ifndef REFOLD_TARGET_COMMON_MATHFUNCTIONS_H
 #define REFOLD_TARGET_COMMON_MATHFUNCTIONS_H
 
-#include "refold/Dialect/Refold/Expr.h"
+#include "refold/Dialect/Refold/Stage.h"
 
 namespace refold {
 
@@ -18,7 +18,7 @@ Expr expandMath(Expr root, function_ref<Expr(Expr)> ownForm = nullptr);
 ///
 /// No other product is fused. One that also feeds a maximum has to round in the
 /// same way wherever it is computed.
-Expr contractProducts(Expr root);
+Expr contractStep(const Stage &stage, Expr step);
 
 } // namespace refold
 

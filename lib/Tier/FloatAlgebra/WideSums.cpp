@@ -1,0 +1,52 @@
+//===- WideSums.cpp - Which totals may be kept in f64 ---------------------===//
+//
+// Users expect of `sum` and `cumsum` an error that does not grow with the
+// length, and of a matrix product the speed and the error of a BLAS. Only the
+// formula as it is written tells them apart: once it is fused, a sum of
+// products looks like any other.
+//
+//===----------------------------------------------------------------------===//
+
+#include "WideSums.h"
+#include "refold/Analysis/Combiners.h"
+
+using namespace refold;
+
+/// Whether `term` multiplies two vectors, one of which meets several others.
+static bool isMatrixProduct(const Stage &stage, Expr term) {
+  if (!term->is<arith::MulFOp>())
+    return false;
+  AxisSet left = term->operands[0]->axes, right = term->operands[1]->axes;
+  return (left & right & stage.reductionAxes()) &&
+         ((left ^ right) & stage.parallelAxes());
+}
+
+static bool isPlainSum(StageOp op) {
+  if (op.getInits().empty() || op.getScheduleAttr())
+    return false;
+  ExprPool pool(op.getContext());
+  Stage stage(pool, op);
+  return llvm::all_of(llvm::seq(stage.accumulators.size()), [&](unsigned n) {
+    Expr term = stage.accumulators[n].term;
+    std::optional<Combiner> combiner = combinerOf(stage, n);
+    return combiner && combiner->kind == arith::AtomicRMWKind::addf &&
+           term->type.isF32() && !isMatrixProduct(stage, term);
+  });
+}
+
+static bool rounds(ScanOp op) {
+  ExprPool pool(op.getContext());
+  std::optional<Combiner> combiner = combinerOf(pool, op);
+  return combiner && combiner->rounds && combiner->op->type.isF32();
+}
+
+void refold::markWideSums(Operation *root) {
+  root->walk<WalkOrder::PreOrder>([](Operation *op) {
+    if (auto stage = dyn_cast<StageOp>(op); stage && isPlainSum(stage))
+      stage.setWide(true);
+    if (auto scan = dyn_cast<ScanOp>(op); scan && rounds(scan))
+      scan.setWide(true);
+    // The sums that a member puts in a loop are as short as a block.
+    return isa<LoopOp>(op) ? WalkResult::skip() : WalkResult::advance();
+  });
+}

@@ -1,0 +1,140 @@
+"""The default profile is as accurate as eager PyTorch, and gives one value one set of bits."""
+
+import math
+
+import pytest
+import torch
+from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
+
+from torch_checks import compiled, fresh  # noqa: F401
+
+
+def tone(*shape):
+    return torch.sin(torch.arange(math.prod(shape)) * 0.37).view(shape)
+
+
+def tenths(*shape):
+    return torch.full(shape, 0.1)
+
+
+def distances(a, b):
+    return (a[:, None] - b).square().sum(-1)
+
+
+ACCURATE = {
+    "phase": (lambda x: x.cumsum(0), tenths(100_000, 16)),
+    "running sum that cancels": (lambda x: x.cumsum(1), tone(3, 200_003)),
+    "suffix sum": (lambda x: x.flip(0).cumsum(0).flip(0), tenths(300_001)),
+    "running product": (lambda x: x.cumprod(1), tenths(5, 20_000) / 1000 + 1),
+    "column mean": (lambda x: x.mean(0), tenths(400_000, 16)),
+    "wide columns": (lambda x: x.sum(0), tenths(8000, 512)),
+    "two axes": (lambda x: x.sum((0, 2)), tenths(3000, 5, 70)),
+    "norm": (lambda x: x.norm(dim=0), tenths(200_000, 8)),
+    "long distances": (distances, tenths(40, 5000), tenths(50, 5000) * 7),
+    "product by broadcasting": (lambda a, b: (a[:, None] * b).sum(-1), *tenths(2, 32, 1000)),
+    "distances in a fold": (
+        lambda a, b: (-distances(a, b)).logsumexp(1),
+        tenths(64, 900),
+        tenths(300, 900) * 7,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ACCURATE)
+def test_as_accurate_as_eager(name):
+    function, *inputs = ACCURATE[name]
+    exact = function(*(x.double() for x in inputs))
+    ours, eager = ((f(*inputs) - exact).abs().max() for f in (compiled(function)[0], function))
+    assert ours <= max(8 * eager, 2**-19 * exact.abs().max())
+
+
+ZERO = {
+    "squares": lambda a, b: a * a - b * b,
+    "product and its copy": lambda a, b: (a * 0.3 + -0.3 * b).relu().sqrt(),
+    "sums along both axes": lambda a, b: a.sum(0) - b.T.contiguous().sum(1),
+    "last running sum": lambda a, b: a.cumsum(1)[:, -1] - b.sum(1),
+}
+
+
+@pytest.mark.parametrize("name", ZERO)
+def test_equal_arguments_cancel(name):
+    a = torch.randn(300, 200)
+    assert not compiled(ZERO[name])[0](a, a.clone()).any()
+
+
+def test_a_bias_is_not_fused_into_a_product():
+    a, b, c = torch.ones(32, 1).expand(32, 2).clone(), torch.randn(2, 32), torch.randn(32)
+    b[0], b[1] = -(c * c), 0
+    assert not compiled(lambda a, b, c: a @ b + c * c)[0](a, b, c).any()
+
+
+@pytest.mark.parametrize(
+    "norm",
+    [
+        lambda x: functional.layer_norm(x, x.shape[1:]),
+        lambda x: functional.group_norm(x[None], len(x)),
+        lambda x: x.var(1),
+    ],
+)
+def test_a_constant_row_has_no_deviation(norm):
+    rows = (torch.randn(64, 1) * 300).expand(64, 1237).contiguous()
+    assert not compiled(norm)[0](rows).any()
+
+
+def test_a_constant_row_less_its_spelt_out_mean():
+    rows = torch.arange(1.0, 9)[:, None].expand(8, 768).contiguous()
+    assert not compiled(lambda x: x - x.sum(1, keepdim=True) * (1 / 768))[0](rows).any()
+
+
+def test_a_product_written_in_f32_keeps_denormals():
+    a = torch.full((64, 256), 1e-19).bfloat16()
+    got = compiled(lambda a: a.float() @ a.float().T)[0](a)
+    torch.testing.assert_close(got, a.float() @ a.float().T, rtol=1e-4, atol=0)
+
+
+def keep_the_largest(s):
+    return torch.where(s >= s.amax(1, keepdim=True), s, 0).sum(1)
+
+
+def cosines(a, b):
+    return (a / a.norm(dim=1, keepdim=True)) @ (b / b.norm(dim=1, keepdim=True)).T
+
+
+# The backward pass computes the scores again, and compares them with what the forward pass found.
+TWICE = {
+    "nearest": (lambda a, b: distances(a, b).amin(1), 40),
+    "nearest of long vectors": (lambda a, b: distances(a, b).amin(0), 100),
+    "largest product": (lambda a, b: (a @ b.T).amax(0), 70),
+    "mask of the largest": (lambda a, b: keep_the_largest(a @ b.T * 0.3 + b[:, 0] * a[:, :1]), 70),
+    "largest weight": (lambda a, b: (a @ b.T / 9).softmax(1).amax(1), 70),
+    "largest cosine": (lambda a, b: cosines(a, b).amax(1), 70),
+    "halves": (lambda a, b: (a.bfloat16() @ b.bfloat16().T).amax(1).float(), 64),
+    "checkpoint": (lambda a, b: checkpoint(torch.mm, a, b[:6].T, use_reentrant=False).amax(0), 900),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "how"),
+    [
+        *((name, torch.float32, {}) for name in TWICE),
+        ("nearest", torch.float64, {}),
+        ("largest cosine", torch.float32, {"dynamic": True}),
+        ("mask of the largest", torch.float32, {"profile": "approximate"}),
+    ],
+)
+def test_both_passes_find_the_same_extreme(name, dtype, how):
+    function, depth = TWICE[name]
+    inputs = [torch.randn(n, depth, dtype=dtype, requires_grad=True) for n in (310, 333)]
+    got, expected = (
+        torch.autograd.grad(f(*inputs).sum(), inputs)
+        for f in (compiled(function, **how)[0], function)
+    )
+    tolerance = 3e-2 if name == "halves" else 1e-3
+    torch.testing.assert_close(got, expected, rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.parametrize("function", [distances, lambda a, b: a @ b.T])
+def test_equal_rows_tie_in_every_tile(function):
+    a, b = torch.randn(1, 100).repeat(37, 1), torch.randn(1, 100).repeat(83, 1)
+    assert compiled(function)[0](a, b).unique().numel() == 1
