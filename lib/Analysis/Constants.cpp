@@ -36,6 +36,26 @@ bool refold::isStored(Attribute constant) {
              type.getNumElements() * type.getElementTypeBitWidth();
 }
 
+bool refold::holdsFiniteFloats(Attribute constant) {
+  if (!isStored(constant))
+    return false;
+  Type type = typeOf(constant).getElementType();
+  if (!isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type))
+    return false;
+  uint64_t exponent = APFloat::getInf(cast<FloatType>(type).getFloatSemantics())
+                          .bitcastToAPInt()
+                          .getZExtValue();
+  size_t width = type.getIntOrFloatBitWidth() / 8;
+  for (ArrayRef<char> bytes = bytesOf(constant); !bytes.empty();
+       bytes = bytes.drop_front(width)) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, bytes.data(), width);
+    if ((bits & exponent) == exponent)
+      return false;
+  }
+  return true;
+}
+
 DenseElementsAttr refold::gatherConstant(Attribute constant,
                                          ArrayRef<AffineExpr> indices,
                                          ArrayRef<int64_t> shape) {

@@ -69,6 +69,18 @@ def test_taps_on_padding_are_skipped(batch, stride, machine):
     assert "scf.if" in refold.emit(program.text, "loops", options=machine, target="cpu").text
 
 
+@pytest.mark.parametrize("is_constant", [False, True])
+def test_a_tap_that_is_not_finite_meets_the_padding(is_constant):
+    x, w = random((8, 80, 5, 6)), random((48, 80, 3, 3))
+    w[7, 3, 0, 0], w[40, 79, 2, 1] = np.nan, np.inf
+    program = traced(lambda x, v: jax.lax.conv(x, w if is_constant else v, (1, 1), "SAME"), x, w)
+    y = refold.compile(program.text)(x, w)
+    assert np.isnan(y[:, 7]).all()
+    assert np.isnan(y[:, 40, -1]).all()
+    assert np.isinf(y[:, 40, :-1]).all()
+    assert np.isfinite(np.delete(y, [7, 40], 1)).all()
+
+
 @pytest.mark.parametrize("shift", [0, -80, -100, 84, -np.inf])
 def test_the_reciprocal_of_a_tiny_or_huge_sum(shift):
     program = traced(lambda x: jnp.exp(x) / jnp.exp(x).sum(-1, keepdims=True), (3, 32))

@@ -13,6 +13,9 @@ Attribute attributeOf(Value value);
 /// Whether `constant` holds each of its elements, in whole bytes.
 bool isStored(Attribute constant);
 
+/// Whether `constant` is stored, and holds only finite floats.
+bool holdsFiniteFloats(Attribute constant);
+
 /// `constant[indices]` at each point of a box with the extents `shape`. The
 /// constant is stored, and the indices are in bounds and have no symbols.
 DenseElementsAttr gatherConstant(Attribute constant,

@@ -1,14 +1,19 @@
 //===- Borders.cpp - Where a padded read leaves its buffer ----------------===//
 //
 // Of the products of a 3 x 3 filter on a 7 x 7 image, 18% are with padding.
-// That is a mask, so a sum that may reorder its terms leaves them out.
+// A sum that may reorder its terms leaves them out, if the filter is finite.
+// Otherwise it needs them, since 0 * inf is NaN.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Borders.h"
+#include "Layout.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "refold/Analysis/Combiners.h"
+#include "refold/Analysis/Constants.h"
 #include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Finite.h"
 
 using namespace refold;
 
@@ -59,28 +64,83 @@ static AxisSet steadyAxes(const Stage &stage) {
   return steady & ~innermost & ~axisBit(lanes);
 }
 
-Expr cpu::findLiveTaps(const Stage &stage) {
+static Expr unwidened(Expr factor) {
+  return extendsHalf(factor) ? factor->operands[0] : factor;
+}
+
+cpu::LiveTaps cpu::findLiveTaps(StageOp op, const Stage &stage) {
+  // A check of one element takes about as long as this many products with it.
+  constexpr double checkCost = 3;
   ExprPool &pool = *stage.pool;
-  Expr live = pool.boolean(true);
   AxisSet steady = steadyAxes(stage);
-  if (!steady || !summandOf(stage)->is<arith::MulFOp>())
-    return live;
-  for (Expr factor : summandOf(stage)->operands) {
-    Expr read = extendsHalf(factor) ? factor->operands[0] : factor;
+  Expr term = summandOf(stage), always = pool.boolean(true);
+  if (!steady || !term->is<arith::MulFOp>())
+    return {always};
+  for (auto [factor, other] :
+       llvm::zip(term->operands, llvm::reverse(term->operands))) {
+    Expr read = unwidened(factor), filter = unwidened(other), live = always;
     auto fill = dyn_cast_or_null<FloatAttr>(read->attribute);
     if (!read->isRead() || !fill || !fill.getValue().isZero())
       continue;
+    double skipped = 0;
     for (auto [index, extent] :
          llvm::zip(read->indices,
-                   cast<ShapedType>(read->source.getType()).getShape()))
-      if (AxisSet axes = pool.index(index)->axes;
-          ShapedType::isStatic(extent) && (axes & stage.reductionAxes()) &&
-          !(axes & ~steady))
-        live = both(live,
-                    isWithin(stage, index,
-                             getAffineConstantExpr(extent, pool.getContext())));
+                   cast<ShapedType>(read->source.getType()).getShape())) {
+      AxisSet axes = pool.index(index)->axes;
+      if (ShapedType::isDynamic(extent) || !(axes & stage.reductionAxes()) ||
+          (axes & ~steady))
+        continue;
+      live = both(live,
+                  isWithin(stage, index,
+                           getAffineConstantExpr(extent, pool.getContext())));
+      // A centred window of r taps leaves n pixels for about r / 4n of its
+      // terms.
+      skipped += volumeOf(stage, axes & stage.reductionAxes()) / (4 * extent);
+    }
+    if (live == always)
+      continue;
+    if (std::isfinite(filter->number().value_or(NAN)) ||
+        (filter->isRead() && !filter->attribute &&
+         holdsFiniteFloats(constantIn(filter->source))))
+      return {live};
+    if (skipped * reuseOf(op, stage, filter, stage.schedule.getVector()) >
+        checkCost)
+      return {live, filter->axes};
   }
-  return live;
+  return {always};
+}
+
+/// Whether `value` is not finite somewhere in `stage`.
+static Expr createCheck(OpBuilder &builder, StageOp op, const Stage &stage,
+                        Expr value, SmallVectorImpl<StageOp> &helpers) {
+  OpBuilder::InsertionGuard guard(builder);
+  if (LoopOp loop = cpu::findInvariantLoop(op, stage, value))
+    builder.setInsertionPoint(loop);
+  Stage any = anyOver(stage, 0, value->axes, negate(isFinite(value)));
+  Value flag = memref::AllocOp::create(
+      builder, stage.loc, MemRefType::get({}, builder.getI1Type()));
+  any.outputs[0].buffer = flag;
+  helpers.push_back(any.build(builder));
+  return stage.pool->outside(memref::LoadOp::create(builder, stage.loc, flag));
+}
+
+void cpu::maskDeadTaps(OpBuilder &builder, StageOp op, Stage &stage,
+                       const LiveTaps &taps,
+                       SmallVectorImpl<StageOp> &helpers) {
+  Expr live = taps.test, term = summandOf(stage);
+  if (live->isBool(true))
+    return;
+  if (taps.unsure) {
+    // A packed copy is in cache, and lies along the lanes.
+    auto filters = llvm::filter_to_vector<2>(term->operands, [&](Expr factor) {
+      return factor->axes == *taps.unsure;
+    });
+    if (!term->is<arith::MulFOp>() || filters.size() != 1)
+      return;
+    live = either(live, createCheck(builder, op, stage, filters[0], helpers));
+  }
+  stage.accumulators[0].term =
+      select(live, term, stage.pool->number(term->type, 0));
 }
 
 Expr cpu::takeLiveTaps(Stage &stage) {

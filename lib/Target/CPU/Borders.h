@@ -10,9 +10,23 @@ namespace refold::cpu {
 /// `0 <= index < extent`, less what holds all over `stage` in every block.
 Expr isWithin(const Stage &stage, AffineExpr index, AffineExpr extent);
 
-/// A test that fails where a factor of the terms is zero padding, for a whole
-/// register tile and a whole inner loop. `stage` has its schedule.
-Expr findLiveTaps(const Stage &stage);
+struct LiveTaps {
+  /// Fails where a factor of the terms is zero padding, for a whole register
+  /// tile and a whole inner loop.
+  Expr test;
+  /// The axes of the other factor, unless that is known to be finite.
+  std::optional<AxisSet> unsure;
+};
+
+/// `stage` has its schedule, and its operands are not packed yet.
+LiveTaps findLiveTaps(StageOp op, const Stage &stage);
+
+/// term  ->  select(test, term, 0)
+///
+/// The test also holds if the other factor is not finite. A stage that checks
+/// that is added to `helpers`.
+void maskDeadTaps(OpBuilder &builder, StageOp op, Stage &stage,
+                  const LiveTaps &taps, SmallVectorImpl<StageOp> &helpers);
 
 /// select(test, term, 0)  ->  term
 ///

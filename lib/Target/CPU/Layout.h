@@ -32,6 +32,9 @@ int64_t mostRows(const Stage &stage, unsigned row);
 ScheduleAttr chooseRegisterTile(const Stage &stage, int vectorAxis,
                                 TargetAttr target);
 
+/// The elements of `buffer` if it is a constant, and otherwise null.
+Attribute constantIn(Value buffer);
+
 /// The dimension that `axis` alone runs along, if `read` is an operand of a
 /// term that can be laid out at compile time.
 std::optional<unsigned> findPanelDim(const Stage &stage, Expr read,

@@ -124,7 +124,7 @@ static void schedule(RewriterBase &rewriter, SymbolTable &symbols, StageOp op,
   rewriter.setInsertionPoint(op);
   // A packed copy has its padding written out, so the term keeps the test, as a
   // mask that the vectorizer takes out of its inner loop.
-  Expr live = findLiveTaps(stage);
+  LiveTaps taps = findLiveTaps(op, stage);
   SmallVector<StageOp> packs = pairTerms(rewriter, op, stage, target);
   if (packs.empty()) {
     packConstants(rewriter, symbols, stage, target);
@@ -135,8 +135,7 @@ static void schedule(RewriterBase &rewriter, SymbolTable &symbols, StageOp op,
       stage.schedule =
           chooseRegisterTile(stage, stage.schedule.getVector(), target);
   }
-  if (Expr term = summandOf(stage))
-    stage.accumulators[0].term = select(live, term, pool.number(term->type, 0));
+  maskDeadTaps(rewriter, op, stage, taps, packs);
   for (StageOp pack : packs)
     schedule(rewriter, symbols, pack, target);
   stage.replace(rewriter, op);

@@ -16,7 +16,7 @@
 using namespace refold;
 using namespace refold::cpu;
 
-static Attribute valueOf(Value buffer) {
+Attribute cpu::constantIn(Value buffer) {
   auto op = buffer.getDefiningOp<memref::GetGlobalOp>();
   return op ? SymbolTable::lookupNearestSymbolFrom<memref::GlobalOp>(
                   op, op.getNameAttr())
@@ -28,7 +28,8 @@ std::optional<unsigned> cpu::findPanelDim(const Stage &stage, Expr read,
                                           unsigned axis) {
   if (!read->isRead() || read->attribute || stage.axes.size() == maxAxes ||
       !read->uses(axis) || stage.axes[axis].reduces ||
-      !(read->axes & stage.reductionAxes()) || !isStored(valueOf(read->source)))
+      !(read->axes & stage.reductionAxes()) ||
+      !isStored(constantIn(read->source)))
     return std::nullopt;
   std::optional<unsigned> found;
   for (auto [dim, index] : llvm::enumerate(read->indices)) {
@@ -108,7 +109,7 @@ static Expr readPanels(ImplicitLocOpBuilder &builder, SymbolTable &symbols,
 
   memref::GlobalOp global =
       getGlobal(symbols, builder.getLoc(),
-                gatherConstant(valueOf(read->source), from, shape));
+                gatherConstant(constantIn(read->source), from, shape));
   Value storage =
       memref::GetGlobalOp::create(builder, global.getType(), global.getName());
   MLIRContext *context = builder.getContext();

@@ -1,0 +1,20 @@
+//===- Finite.h - Whether a float is a finite number ------------*- C++ -*-===//
+
+#ifndef REFOLD_ANALYSIS_FINITE_H
+#define REFOLD_ANALYSIS_FINITE_H
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "refold/Dialect/Refold/Expr.h"
+
+namespace refold {
+
+/// The test that `value` is neither infinite nor NaN.
+inline Expr isFinite(Expr value) {
+  ExprPool &pool = *value->pool;
+  return compare(arith::CmpFPredicate::OLT, pool.apply<math::AbsFOp>({value}),
+                 pool.number(value->type, INFINITY));
+}
+
+} // namespace refold
+
+#endif // REFOLD_ANALYSIS_FINITE_H
