@@ -16,12 +16,12 @@ from .choices import Choices, shrink
 from .script import Script
 from .violation import Violation
 
-CPU_SECONDS = 60
-"""A case that takes longer counts as a hang."""
+SECONDS = 120
+"""A case that takes longer counts as a hang. CPU time would miss a wait, and other processes."""
 
 
 def try_case(kind, choices, quick):
-    signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+    signal.alarm(SECONDS)
     try:
         return {"fired": sorted(kind(choices).check(quick))}
     except Violation as violation:
