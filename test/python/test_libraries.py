@@ -17,6 +17,7 @@ import refold
 from arrays import assert_close, assert_same_bits, bfloat16, random
 from bench.gpu.kernel import Tensor
 from mock_cuda import INCLUDE
+from programs import lower
 from small_programs import ADD, ASSERTING, MATMUL, SUM_AND_DIFFERENCE, add
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -238,6 +239,16 @@ def test_the_program_gives_its_own_messages(tmp_path):
     checked, x = Loaded(ASSERTING, tmp_path / "checked.so"), np.full(4, -1, np.float32)
     assert checked([x], [x.copy()]) == "the first element is 100% {negative}"
     assert checked([x[:3]], [x.copy()]) == "dimension 0 of input 0 must have the extent 4"
+
+
+def test_the_first_wrong_extent_among_many_is_named(tmp_path):
+    inputs = [random((2, 3), seed=seed) for seed in range(40)]
+    total = Loaded(lower(lambda *xs: sum(xs), *inputs), tmp_path / "total.so")
+    y = np.empty_like(inputs[0])
+    assert total(inputs, [y]) is None
+    assert_close(y, sum(inputs))
+    inputs[7], inputs[39] = random((2, 4)), random((1, 3))
+    assert total(inputs, [y]) == "dimension 1 of input 7 must have the extent 3"
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names processors of x86-64")

@@ -14,6 +14,19 @@ using namespace refold;
 
 /// Bounds the time that the search takes.
 constexpr size_t maxGroupOps = 32;
+/// A task holds the address of each tensor that it takes, and LLVM's time grows
+/// faster than their number.
+constexpr size_t maxGroupInputs = 64;
+
+static size_t countInputs(ArrayRef<Operation *> group) {
+  SmallPtrSet<Value, 16> inputs;
+  for (Operation *member : group)
+    for (Value operand : member->getOperands())
+      if (isa<ShapedType>(operand.getType()) &&
+          !llvm::is_contained(group, operand.getDefiningOp()))
+        inputs.insert(operand);
+  return inputs.size();
+}
 
 static bool comesBefore(Operation *a, Operation *b) {
   return a->isBeforeInBlock(b);
@@ -57,6 +70,8 @@ static SmallVector<Operation *> growFrom(Operation *root,
       continue;
     SmallVector<Operation *> grown = group;
     grown.insert(grown.begin(), producer);
+    if (countInputs(grown) > maxGroupInputs)
+      continue;
     double together = timeOf(grown);
     // Even at a small loss, fusion saves memory, and may enable more fusion.
     if (together > 1.02 * (cycles + timeOf(producer)))

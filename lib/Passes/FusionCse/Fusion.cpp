@@ -18,6 +18,8 @@ using namespace refold;
 
 /// A longer body would only spill, and slow the compiler.
 constexpr size_t maxBodyOps = 128;
+/// So would the addresses of more tensors.
+constexpr size_t maxTensors = 32;
 
 /// Such a stage stays where it is, because a store may follow it.
 static bool readsMemory(StageOp op) { return !Effects(op).accesses.empty(); }
@@ -32,7 +34,11 @@ static StageOp soleProducer(Expr read, StageOp reader) {
               reader.getMap().front().getOperations().size() >
           maxBodyOps)
     return nullptr;
-  return producer;
+  // A producer of one tensor only takes the place of its result.
+  SmallPtrSet<Value, 8> tensors(llvm::from_range, producer.getInputs());
+  bool addsTensors = tensors.size() > 1;
+  tensors.insert_range(reader.getInputs());
+  return addsTensors && tensors.size() > maxTensors ? nullptr : producer;
 }
 
 /// Whether `read` meets a new element at each point of `axes`.

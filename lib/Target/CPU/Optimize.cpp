@@ -243,7 +243,7 @@ void cpu::optimize(llvm::Module &module, TargetMachine &machine) {
   if (vectorBitsOf(machine) == 512)
     llvm::for_each(module, hideZeroLanes);
   for (llvm::Function &function : module)
-    if (function.hasExternalLinkage())
+    if (function.getName().starts_with("refold_"))
       breakRunsOfStores(function);
   if (llvm::count_if(module, moveBFloatsAsIntegers) > 0)
     runLlvmPasses(module, machine, "function(instsimplify,dce)");

@@ -1,16 +1,25 @@
 //===- Tasks.cpp - Loops over blocks, on threads --------------------------===//
 
 #include "Tasks.h"
+#include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Target/Common/Loops.h"
 #include "refold/Target/Common/Structs.h"
 
 using namespace refold;
+
+/// Whether `type` is a memref that its address describes in full.
+static bool isStaticBuffer(Type type) {
+  auto buffer = dyn_cast<MemRefType>(type);
+  return buffer && buffer.hasStaticShape() && buffer.getLayout().isIdentity() &&
+         !buffer.getMemorySpace();
+}
 
 /// Gives `task` its own copies of the constants that it uses, and passes the
 /// other values in a struct. Returns the address of that.
@@ -38,8 +47,10 @@ static Value capture(ImplicitLocOpBuilder &builder, func::FuncOp task,
   });
 
   auto pointer = LLVM::LLVMPointerType::get(builder.getContext());
-  auto fields = llvm::map_to_vector(
-      used.keys(), [&](Value v) { return types.convertType(v.getType()); });
+  auto fields = llvm::map_to_vector(used.keys(), [&](Value v) {
+    return isStaticBuffer(v.getType()) ? pointer
+                                       : types.convertType(v.getType());
+  });
   auto record = LLVM::LLVMStructType::getLiteral(builder.getContext(), fields);
   auto entry = ImplicitLocOpBuilder::atBlockBegin(
       task.getLoc(), &builder.getInsertionBlock()
@@ -55,9 +66,16 @@ static Value capture(ImplicitLocOpBuilder &builder, func::FuncOp task,
     };
     Value loaded =
         LLVM::LoadOp::create(inside, type, field(inside, task.getArgument(0)));
+    Value stored =
+        reinterpret(builder, value, types.convertType(value.getType()));
+    if (isStaticBuffer(value.getType())) {
+      stored = MemRefDescriptor(stored).alignedPtr(builder, builder.getLoc());
+      loaded = MemRefDescriptor::fromStaticShape(
+          inside, inside.getLoc(), types, cast<MemRefType>(value.getType()),
+          loaded);
+    }
     replace(used[value], reinterpret(inside, loaded, value.getType()));
-    LLVM::StoreOp::create(builder, reinterpret(builder, value, type),
-                          field(builder, context));
+    LLVM::StoreOp::create(builder, stored, field(builder, context));
   }
   return context;
 }
@@ -74,6 +92,22 @@ static func::FuncOp createTask(ImplicitLocOpBuilder &builder,
   return task;
 }
 
+/// Moves into `task` the views that only `user` and the rest of it use. The
+/// buffer behind one is mostly cheaper to pass.
+static void sinkViews(Operation *user, func::FuncOp task) {
+  for (Value operand : user->getOperands())
+    if (Operation *view = operand.getDefiningOp();
+        isa_and_nonnull<memref::ExtractStridedMetadataOp,
+                        memref::ReinterpretCastOp>(view) &&
+        !task->isAncestor(view) &&
+        llvm::all_of(view->getUsers(), [&](Operation *other) {
+          return task->isAncestor(other);
+        })) {
+      view->moveBefore(&task.front().front());
+      sinkViews(view, task);
+    }
+}
+
 void cpu::outlineLoop(Operation *loop, const LLVMTypeConverter &types,
                       SymbolTable &symbols, SharedCode &known) {
   ImplicitLocOpBuilder builder(loop->getLoc(), loop->getNextNode());
@@ -81,6 +115,7 @@ void cpu::outlineLoop(Operation *loop, const LLVMTypeConverter &types,
       builder, LLVM::LLVMPointerType::get(builder.getContext()), symbols);
   auto inside = OpBuilder::atBlockBegin(task.addEntryBlock());
   loop->moveBefore(func::ReturnOp::create(inside, loop->getLoc()));
+  loop->walk([&](Operation *user) { sinkViews(user, task); });
   Value context = capture(builder, task, types);
   func::CallOp::create(builder, cast<func::FuncOp>(*known.share(task, symbols)),
                        context);

@@ -1,4 +1,5 @@
 refold_library(RefoldTargetCommon
+  ExtentTable.cpp
   Interface.cpp
   Legalize.cpp
   Loops.cpp

@@ -1,6 +1,7 @@
 //===- Interface.cpp - The functions of Abi.h -----------------------------===//
 
 #include "refold/Target/Common/Interface.h"
+#include "ExtentTable.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -61,6 +62,12 @@ public:
     });
 
     builder.setInsertionPointToStart(&entry);
+    constexpr size_t mostAssertions = 64;
+    SmallVector<StaticExtent> extents =
+        findStaticExtents(function.getArgumentTypes());
+    if (extents.size() <= mostAssertions)
+      for (const StaticExtent &extent : std::exchange(extents, {}))
+        assertExtent(inputs, extent);
     for (BlockArgument input : entry.getArguments().take_front(inputCount)) {
       Value loaded =
           abi.loadInput(inputs, input.getArgNumber(), input.getType());
@@ -82,10 +89,22 @@ public:
     function.removeResAttrsAttr();
     function.setFunctionType(
         builder.getFunctionType(entry.getArgumentTypes(), pointer));
+    if (!extents.empty())
+      checkExtentsFirst({plan, function}, extents, abi.types, symbols);
     return plan;
   }
 
 private:
+  void assertExtent(Value inputs, const StaticExtent &wanted) {
+    Value given = abi.loadIndex(
+        abi.field(inputs, wanted.input, Structs::Extents), wanted.dim);
+    cf::AssertOp::create(builder,
+                         arith::CmpIOp::create(builder,
+                                               arith::CmpIPredicate::eq, given,
+                                               abi.constant(wanted.extent)),
+                         wanted.describe());
+  }
+
   /// Makes the buffer of each result the caller's output.
   LogicalResult placeResults(Value outputs) {
     for (auto [number, result] : llvm::enumerate(exit.getOperands())) {

@@ -3,9 +3,7 @@
 #include "refold/Target/Common/Structs.h"
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "llvm/Support/FormatVariadic.h"
 
 using namespace refold;
 
@@ -76,19 +74,10 @@ Value Structs::loadInput(Value inputs, unsigned number, Type type) {
         builder, LLVM::LoadOp::create(builder, types.convertType(type), data),
         type);
   SmallVector<Value> extents;
-  for (auto [dim, extent] : llvm::enumerate(array.getShape())) {
-    extents.push_back(loadIndex(field(inputs, number, Extents), dim));
-    if (ShapedType::isDynamic(extent))
-      continue;
-    Value given = std::exchange(extents.back(), constant(extent));
-    cf::AssertOp::create(
-        builder,
-        arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, given,
-                              extents.back()),
-        llvm::formatv("dimension {0} of input {1} must have the extent {2}",
-                      dim, number, extent)
-            .str());
-  }
+  for (auto [dim, extent] : llvm::enumerate(array.getShape()))
+    extents.push_back(ShapedType::isStatic(extent)
+                          ? constant(extent)
+                          : loadIndex(field(inputs, number, Extents), dim));
   return createMemRef(array, data, extents,
                       array.getLayout().isIdentity()
                           ? Value()

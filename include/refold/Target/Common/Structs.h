@@ -28,7 +28,7 @@ struct Structs {
   Value createMemRef(MemRefType type, Value data, ArrayRef<Value> extents,
                      Value strides = {});
 
-  /// Asserts that the input has the static extents of `type`.
+  /// Takes the static extents of `type` on trust.
   Value loadInput(Value inputs, unsigned number, Type type);
 
   ImplicitLocOpBuilder builder;
