@@ -9,6 +9,8 @@
 #include "refold/Dialect/Refold/BlockView.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Schedule/Passes.h"
+#include "refold/Schedule/RunLength.h"
+#include <numeric>
 
 namespace refold {
 #define GEN_PASS_DEF_BLOCKREDUCTIONSPASS
@@ -105,6 +107,19 @@ static int64_t evenStep(int64_t step, OpFoldResult extent) {
   return step;
 }
 
+/// The least step from `step` on at which a run ends, or 0 if that is unknown.
+static int64_t stepOfWholeRuns(const Stage &stage, unsigned axis, int64_t step) {
+  int64_t unit = runLength;
+  for (auto [inner, extent] : llvm::enumerate(stage.staticExtents())) {
+    if (inner == axis || !stage.axes[inner].reduces)
+      continue;
+    if (ShapedType::isDynamic(extent))
+      return 0;
+    unit /= std::gcd(unit, extent);
+  }
+  return llvm::alignTo(step, unit);
+}
+
 /// Whether an operand that is no constant has its terms side by side.
 static bool hasTermsInRows(const Stage &stage) {
   return llvm::any_of(readsOf(stage.terms()), [&](Expr read) {
@@ -119,7 +134,7 @@ static int64_t chooseStep(const Stage &stage, unsigned axis,
   constexpr int64_t streamsAtOnce = 4;
   if (stage.wide && mayReorder(stage))
     return estimate(stage.axes[axis].extent) > accurateRun ? accurateRun : 0;
-  if (isStreamed(stage, target))
+  if (isStreamed(stage, target) && !stage.pinned)
     return streamsAtOnce;
   int64_t terms = termsInBlock(stage, target);
   double inner =
@@ -131,7 +146,9 @@ static int64_t chooseStep(const Stage &stage, unsigned axis,
                         std::max(1.5 * step, unblocked / inner))
     return 0;
   // A warp's tile is a power of two.
-  return target.getWarps() ? step : evenStep(step, extent);
+  if (target.getWarps())
+    return step;
+  return stage.pinned ? stepOfWholeRuns(stage, axis, step) : evenStep(step, extent);
 }
 
 /// Combines two lists of states.

@@ -8,6 +8,7 @@ from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
 from torch_checks import compiled, fresh  # noqa: F401
+import refold
 
 
 def tone(*shape):
@@ -33,6 +34,12 @@ ACCURATE = {
     "norm": (lambda x: x.norm(dim=0), tenths(200_000, 8)),
     "long distances": (distances, tenths(40, 5000), tenths(50, 5000) * 7),
     "product by broadcasting": (lambda a, b: (a[:, None] * b).sum(-1), *tenths(2, 32, 1000)),
+    "matrix product": (torch.mm, tenths(64, 1000), tenths(1000, 64)),
+    "product over heads": (
+        lambda x, w: x.transpose(0, 1).flatten(1) @ w,
+        tenths(13, 40, 72),
+        tenths(936, 64),
+    ),
     "distances in a fold": (
         lambda a, b: (-distances(a, b)).logsumexp(1),
         tenths(64, 900),
@@ -132,6 +139,36 @@ def test_both_passes_find_the_same_extreme(name, dtype, how):
     )
     tolerance = 3e-2 if name == "halves" else 1e-3
     torch.testing.assert_close(got, expected, rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.parametrize("depth", [(28, 28), (3, 7, 9), (24, 64), (5, 256), (1500,)])
+@pytest.mark.parametrize("arch", [None, "haswell"])
+def test_a_pinned_product_has_the_same_bits_however_it_is_laid_out(depth, arch):
+    def multiply(a, b, term_first):
+        terms = [f"%k{n}" for n in range(a.ndim - 1)]
+        axes = ", ".join(f"reduce {k} = {n}" for k, n in zip(terms, a.shape[1:], strict=True))
+        at = [*terms, "%j"] if term_first else ["%j", *terms]
+        b = b.movedim(0, -1).contiguous() if term_first else b
+        left, right = (f"tensor<{'x'.join(map(str, x.shape))}xf32>" for x in (a, b))
+        result = f"tensor<{len(a)}x50xf32>"
+        text = f"""func.func @f(%a: {left}, %b: {right}) -> {result} {{
+          %zero = arith.constant 0.0 : f32
+          %c = refold.map_reduce (%i = {len(a)}, %j = 50, {axes})
+              ins(%x = %a[%i, {", ".join(terms)}] : {left}, %y = %b[{", ".join(at)}] : {right}) {{
+            %product = arith.mulf %x, %y : f32
+            refold.yield %product : f32
+          }} from(%zero : f32) combine(%sum: f32, %term: f32) {{
+            %next = arith.addf %sum, %term : f32
+            refold.yield %next : f32
+          }} outs([%i, %j] : {result}) {{pinned}}
+          return %c : {result} }}"""
+        return torch.from_numpy(refold.compile(text, arch=arch)(a, b))
+
+    a, b = torch.randn(40, *depth), torch.randn(50, *depth)
+    flat = multiply(a.flatten(1), b.flatten(1), term_first=True)
+    torch.testing.assert_close(flat, a.flatten(1) @ b.flatten(1).T, rtol=0, atol=1e-4)
+    assert multiply(a, b, term_first=False).equal(flat)
+    assert multiply(a[:2], b, term_first=False).equal(flat[:2])
 
 
 @pytest.mark.parametrize("function", [distances, lambda a, b: a @ b.T])

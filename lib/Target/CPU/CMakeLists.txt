@@ -15,6 +15,7 @@ refold_library(RefoldTargetCPU
   PeelBlocks.cpp
   Prefetch.cpp
   RegisterTiles.cpp
+  Runs.cpp
   Streams.cpp
   Tasks.cpp
   TileMemory.cpp

@@ -6,6 +6,7 @@
 #include "Layout.h"
 #include "Pairs.h"
 #include "Prefetch.h"
+#include "Runs.h"
 #include "TileValues.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -174,10 +175,10 @@ private:
         .getResults();
   }
 
-  /// Covers `axis` with whole tiles, and then with smaller ones.
-  Values forAxis(unsigned axis, Values state, Body body) {
-    OpFoldResult extent = stage.axes[axis].extent,
-                 done = builder.getIndexAttr(0);
+  /// Covers `extent` steps of `axis` with whole tiles, and then with smaller
+  /// ones.
+  Values forAxis(unsigned axis, OpFoldResult extent, Values state, Body body) {
+    OpFoldResult done = builder.getIndexAttr(0);
     bool isVector = int(axis) == tile.vectorAxis;
     int64_t width = isVector ? tile.lanes : 1, step = unroll[axis] * width;
     auto cover = [&](int64_t count, OpFoldResult end, bool masked) {
@@ -242,7 +243,7 @@ private:
   Values forAxes(ArrayRef<unsigned> axes, const Values &state, Body body) {
     if (axes.empty())
       return body(state);
-    return forAxis(axes.front(), state, [&](const Values &carried) {
+    return forAxis(axes.front(), stage.axes[axes.front()].extent, state, [&](const Values &carried) {
       return forAxes(axes.drop_front(), carried, body);
     });
   }
@@ -295,16 +296,19 @@ private:
     for (unsigned axis : llvm::drop_end(axes, !inRemainder || parts > 1))
       unroll[axis] = 1;
 
+    bool runs = !acrossLanes && takesRuns(stage);
     TileValues start(builder, stage, views, tile);
-    Values state;
-    for (int64_t part : llvm::seq(parts))
+    auto startPart = [&](Values &state, bool fromInit) {
       for (const Point &point : points)
         for (auto [number, accumulator] : llvm::enumerate(stage.accumulators)) {
-          Expr init = part > 0 || acrossLanes
-                          ? combinerOf(stage, number)->identity()
-                          : prepare(accumulator.init);
+          Expr init = fromInit ? prepare(accumulator.init)
+                               : combinerOf(stage, number)->identity();
           state.push_back(start.spread(start.get(init, point)));
         }
+    };
+    Values state;
+    for (int64_t part : llvm::seq(parts))
+      startPart(state, part == 0 && !acrossLanes && !runs);
 
     Exprs arguments = totals;
     arguments.append(stage.terms());
@@ -340,12 +344,45 @@ private:
         }
       return sums;
     };
-    state = forAxes(ArrayRef(axes).drop_back(), state, [&](const Values &sums) {
+    auto addRow = [&](Value first, OpFoldResult size, const Values &sums) {
+      auto addShifted = [&](const Values &carried) {
+        Value &origin = tile.origin[innermost];
+        origin = builder.createOrFold<arith::AddIOp>(origin, first);
+        return addTerms(carried);
+      };
       return createIf(
-          liveTaps, [&] { return forAxis(innermost, sums, addTerms); },
+          liveTaps, [&] { return forAxis(innermost, size, sums, addShifted); },
           [&](const Values &) { return sums; });
+    };
+    if (runs) {
+      Values inits;
+      startPart(inits, /*fromInit=*/true);
+      return reduceByRuns(axes, points, inits, state, addRow);
+    }
+    state = forAxes(ArrayRef(axes).drop_back(), state, [&](const Values &sums) {
+      return addRow(constant(0), stage.axes[innermost].extent, sums);
     });
     return joinParts(state, points);
+  }
+
+  Values reduceByRuns(
+      ArrayRef<unsigned> axes, ArrayRef<Point> points, const Values &inits,
+      const Values &zeros,
+      function_ref<Values(Value, OpFoldResult, const Values &)> addRow) {
+    auto extents = llvm::map_to_vector(
+        axes, [&](unsigned axis) { return stage.axes[axis].extent; });
+    return createRuns(
+        builder, extents, inits, zeros,
+        [&](const Row &row, const Values &sums) {
+          for (auto [axis, index] : llvm::zip(axes, row.indices))
+            tile.origin[axis] = index;
+          return addRow(row.first, row.size, sums);
+        },
+        [&](Values sums, const Values &run) {
+          for (auto [sum, term] : llvm::zip(sums, joinParts(run, points)))
+            sum = combine(0, sum, term);
+          return sums;
+        });
   }
 
   Values reduceUnlessHidden() {
