@@ -3,7 +3,9 @@
 // A decay obeys D(i, j) = D(i, m) * D(m, j). It is a power of a difference
 // g(i) - g(j), or a ratio g(i) / g(j). If g is a running sum or product, the
 // increments between the two steps give D with none of g's rounding or range.
-// A running sum then only tells where the source has NaN, from inf - inf.
+// A running sum then only tells where the source has NaN, from inf - inf. A
+// running product underflows, and its increments would hide the source's 0 / 0.
+// So they are used only where the rewrite may approximate.
 //
 //===----------------------------------------------------------------------===//
 
@@ -274,7 +276,7 @@ Separated Separator::splitDecay(Expr value) {
   };
   if (value->is<arith::DivFOp>()) {
     Expr top = open(value->operands[0]);
-    if (Expr span = spanOf(top, Kind::mulf))
+    if (Expr span = approximates ? spanOf(top, Kind::mulf) : nullptr)
       value =
           top->uses(i)
               ? span

@@ -2,6 +2,7 @@
 
 #include "refold/Analysis/Separability.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "refold/Analysis/Finite.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
@@ -36,10 +37,19 @@ Expr refold::multiply(ExprPool &pool, ArrayRef<Factor> factors, Type type) {
   return product;
 }
 
-Separator::Separator(const Triangle &triangle)
-    : triangle(triangle), domain(triangle.source), between(domain.axes.size()),
-      pool(triangle.pool()), type(triangle.term->type), i(triangle.i),
-      j(triangle.j) {
+Factor refold::flawOf(Factor factor, Type type) {
+  ExprPool &pool = *factor.value->pool;
+  Expr isSound = factor.divides
+                     ? compare(arith::CmpFPredicate::ONE, factor.value,
+                               pool.number(factor.value->type, 0))
+                     : isFinite(factor.value);
+  return {select(isSound, pool.number(type, 1), pool.number(type, NAN))};
+}
+
+Separator::Separator(const Triangle &triangle, bool approximates)
+    : triangle(triangle), approximates(approximates), domain(triangle.source),
+      between(domain.axes.size()), pool(triangle.pool()),
+      type(triangle.term->type), i(triangle.i), j(triangle.j) {
   domain.axes.push_back({domain.axes[j].extent, /*reduces=*/true});
 }
 
@@ -63,14 +73,21 @@ SmallVector<Factor> Separator::factorsOf(Expr value) {
     else
       factors.push_back({part, divides});
   }
+  // A decay relates nearby steps, and stays in range where its two factors do
+  // not. A finite result would then hide that the gradients are NaN.
+  SmallVector<Factor> flaws;
   for (Factor &left : factors)
     for (Factor &right : factors)
       if (left.value->uses(i) && !left.value->uses(j) && right.value->uses(j) &&
           !right.value->uses(i))
         if (Expr decay = joinDecay(left, right)) {
+          if (!approximates &&
+              (!decay->is<arith::DivFOp>() || left.divides == right.divides))
+            flaws.append({flawOf(left, type), flawOf(right, type)});
           left = {decay};
           right = {pool.number(type, 1)};
         }
+  factors.append(flaws);
   llvm::erase_if(factors,
                  [](Factor one) { return one.value->number() == 1.0; });
   return factors;
@@ -115,14 +132,25 @@ Separated Separator::times(const Separated &first, const Separated &second) {
       other.decay = pool.apply<arith::MulFOp>({own.decay, other.decay});
       other.leftGuard = both(own.leftGuard, other.leftGuard);
       other.rightGuard = both(own.rightGuard, other.rightGuard);
+      other.isDelicate |= own.isDelicate || (own.features && other.features);
       other.features |= own.features;
       result.products.push_back(other);
     }
   return result;
 }
 
-void Separator::absorbScalars(Exprs &left) const {
+void Separator::absorbScalars(Product &product) const {
+  Exprs &left = product.left;
   auto isScalar = [&](Expr factor) { return !axesOf(factor); };
+  // Such a scale never overflows, and leaves a normal number most of its bits.
+  constexpr double least = 0x1p-6;
+  double scale = 1;
+  for (Expr scalar : llvm::make_filter_range(left, isScalar))
+    scale *= std::abs(scalar->number().value_or(NAN));
+  if (!approximates && !(scale >= least && scale <= 1)) {
+    product.isDelicate = true;
+    return;
+  }
   Expr *host = llvm::find_if(
       left, [&](Expr factor) { return factor->axes && !factor->uses(j); });
   if (host == left.end())
@@ -220,7 +248,7 @@ Separated Separator::split(Expr value) {
                                               : factor.value));
     }
     for (Product &one : product.products)
-      absorbScalars(one.left);
+      absorbScalars(one);
     return product;
   }
   if (value->is<arith::AddFOp, arith::SubFOp>())

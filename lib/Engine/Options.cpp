@@ -52,6 +52,7 @@ static ArrayRef<Key> allKeys() {
       {"fp-reassociate", tier, truths},
       {"fp-finite-math", tier, truths},
       {"tf32", tier, truths},
+      {"training", tier, truths},
       {"max-rounds", tier, "", 1},
       {"explain", noPass, truths},
       {"require", tier, members},

@@ -27,6 +27,35 @@ static Expr mayHoldIn(const Stage &tile, Expr condition,
       [&](AffineExpr index) { return extremesOf(index, tile).second; }, onData);
 }
 
+/// Creates whether `data` holds anywhere in `tile`. Of two alternatives, one
+/// that is the same all along a row goes first, and may save the other's scan.
+static Value createScan(OpBuilder &builder, const Stage &tile, Expr data) {
+  Value flag = memref::AllocOp::create(builder, tile.loc,
+                                       MemRefType::get({}, data->type));
+  auto scan = [&](Expr part) {
+    Stage any = anyOver(tile, 0, part->axes, part);
+    any.outputs[0].buffer = flag;
+    any.build(builder);
+  };
+  auto load = [&] { return memref::LoadOp::create(builder, tile.loc, flag); };
+  AxisSet columns = llvm::bit_floor(data->axes);
+  Exprs parts = data->is<arith::OrIOp>() ? data->operands : Exprs();
+  if (!parts.empty() && (parts[0]->axes & columns))
+    std::swap(parts[0], parts[1]);
+  if (parts.empty() || (parts[0]->axes & columns)) {
+    scan(data);
+    return load();
+  }
+  scan(parts[0]);
+  Expr misses = negate(tile.pool->outside(load()));
+  auto branch = scf::IfOp::create(builder, tile.loc,
+                                  createScalar(builder, tile.loc, misses));
+  builder.setInsertionPoint(branch.thenYield());
+  scan(parts[1]);
+  builder.setInsertionPointAfter(branch);
+  return load();
+}
+
 /// Makes what follows the stage that computes `guard` conditional on it.
 static void branchOn(RewriterBase &rewriter, Value guard) {
   auto alloc = guard.getDefiningOp<memref::AllocOp>();
@@ -38,12 +67,7 @@ static void branchOn(RewriterBase &rewriter, Value guard) {
   Stage tile(pool, op);
   rewriter.setInsertionPoint(op);
   Expr live = mayHoldIn(tile, tile.outputs[0].value, [&](Expr data) {
-    Value flag = memref::AllocOp::create(rewriter, tile.loc,
-                                         MemRefType::get({}, data->type));
-    Stage any = anyOver(tile, 0, data->axes, data);
-    any.outputs[0].buffer = flag;
-    any.build(rewriter);
-    return pool.outside(memref::LoadOp::create(rewriter, tile.loc, flag));
+    return pool.outside(createScan(rewriter, tile, data));
   });
   auto branch = scf::IfOp::create(rewriter, tile.loc,
                                   createScalar(rewriter, tile.loc, live));

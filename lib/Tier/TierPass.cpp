@@ -48,6 +48,7 @@ struct Tier : refold::impl::TierPassBase<Tier> {
                         .fpReassociate = readSwitch(fpReassociate, approximate),
                         .fpFiniteMath = readSwitch(fpFiniteMath, approximate),
                         .tf32 = readSwitch(tf32, /*inProfile=*/false),
+                        .training = readSwitch(training, /*inProfile=*/false),
                         .maxRounds = maxRounds,
                         .explain = explain,
                         .require = llvm::to_vector(require),

@@ -66,6 +66,7 @@ SCANS = {
     "cumsum": traced(lambda x: (x.cumsum(0), x.cumsum(1), x.cumsum(2)), (40, 41, 42)),
     "cummax": traced(lambda x: (lax.cummax(x, 1, reverse=True), lax.cummin(x, 1)), ROWS),
     "cumprod": traced(lambda x: jnp.cumprod(near_one(x), 1), ROWS),
+    "cumprod-backwards": traced(lambda x: lax.cumprod(near_one(x), 1, reverse=True), ROWS),
     "summed-area": traced(
         lambda x: lax.reduce_window(x, 0.0, lax.add, x.shape, (1, 1), [(39, 0), (40, 0)]), (40, 41)
     ),
@@ -198,8 +199,8 @@ CHUNKED = {
     "mamba-cumsum": with_decay(from_cumsum),
     "mamba-segsum": with_decay(from_segsum),
     "mamba-suffixes": with_decay(from_suffixes),
-    "mamba-ratio": with_decay(from_ratio),
-    "mamba-two-exponentials": with_decay(from_two_exponentials),
+    "mamba-ratio": with_decay(lambda a: from_ratio(a / 4)),
+    "mamba-two-exponentials": with_decay(lambda a: from_two_exponentials(a / 4)),
     "mamba-backwards": with_decay(
         lambda a: jnp.triu(jnp.exp(jnp.triu(pairs(lax.cumsum(a, 1, reverse=True)))))
     ),

@@ -71,7 +71,7 @@ ONE_PASS = {
     "collision": traced(lambda x: (softmax(x) ** 2).sum(-1), X),
     "dense-labels": traced(lambda x, y: (jnp.abs(y) * log_softmax(x)).sum(-1), X, X),
     "smoothed-labels": traced(lambda x: log_softmax(x).mean(-1), X),
-    "divergence": traced(lambda x, y: (softmax(x) * (log_softmax(x) - y)).sum(-1), X, X),
+    "mean-score": traced(lambda x, y: (softmax(x) * y).sum(-1), X, X),
     "variance": traced(lambda x: (x + 30).var(-1), X),
     "variance-of-columns": traced(lambda x: x.std(0, ddof=1), X[::-1]),
     "variance-of-channels": traced(lambda x: x.var((0, 2)), (3, 5, TERMS)),
@@ -251,12 +251,28 @@ def test_rows_along_two_axes_are_cut_along_the_outer_one():
     assert {"parallel": False, "extents": [12], "steps": [4]} in details(program.check())["loops"]
 
 
+ONLY_APPROXIMATE = {
+    "could cancel": traced(lambda x, y: (softmax(x) * (log_softmax(x) - y)).sum(-1), X, X),
+    "where that underflows": traced(lambda x, y: (y * jnp.log(softmax(x))).sum(-1), X, X),
+    "wider than f64": traced(lambda x, y: (softmax(x) * y).sum(-1), X, X, dtype=np.float64),
+}
+
+
+@pytest.mark.parametrize("reason", ONLY_APPROXIMATE)
+def test_a_sum_that_joins_only_when_approximate(reason):
+    program = ONLY_APPROXIMATE[reason]
+    assert any(reason in remark for remark in program.check(options=block(16)).remarks)
+    kernel = program.check("approximate", options=block(16))
+    assert_fired(kernel)
+    assert not remarked(kernel, "declined"), kernel.remarks
+
+
 def test_a_difference_of_softmaxes_takes_two_passes():
     def formula(q, k, r, v):
         return (softmax(q @ k) - 0.3 * softmax(q @ r)) @ v
 
     program = traced(formula, (TOKENS, 8), (8, WORDS), (8, WORDS), (WORDS, 8))
-    assert_flash(program.check(options=block(64)), program, TOKENS, WORDS)
+    assert_flash(program.check("approximate", options=block(64)), program, TOKENS, WORDS)
 
 
 def test_logits_that_are_needed_anyway_are_computed_once():

@@ -192,7 +192,7 @@ def test_the_lowest_float_is_added_as_a_mask(dtype, score):
     """A row that is all masked keeps its weights. In f16 a score can undo the mask."""
 
     def formula(q, k, v, keep):
-        s = q @ k.T + jnp.where(keep, dtype(0), np.finfo(dtype).min)
+        s = q @ k.T / 2 + jnp.where(keep, dtype(0), np.finfo(dtype).min)
         return jax.nn.softmax(s) @ v
 
     q, k = np.eye(1, 64, dtype=dtype).repeat(128, 0), np.zeros((512, 64), dtype)
@@ -205,3 +205,8 @@ def test_the_lowest_float_is_added_as_a_mask(dtype, score):
     keep[0, 0], k[400, 0] = True, np.nan
     if kernel.target == "cpu":
         assert np.isnan(kernel(q, k, v, keep)).any() == (dtype == np.float16)
+
+
+@pytest.mark.parametrize("name", ["data-boolean", "data-finite-fill", "window"])
+def test_training_keeps_the_values(name):
+    assert_fired(VARIANTS[name].check(options={"training": True}))

@@ -111,6 +111,10 @@ DECLINED = {
         (N,),
         (N,),
     ),
+    "from the far end": traced(
+        lambda x: jnp.where(cases.lower(x).T, cases.near_one(x)[:, None], 1).prod(-1), ROWS
+    ),
+    "wider than f64": traced(cases.taylor, Q, Q, V, dtype=np.float64),
     "too few": traced(lambda x: x.cumsum(1), (100, 8)),
     "too large for chunks": traced(cases.plain, (N, 128), (N, 128), (N, 128)),
 }
@@ -121,6 +125,11 @@ def test_near_miss(reason):
     kernel = DECLINED[reason].check()
     assert not remarks(kernel, "applied")
     assert any(reason in remark for remark in remarks(kernel, "declined"))
+
+
+@pytest.mark.parametrize("reason", ["from the far end", "wider than f64"])
+def test_what_only_approximate_allows(reason):
+    assert_linear(DECLINED[reason].check("approximate", options=INSIST))
 
 
 def check_exactly(formula, x, want, **how):
@@ -245,13 +254,18 @@ def long_sequence():
 
 
 @pytest.mark.parametrize(
-    "weights",
-    [cases.from_cumsum, cases.from_segsum, cases.from_ratio, cases.from_two_exponentials],
+    ("weights", "profile"),
+    [
+        (cases.from_cumsum, "balanced"),
+        (cases.from_segsum, "balanced"),
+        (cases.from_ratio, "approximate"),
+        (cases.from_two_exponentials, "approximate"),
+    ],
 )
-def test_strong_decay_over_a_long_sequence(weights, long_sequence):
+def test_strong_decay_over_a_long_sequence(weights, profile, long_sequence):
     inputs, want = long_sequence
     text = lower(lambda q, k, v, a: cases.scores(q, k) * weights(a) @ v, *inputs)
-    kernel = refold.compile(text, options={"cores": 4})
+    kernel = refold.compile(text, profile, options={"cores": 4})
     assert parallel_loops(kernel) >= 2
     assert kernel.scratch_bytes(*inputs) < 2**22
     assert np.abs(kernel(*inputs) - want).max() < 2e-6 * np.abs(want).max()
@@ -265,7 +279,7 @@ def test_strong_fixed_decay_over_a_long_sequence(long_sequence):
         return jnp.tril(cases.scores(q, k) * 0.25 ** i[:, None] / 0.25**i) @ v
 
     want = cases.recurrence(*map(widen, (q, k, v)), np.full(LONG, np.log(0.25)))
-    assert_close(refold.compile(lower(formula, q, k, v))(q, k, v), want)
+    assert_close(refold.compile(lower(formula, q, k, v), "approximate")(q, k, v), want)
 
 
 @pytest.mark.parametrize("shape", [(1_000_003,), (2, 1 << 19), (200_003, 4)])

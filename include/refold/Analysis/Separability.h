@@ -26,6 +26,9 @@ struct Factor {
 /// The product of `factors`, as a `type`.
 Expr multiply(ExprPool &pool, ArrayRef<Factor> factors, Type type);
 
+/// NaN where `factor` makes every product with it infinite or NaN, and else 1.
+Factor flawOf(Factor factor, Type type);
+
 /// x[c ? 0 : j]  ->  c ? x[0] : x[j]
 ///
 /// That is how torch-mlir broadcasts a dynamic extent. Unlike a gather, the
@@ -42,6 +45,9 @@ struct Product {
   Expr leftGuard, rightGuard;
   /// The axes d.
   AxisSet features = 0;
+  /// Whether its factors could cancel or leave their type's range, in this
+  /// grouping, because the source scales or multiplies a finished contraction.
+  bool isDelicate = false;
 
   bool decays() const { return decay->number() != 1.0; }
 };
@@ -55,7 +61,9 @@ struct Separated {
 /// Takes the terms of one float sum apart. Leaves the IR as it is.
 class Separator {
 public:
-  explicit Separator(const Triangle &triangle);
+  /// If it `approximates`, a decay keeps its value where the source's own
+  /// factors overflow or vanish.
+  Separator(const Triangle &triangle, bool approximates);
 
   /// Splits a product. A decay stays one factor, although the source may have
   /// written it as a factor of i and one of j.
@@ -75,6 +83,7 @@ public:
   };
 
   Triangle triangle;
+  bool approximates;
   /// The axes of the source, then `between`, then features.
   Stage domain;
   unsigned between;
@@ -91,11 +100,12 @@ private:
   Separated splitDecay(Expr value);
   Separated times(const Separated &first, const Separated &second);
   /// Multiplies scalars into a factor of the row, so that they do not
-  /// meet each other.
-  void absorbScalars(Exprs &left) const;
+  /// meet each other. One that could take it out of range stays apart.
+  void absorbScalars(Product &product) const;
   Separated refuse(StringRef reason);
   Product unit() const;
 
+  /// Null unless a factor of the row and one of the column make a decay.
   Expr joinDecay(Factor left, Factor right);
   /// The combination of the increments of a scan from step j to step i.
   Expr spanOf(Expr read, arith::AtomicRMWKind kind);

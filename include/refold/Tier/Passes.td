@@ -35,6 +35,8 @@ def TierPass : Pass<"refold-tier", "::mlir::ModuleOp"> {
     Switch<"fpReassociate", "fp-reassociate", "Regroup scalar expressions">,
     Switch<"fpFiniteMath", "fp-finite-math", "Take inputs to be finite">,
     Switch<"tf32", "tf32", "Let a GPU round the factors of a contraction to TF32">,
+    Switch<"training", "training",
+           "Let no mask hide a NaN that the gradients would still meet">,
     Option<"maxRounds", "max-rounds", "unsigned", "8",
            "Refuse a member that still rewrites after this many rounds">,
     Option<"explain", "explain", "bool", "false",

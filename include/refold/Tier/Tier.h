@@ -25,11 +25,17 @@ struct TierOptions {
   bool fpReassociate = false;
   bool fpFiniteMath = false;
   bool tf32 = false;
+  /// Whether gradients will be computed from the same inputs.
+  bool training = false;
 
   unsigned maxRounds = 8;
   bool explain = false;
   /// The names of members that have to fire, and of those that may not run.
   SmallVector<std::string> require, disable;
+
+  /// Whether a rewrite may cancel or overflow where the source does not, or the
+  /// reverse.
+  bool approximates() const { return fpReassociate && fpFiniteMath; }
 };
 
 /// A pattern with this label is worth a remark when it applies. The remark's

@@ -39,14 +39,20 @@ public:
 
   /// The combination of all the terms of `follower`.
   Expr of(const Follower &follower) {
+    Type type = follower.stage.accumulators[0].term->type;
     if (follower.isSibling)
-      return valueOf(follower.parts[0].moment, nullptr);
+      return convert(valueOf(follower.parts[0].moment, nullptr), type);
     Expr total = nullptr;
     for (const Monomial &part : follower.parts) {
       Expr share = shareOf(follower, part);
       total = total ? pool.apply<arith::AddFOp>({total, share}) : share;
     }
-    return convert(total, follower.stage.accumulators[0].term->type);
+    total = convert(total, type);
+    if (!follower.logged)
+      return total;
+    Expr faintest = bind(follower.logged, valueOf(follower.farthest, nullptr));
+    return select(both(hasTerms(follower), negate(isFinite(faintest))),
+                  faintest, total);
   }
 
 private:
@@ -108,9 +114,7 @@ private:
     Combiner combiner = *combinerOf(stage);
     Stage alone = reductionOver(
         stage, term->axes & stage.parallelAxes(), stage.reductionAxes(),
-        combiner.accumulate(combiner.kind == arith::AtomicRMWKind::addf
-                                ? pool.number(term->type, 0)
-                                : combiner.identity(),
+        combiner.accumulate(startOf(combiner),
                             shareParts(builder, stage, term)));
     return pool.read(alone.build(builder).getResult(0),
                      alone.outputs[0].indices);

@@ -7,6 +7,7 @@
 
 #include "Plan.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "refold/Analysis/Cost.h"
 
 using namespace refold;
 using namespace refold::softmax;
@@ -43,25 +44,43 @@ static auto carriedBy(const Plan &plan) {
       [&](unsigned number) { return plan.moments[number].carried; });
 }
 
+/// How the blocks of `moment` combine. The roundings of many blocks would add
+/// up, so their sums meet in f64. Beside a contraction's own, they do not show.
+static Combiner acrossBlocks(const Plan &plan, const Moment &moment,
+                             int64_t step) {
+  constexpr int64_t fewBlocks = 16;
+  Combiner combiner = *combinerOf(moment.stage);
+  int64_t extent =
+      boundOf(plan.statistic.axes[plan.axis].extent).value_or(INT64_MAX);
+  if (plan.options.approximates() ||
+      combiner.kind != arith::AtomicRMWKind::addf ||
+      extent <= fewBlocks * step ||
+      llvm::any_of(plan.followers, [](const Follower &sum) {
+        return !sum.isSibling && sum.isContraction();
+      }))
+    return combiner;
+  Type wide = Float64Type::get(plan.pool().getContext());
+  return *lawOf(plan.pool().apply<arith::AddFOp>(
+      {plan.pool().argument(0, wide), plan.pool().argument(1, wide)}));
+}
+
 namespace {
 /// Creates the stages of one block, or of one merge.
 class Step {
 public:
-  Step(OpBuilder &builder, const Plan &plan)
-      : builder(builder), plan(plan), pool(plan.pool()),
+  Step(OpBuilder &builder, const Plan &plan, int64_t step)
+      : builder(builder), plan(plan), pool(plan.pool()), step(step),
         carried(carriedBy(plan)) {}
 
-  void fold(LoopOp loop) {
+  /// No block is skipped where `veto` holds.
+  void fold(LoopOp loop, Expr veto) {
+    this->veto = veto;
     block.emplace(builder, pool, loop,
                   [&](StageOp producer) { return mayPull(plan, producer); });
     Stage rows = block->restrict(plan.statistic, plan.axis);
-    Indices everywhere = rows.identity();
-    auto inRows = [&](Expr value) {
-      return block->pull(value, plan.axis, plan.longAxes(everywhere));
-    };
     ValueRange before = loop.getCarried();
     if (Expr live = liveBeforeScores(plan, runningOf(before)))
-      guards.push_back(createGuard(rows, inRows(live)));
+      addGuard(rows, inRows(live));
 
     Expr x = inRows(plan.score);
     if (!x->isRead())
@@ -78,15 +97,20 @@ public:
         builder, join(plan, {runningOf(runs[0]), runningOf(runs[1])},
                       [&](unsigned run) { return stateOf(runs[run], 0); })));
     for (unsigned number : carried) {
-      const Stage &stage = plan.moments[number].stage;
-      states.push_back(stage.createState(
-          builder, (*combinerOf(stage))(repaired(number, runs[0]),
-                                        repaired(number, runs[1]))));
+      const Moment &moment = plan.moments[number];
+      states.push_back(moment.stage.createState(
+          builder, acrossBlocks(plan, moment, step)(
+                       repaired(number, runs[0]), repaired(number, runs[1]))));
     }
     YieldOp::create(builder, plan.statistic.loc, states);
   }
 
 private:
+  /// A value over the axes of the statistic, in this block.
+  Expr inRows(Expr value) {
+    return block->pull(value, plan.axis,
+                       plan.longAxes(plan.statistic.identity()));
+  }
   Expr runningOf(ValueRange run) const {
     return stateAt(plan.statistic, run[0]);
   }
@@ -95,29 +119,31 @@ private:
                    run[1 + (llvm::find(carried, number) - carried.begin())]);
   }
 
-  Value createGuard(Stage rows, Expr live) {
+  void addGuard(Stage rows, Expr live) {
+    live = either(live, veto);
+    if (live->isBool(true))
+      return;
     Indices indices = rows.indicesOf(rows.parallelAxes());
     indices.append(rows.indicesOf(rows.reductionAxes()));
     for (Axis &axis : rows.axes)
       axis.reduces = false;
     rows.outputs = {{live, indices}};
-    return rows.build(builder).getResult(0);
+    guards.push_back(rows.build(builder).getResult(0));
   }
 
   Value nextExtreme(const Stage &rows, Expr x, Expr before) {
     // Only the source's own maximum could tell the two zeros apart.
     Combiner extreme = plan.combiner;
     extreme.op = withFlags(extreme.op, arith::FastMathFlags::nsz);
-    bool tested = testsAfterScores(plan);
+    Expr unmasked = escapesAddedMasks(plan);
     Value next =
-        reducing(rows, extreme.accumulate(tested ? plan.start() : before, x))
+        reducing(rows, extreme.accumulate(unmasked ? plan.start() : before, x))
             .build(builder)
             .getResult(0);
-    if (!tested)
+    if (!unmasked)
       return next;
     Expr own = stateAt(rows, next);
-    guards.push_back(
-        rows.createState(builder, liveAfterScores(plan, own, before)));
+    addGuard(rows, either(isNear(plan, own, before), inRows(unmasked)));
     return rows.createState(builder, extreme(before, own));
   }
 
@@ -139,7 +165,7 @@ private:
     Expr &value = mean.outputs[0].value, count = countOf(rows, x->type);
     value = plan.combiner(first, pool.apply<arith::DivFOp>({value, count}));
     value = join(plan, {runningOf(before), value}, [&](unsigned run) {
-      return run == 0 ? stateOf(before, 0) : count;
+      return run == 0 ? convert(stateOf(before, 0), x->type) : count;
     });
     return mean.build(builder).getResult(0);
   }
@@ -171,10 +197,11 @@ private:
   Expr repaired(unsigned number, ValueRange run) {
     const Moment &moment = plan.moments[number];
     Expr from = runningOf(run);
+    Type type = stateOf(run, number)->type;
     Expr factor = shared(moment, from, [&](Expr m, Expr to) {
-      return rescaling(plan, moment.weight, m, to);
+      return rescaling(plan, moment.weight, m, to, type);
     });
-    Expr shift = difference(plan.isMean() ? from : finitePart(from), p);
+    Expr shift = difference(plan.isMean() ? from : finitePart(from), p, type);
     return repair(
         plan, number, [&](unsigned other) { return stateOf(run, other); },
         factor, substitute(shift, moment.point));
@@ -202,9 +229,13 @@ private:
       return reducing(domain, combiner.accumulate(state, term))
           .build(builder)
           .getResult(0);
+    auto plusState = [&](Expr part) {
+      return acrossBlocks(plan, moment, step)(convert(part, state->type),
+                                              state);
+    };
     if (term->number() == 1.0)
       return domain.createState(builder,
-                                combiner(state, countOf(domain, term->type)));
+                                plusState(countOf(domain, term->type)));
 
     // A block's sum is taken once for all the rows that share it.
     AxisSet kept = term->axes & domain.parallelAxes();
@@ -214,20 +245,22 @@ private:
                                           : combiner.identity(),
                             term));
     Output &total = sum.outputs[0];
-    if (kept != domain.parallelAxes())
+    // Beside a wider state, the terms would fill only half of each vector.
+    if (kept != domain.parallelAxes() || state->type != term->type)
       return domain.createState(
-          builder, combiner(state, pool.read(sum.build(builder).getResult(0),
-                                             total.indices)));
-    total.value = combiner(total.value, state);
+          builder,
+          plusState(pool.read(sum.build(builder).getResult(0), total.indices)));
+    total.value = plusState(total.value);
     return sum.build(builder).getResult(0);
   }
 
   OpBuilder &builder;
   const Plan &plan;
   ExprPool &pool;
+  int64_t step;
   SmallVector<unsigned> carried;
   std::optional<BlockView> block;
-  Expr p = nullptr;
+  Expr p = nullptr, veto = nullptr;
   SmallVector<Value> states, guards;
   DenseMap<Expr, Expr> stored;
 };
@@ -237,16 +270,18 @@ void softmax::buildFold(PatternRewriter &rewriter, Plan &plan, int64_t step) {
   const Stage &rows = plan.statistic;
   SmallVector<Value> inits{rows.createState(rewriter, plan.start())};
   for (unsigned number : carriedBy(plan)) {
-    const Stage &stage = plan.moments[number].stage;
-    inits.push_back(stage.createState(rewriter, combinerOf(stage)->identity()));
+    const Moment &moment = plan.moments[number];
+    inits.push_back(moment.stage.createState(
+        rewriter, acrossBlocks(plan, moment, step).identity()));
   }
+  Expr veto = createVeto(rewriter, plan);
   auto loop = LoopOp::create(rewriter, rows.loc, rows.axes[plan.axis].extent,
                              step, /*parallel=*/false, inits);
   rewriter.setInsertionPointToEnd(loop.getBody());
-  Step(rewriter, plan).fold(loop);
+  Step(rewriter, plan, step).fold(loop, veto);
 
   auto [first, second] = loop.createMerge(rewriter);
-  Step(rewriter, plan).merge({first, second});
+  Step(rewriter, plan, step).merge({first, second});
 
   rewriter.setInsertionPointAfter(loop);
   for (auto [number, state] :

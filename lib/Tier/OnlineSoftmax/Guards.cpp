@@ -1,6 +1,8 @@
 //===- Guards.cpp - When a block of a fold changes nothing ----------------===//
 
+#include "Linear.h"
 #include "Plan.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
 using namespace refold::softmax;
@@ -41,7 +43,7 @@ static bool ignoresFinite(const Plan &plan) {
          });
 }
 
-static Expr isNear(const Plan &plan, Expr score, Expr maximum) {
+Expr softmax::isNear(const Plan &plan, Expr score, Expr maximum) {
   ExprPool &pool = plan.pool();
   score = convert(score, maximum->type);
   Expr gap =
@@ -50,13 +52,29 @@ static Expr isNear(const Plan &plan, Expr score, Expr maximum) {
                  pool.number(gap->type, maskedExponent / *slowestRate(plan)));
 }
 
+/// Whether `x` cannot be the largest float, or its negative.
+static bool isScaledDown(Expr x) {
+  constexpr double most = 0.75;
+  if (x->is<arith::ExtFOp>())
+    return true;
+  if (!x->is<arith::MulFOp, arith::DivFOp>())
+    return false;
+  double scale = std::abs(x->operands[1]->number().value_or(NAN));
+  if (x->is<arith::DivFOp>())
+    scale = 1 / scale;
+  return scale <= most ||
+         (x->operands[0]->is<math::TanhOp>() && scale < -maskedExponent);
+}
+
 /// x + select(c, 0, lowest)  is at most  select(c, inf, -2^100)
 ///
-/// No number but the largest brings the lowest one back above that. Returns
-/// null for any other `addend`, and for a type with the range of f16.
-static Expr boundOfSum(const Plan &plan, Expr addend) {
+/// No finite x but the largest brings the lowest float back above that. Returns
+/// null if x may be that, for any other `addend`, and for a type with the range
+/// of f16.
+static Expr boundOfSum(const Plan &plan, Expr x, Expr addend) {
   constexpr double far = 0x1p100;
-  if (!addend->is<arith::SelectOp>())
+  if (!addend->is<arith::SelectOp>() ||
+      !(plan.options.approximates() || isScaledDown(x)))
     return nullptr;
   double largest =
       APFloat::getLargest(cast<FloatType>(addend->type).getFloatSemantics())
@@ -100,11 +118,12 @@ static Expr isLive(const Plan &plan, Expr value, Expr maximum) {
   }
   // An infinity survives what follows. A finite fill may not.
   if (value->is<arith::AddFOp>()) {
-    auto isLiveAddend = [&](Expr addend) {
-      Expr bound = maximum ? boundOfSum(plan, addend) : nullptr;
+    auto isLiveAddend = [&](Expr addend, Expr other) {
+      Expr bound = maximum ? boundOfSum(plan, other, addend) : nullptr;
       return isLive(plan, bound ? bound : addend, bound ? maximum : nullptr);
     };
-    return both(isLiveAddend(operands[0]), isLiveAddend(operands[1]));
+    return both(isLiveAddend(operands[0], operands[1]),
+                isLiveAddend(operands[1], operands[0]));
   }
   if (value->is<arith::SubFOp, arith::TruncFOp>() ||
       (value->is<arith::MulFOp, arith::DivFOp>() &&
@@ -129,7 +148,9 @@ Expr softmax::liveBeforeScores(const Plan &plan, Expr runningMaximum) {
 }
 
 // A mask that is added may be finite, and only the sum tells whether it masks.
-bool softmax::testsAfterScores(const Plan &plan) {
+// A score that is merely far from the maximum is not masked: its weight of 0
+// still passes a NaN on.
+Expr softmax::escapesAddedMasks(const Plan &plan) {
   using Kind = arith::AtomicRMWKind;
   auto isMask = [&](Expr addend) {
     auto mayMask = [&](Expr part) {
@@ -140,16 +161,65 @@ bool softmax::testsAfterScores(const Plan &plan) {
     return !readsPulled(plan, addend, plan.statistic.identity()) &&
            anyPart(addend, mayMask);
   };
-  return ignoresFinite(plan) &&
-         llvm::is_contained({Kind::maximumf, Kind::minimumf},
-                            plan.combiner.kind) &&
-         anyPart(plan.score, [&](Expr part) {
-           return part->is<arith::AddFOp>() &&
-                  llvm::count_if(part->operands, isMask) == 1;
-         });
+  if (!ignoresFinite(plan) ||
+      !llvm::is_contained({Kind::maximumf, Kind::minimumf}, plan.combiner.kind))
+    return nullptr;
+  Expr escapes = nullptr;
+  walk(plan.score, [&](Expr part) {
+    if (!part->is<arith::AddFOp>() ||
+        llvm::count_if(part->operands, isMask) != 1)
+      return;
+    Expr mask = *llvm::find_if(part->operands, isMask);
+    Expr isOpen = plan.options.approximates()
+                      ? plan.pool().boolean(false)
+                      : isNear(plan, mask, plan.pool().number(mask->type, 0));
+    escapes = escapes ? both(escapes, isOpen) : isOpen;
+  });
+  return escapes;
 }
 
-Expr softmax::liveAfterScores(const Plan &plan, Expr blockMaximum,
-                              Expr runningMaximum) {
-  return isNear(plan, blockMaximum, runningMaximum);
+/// Whether the masks only test indices, and leave the diagonal of a square.
+/// Then some row shows what is in each column.
+static bool keepsDiagonal(const Plan &plan, Expr live) {
+  const Stage &rows = plan.statistic;
+  return llvm::any_of(llvm::enumerate(rows.axes), [&](auto axis) {
+    Indices diagonal = rows.identity();
+    diagonal[axis.index()] = diagonal[plan.axis];
+    return !axis.value().reduces &&
+           axis.value().extent == rows.axes[plan.axis].extent &&
+           substitute(live, diagonal)->isBool(true);
+  });
+}
+
+Expr softmax::createVeto(OpBuilder &builder, const Plan &plan) {
+  ExprPool &pool = plan.pool();
+  Expr veto = pool.boolean(false);
+  if (!plan.options.training || plan.options.approximates())
+    return veto;
+  Expr live = liveBeforeScores(plan, pool.argument(0, plan.score->type));
+  if (!escapesAddedMasks(plan) && (!live || keepsDiagonal(plan, live)))
+    return veto;
+  // Scores in memory would take as long to check as to use.
+  Exprs operands;
+  for (Expr scores : storedScores(plan))
+    operands.append(Stage(pool, producerOf(scores)).roots());
+  if (operands.empty())
+    return pool.boolean(true);
+  for (const Moment &moment : plan.moments)
+    for (Expr access : accessesOf(moment.term))
+      if (moment.weight &&
+          !contains(substitute(plan.score, moment.point), access))
+        operands.push_back(access);
+
+  llvm::SetVector<Value> arrays;
+  for (Expr access : accessesOf(operands))
+    if (isa<FloatType>(access->type))
+      arrays.insert(access->source);
+  for (Value array : arrays) {
+    Stage whole = stageLike(builder, pool, plan.statistic.loc, array);
+    Expr element = pool.read(array, whole.outputs[0].indices);
+    Stage any = anyOver(whole, 0, whole.allAxes(), negate(isFinite(element)));
+    veto = either(veto, pool.read(any.build(builder).getResult(0), {}));
+  }
+  return veto;
 }

@@ -29,6 +29,9 @@ static unsigned intern(Plan &plan, const Moment &moment) {
 static unsigned internPowers(Plan &plan, const Follower &follower,
                              const Monomial &part) {
   Moment moment{follower.stage, follower.point, nullptr, part.weight};
+  if (Type type = part.term->type; type != moment.stage.inits()[0]->type)
+    moment.stage.accumulators = {
+        accumulateWith<arith::AddFOp>(plan.pool().number(type, 0), part.term)};
   // A contraction of other terms, such as a bias or another softmax, is better
   // off alone.
   moment.carried =
@@ -82,6 +85,17 @@ static unsigned internFlag(Plan &plan, const Follower &sum, Expr guard) {
   return intern(plan, flag);
 }
 
+/// Interns the score of `sum` that has the least weight.
+static unsigned internFarthest(Plan &plan, const Follower &sum) {
+  Expr score = substitute(plan.score, sum.point);
+  Moment farthest{sum.stage, sum.point, score};
+  farthest.stage.accumulators = {
+      (plan.sign > 0 ? accumulateWith<arith::MinimumFOp>
+                     : accumulateWith<arith::MaximumFOp>)(score, score)};
+  farthest.carried = true;
+  return intern(plan, farthest);
+}
+
 /// sum_j x_j  =  sum_j d_j + p * sum_j 1
 static Follower sumOfScores(const Plan &plan) {
   ExprPool &pool = plan.pool();
@@ -99,6 +113,9 @@ void softmax::collectMoments(Plan &plan) {
   for (Follower &follower : plan.followers)
     for (Monomial &part : follower.parts)
       part.moment = internPowers(plan, follower, part);
+  for (Follower &follower : plan.followers)
+    if (follower.logged)
+      follower.farthest = internFarthest(plan, follower);
   for (Follower &follower : plan.followers)
     for (Monomial &part : follower.parts)
       if (!alwaysLeavesTerm(follower.stage, *asAxis(follower.point[plan.axis]),

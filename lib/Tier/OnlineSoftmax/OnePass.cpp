@@ -68,12 +68,13 @@ void softmax::buildOnePass(PatternRewriter &rewriter, Plan &plan) {
     auto repaired = [&](unsigned run) {
       return repair(
           plan, number, [&](unsigned other) { return stateOf(run, other); },
-          weight ? rescaling(plan, weight, runs[run], pivot) : nullptr,
-          difference(finitePart(runs[run]), pivot));
+          weight ? rescaling(plan, weight, runs[run], pivot, term->type)
+                 : nullptr,
+          difference(finitePart(runs[run]), pivot, term->type));
     };
+    Combiner combiner = *combinerOf(moment.stage);
     pass.accumulators.push_back(
-        {pool.number(term->type, 0), term,
-         pool.apply<arith::AddFOp>({repaired(0), repaired(1)})});
+        {startOf(combiner), term, combiner(repaired(0), repaired(1))});
     Indices indices = moment.stage.indicesOf(moment.stage.parallelAxes());
     for (AffineExpr &index : indices)
       index = index.replaceDims(inverse);

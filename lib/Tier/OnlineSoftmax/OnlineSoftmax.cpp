@@ -13,8 +13,10 @@ struct Fuse : StagePattern {
   static constexpr int64_t noBlocks = 0, noPass = -1;
 
   /// With a `target`, the size is automatic and the rewrite has to pay.
-  Fuse(MLIRContext *context, int64_t form, int64_t block, TargetAttr target)
-      : StagePattern(context), form(form), block(block), target(target) {
+  Fuse(MLIRContext *context, int64_t form, int64_t block, TargetAttr target,
+       const TierOptions &options)
+      : StagePattern(context), form(form), block(block), target(target),
+        options(options) {
     std::string fused = "a reduction and its sums run in one pass, ";
     setDebugName(StringAttr::get(
         context, form == noPass ? "a factor leaves the sum"
@@ -28,7 +30,7 @@ struct Fuse : StagePattern {
                              PatternRewriter &rewriter) const override {
     std::optional<Choice> choice = matchChoice(stage);
     FailureOr<Plan> plan =
-        makePlan(rewriter, op, choice ? choice->stage : stage, block);
+        makePlan(rewriter, op, choice ? choice->stage : stage, block, options);
     if (failed(plan))
       return failure();
     if (target)
@@ -88,6 +90,7 @@ struct Fuse : StagePattern {
 
   int64_t form, block;
   TargetAttr target;
+  TierOptions options;
 };
 } // namespace
 
@@ -103,7 +106,7 @@ static void populate(RewritePatternSet &patterns, const TierOptions &options,
       forms.insert(std::max<int64_t>(1, block >> halved));
   for (int64_t form : forms)
     patterns.add<Fuse>(patterns.getContext(), form, block,
-                       automatic ? target : nullptr);
+                       automatic ? target : nullptr, options);
 }
 
 TierMember refold::onlineSoftmaxMember() {

@@ -31,11 +31,15 @@ static bool isScan(const Follower &sum) {
          });
 }
 
-/// Why the contraction `sum` is faster outside the pass, or nothing.
+/// Why `sum` is faster outside the pass, or nothing.
 static StringRef whyCostly(const Plan &plan, const Follower &sum) {
+  const Monomial &part = sum.parts[0];
+  if (!sum.isContraction())
+    return !plan.needsRepair() && part.term->type != sum.stage.terms()[0]->type
+               ? "without its factor the sum would need f64, which is slower"
+               : "";
   // It would pay for a repair in every block, and for each monomial in full.
   // Only softmax wins that back, by never storing its weights.
-  const Monomial &part = sum.parts[0];
   if (sum.parts.size() > 1 || part.power > 0 ||
       (!part.weight && plan.needsRepair()))
     return "the contraction is faster on finished operands";
@@ -50,7 +54,7 @@ static StringRef whyCostly(const Plan &plan, const Follower &sum) {
 
 void softmax::dropCostlySums(PatternRewriter &rewriter, Plan &plan) {
   auto reasons = llvm::map_to_vector(plan.followers, [&](const Follower &sum) {
-    return sum.isContraction() ? whyCostly(plan, sum) : "";
+    return whyCostly(plan, sum);
   });
   for (auto [sum, reason] :
        llvm::zip(std::exchange(plan.followers, {}), reasons))
@@ -104,7 +108,9 @@ llvm::Expected<int64_t> softmax::chooseBlock(const Plan &plan,
                target.getL2Bytes();
   bool isLong = length.value_or(INT64_MAX) > streamingBlock(target);
 
-  if (!plan.isMean() && row < 16 && weightsEscape(plan))
+  // Two log-softmaxes of equal scores have to be equal, though a divergence
+  // needs the weights of just one of them.
+  if (!plan.isMean() && row < 16 && weightsEscape(plan) && !hasLogarithm(plan))
     return plan.refused
                ? llvm::createStringError(
                      "a sum that cannot join the pass needs every weight")

@@ -4,6 +4,7 @@
 #include "Linear.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Analysis/IndexTests.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
@@ -185,13 +186,11 @@ static llvm::Error follow(const Plan &plan, Follower &sum, const OpSet &late) {
     }
     if (!fits)
       continue;
-    llvm::Expected<Polynomial> parts =
+    llvm::Error error =
         expandTerm(plan, sum, expandFollower(plan, term, sum.point), isLate);
-    if (parts) {
-      sum.parts = *parts;
+    if (!error)
       return llvm::Error::success();
-    }
-    reason = toString(parts.takeError());
+    reason = toString(std::move(error));
     if (plan.isMean() && !subtracts(term, uses[0]))
       reason.clear();
   } while (std::next_permutation(theirs.begin(), theirs.end()));
@@ -239,7 +238,8 @@ static unsigned axisToCut(const Stage &stage, int64_t block) {
 }
 
 FailureOr<Plan> softmax::makePlan(PatternRewriter &rewriter, StageOp op,
-                                  const Stage &stage, int64_t block) {
+                                  const Stage &stage, int64_t block,
+                                  const TierOptions &options) {
   std::optional<Combiner> combiner = soleCombiner(stage);
   std::optional<double> sign =
       combiner ? signOf(stage, *combiner) : std::nullopt;
@@ -247,7 +247,7 @@ FailureOr<Plan> softmax::makePlan(PatternRewriter &rewriter, StageOp op,
   if (!sign || op->getParentOfType<LoopOp>())
     return failure();
 
-  Plan plan(op, stage, *combiner);
+  Plan plan(op, stage, *combiner, options);
   plan.sign = *sign;
   plan.score =
       expandLikeScore(plan, stage.accumulators[0].term, stage.identity());
@@ -313,6 +313,21 @@ bool softmax::weightsEscape(const Plan &plan) {
   });
 }
 
+bool softmax::hasLogarithm(const Plan &plan) {
+  return llvm::any_of(plan.followers, [&](const Follower &sum) {
+    auto isLogarithm = [&](Expr part) {
+      return part->is<math::LogOp, math::Log2Op>() &&
+             llvm::all_of(readsOf(part), [&](Expr read) {
+               return producerOf(read) == sum.op;
+             });
+    };
+    return llvm::any_of(sum.op->getUsers(), [&](Operation *user) {
+      auto op = dyn_cast<StageOp>(user);
+      return op && anyPart(Stage(plan.pool(), op).roots(), isLogarithm);
+    });
+  });
+}
+
 bool softmax::mayPull(const Plan &plan, StageOp producer) {
   OpSet found;
   found.insert(producer);
@@ -338,6 +353,27 @@ Exprs softmax::storedScores(const Plan &plan) {
   });
 }
 
+/// Whether `sibling` runs along j, and finds each score that it reads in the
+/// block that the pass has at hand. A diagonal does not: its row moves with j.
+static bool walksAlong(const Plan &plan, const Follower &sibling) {
+  if (llvm::is_contained(sibling.point, AffineExpr()))
+    return false;
+  const Stage &stage = sibling.stage;
+  std::optional<unsigned> j = asAxis(sibling.point[plan.axis]);
+  if (!j || !stage.axes[*j].reduces)
+    return false;
+  for (auto [position, axis, index] :
+       llvm::enumerate(plan.statistic.axes, sibling.point)) {
+    AffineExpr last = plan.pool().symbol(axis.extent) - 1;
+    if (position == plan.axis
+            ? stage.axes[*j].extent != axis.extent
+            : index.isFunctionOfDim(*j) ||
+                  !unlessKnown(stage, last - index)->isBool(true))
+      return false;
+  }
+  return true;
+}
+
 void softmax::addSiblings(Plan &plan) {
   const Stage &rows = plan.statistic;
   for (Expr scores : storedScores(plan)) {
@@ -357,11 +393,7 @@ void softmax::addSiblings(Plan &plan) {
       for (Expr read : readsOf(term))
         if (read->source == scores->source)
           unify(scores->indices, read->indices, sibling.point);
-      if (llvm::is_contained(sibling.point, AffineExpr()))
-        continue;
-      std::optional<unsigned> axis = asAxis(sibling.point[plan.axis]);
-      if (!axis || !sibling.stage.axes[*axis].reduces ||
-          sibling.stage.axes[*axis].extent != rows.axes[plan.axis].extent)
+      if (!walksAlong(plan, sibling))
         continue;
       sibling.parts = {plainMonomial(expandLikeScore(plan, term, sibling.point),
                                      plan.score->type)};

@@ -20,13 +20,19 @@
 // source's own expressions at x = p and at x = M. So only differences are
 // evaluated, and a row with no finite maximum gets what the source makes of it.
 //
+// The moments are summed apart, and about a pivot that may be far from M. So
+// they can cancel or overflow where the source's sum does not. Such moments are
+// kept in f64, and a sum that even this cannot serve is declined.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef REFOLD_LIB_TIER_ONLINESOFTMAX_PLAN_H
 #define REFOLD_LIB_TIER_ONLINESOFTMAX_PLAN_H
 
 #include "refold/Analysis/Combiners.h"
+#include "refold/Analysis/Finite.h"
 #include "refold/Dialect/Refold/BlockView.h"
+#include "refold/Tier/Tier.h"
 #include "llvm/Support/Error.h"
 
 namespace refold::softmax {
@@ -86,6 +92,11 @@ struct Follower {
   /// Where each axis of the statistic lies among the axes of this stage.
   Indices point;
   Polynomial parts;
+  /// The source's term, of the score argument, if it takes the logarithm of a
+  /// weight. That is infinite where the weight underflows, though no moment is.
+  Expr logged = nullptr;
+  /// The position in `Plan::moments` of the score that would show it first.
+  unsigned farthest = 0;
   /// A sibling does not depend on M, and may have any combiner.
   bool isSibling = false;
 
@@ -111,12 +122,14 @@ struct Moment {
 };
 
 struct Plan {
-  Plan(StageOp op, const Stage &statistic, Combiner combiner)
-      : op(op), statistic(statistic), combiner(combiner) {}
+  Plan(StageOp op, const Stage &statistic, Combiner combiner,
+       const TierOptions &options)
+      : op(op), statistic(statistic), combiner(combiner), options(options) {}
 
   StageOp op;
   Stage statistic;
   Combiner combiner;
+  const TierOptions &options;
   /// 1 for a maximum, -1 for a minimum, and 0 for a sum.
   double sign = 0;
   /// j, which is the reduction axis that is cut into blocks.
@@ -169,13 +182,13 @@ bool nanSpoilsAll(const Plan &plan, Expr mask);
 /// Finds the sums that depend on `op`, and reports those with no repair. Fails
 /// if none is left.
 FailureOr<Plan> makePlan(PatternRewriter &rewriter, StageOp op,
-                         const Stage &stage, int64_t block);
+                         const Stage &stage, int64_t block,
+                         const TierOptions &options);
 
-/// Takes `term` apart, or gives the reason why the repair law does not hold.
-/// `isLate` says which reads depend on M.
-llvm::Expected<Polynomial> expandTerm(const Plan &plan, const Follower &sum,
-                                      Expr term,
-                                      function_ref<bool(Expr)> isLate);
+/// Takes `term` apart into the parts of `sum`, or gives the reason why the
+/// repair law does not hold. `isLate` says which reads depend on M.
+llvm::Error expandTerm(const Plan &plan, Follower &sum, Expr term,
+                       function_ref<bool(Expr)> isLate);
 
 /// The reads of the reductions that the scores are made from.
 Exprs storedScores(const Plan &plan);
@@ -186,6 +199,8 @@ void findGatherers(Plan &plan);
 /// Whether something else needs each exponential. With no repair, any value for
 /// each j that depends on M counts.
 bool weightsEscape(const Plan &plan);
+/// Whether the logarithm of one of the sums is taken, as in a log-softmax.
+bool hasLogarithm(const Plan &plan);
 /// Whether a fold computes `producer` block by block, where it can. What is
 /// stored anyway is not computed twice.
 bool mayPull(const Plan &plan, StageOp producer);
@@ -209,26 +224,35 @@ int64_t streamingBlock(TargetAttr target);
 constexpr int64_t mostHalvings = 2;
 
 /// Conditions under which a block matters, over the axes of the statistic, or
-/// null. One is asked before the scores are computed, and one of their maximum.
+/// null. One is asked before the scores are computed. If a finite mask may be
+/// added to them, a block then matters where that does not mask, or where its
+/// maximum is near the running one.
 Expr liveBeforeScores(const Plan &plan, Expr runningMaximum);
-bool testsAfterScores(const Plan &plan);
-Expr liveAfterScores(const Plan &plan, Expr blockMaximum, Expr runningMaximum);
+Expr escapesAddedMasks(const Plan &plan);
+Expr isNear(const Plan &plan, Expr score, Expr maximum);
+/// Creates the test that no block may be skipped: in training, a NaN behind a
+/// mask would spoil the gradients and leave the result finite.
+Expr createVeto(OpBuilder &builder, const Plan &plan);
 
 //===----------------------------------------------------------------------===//
 // The law
 //===----------------------------------------------------------------------===//
 
+/// The value of a moment with no terms.
+Expr startOf(const Combiner &combiner);
 /// `value` if that is finite, else 0.
 Expr finitePart(Expr value);
 /// What a moment counts as beside a higher one.
 Expr asLowerMoment(const Plan &plan, Expr value);
-/// `left - right`, in f32 or wider.
-Expr difference(Expr left, Expr right);
+/// `left - right`, in f32 or wider. It is in f64 if `wanted` is that.
+Expr difference(Expr left, Expr right, Type wanted = nullptr);
 Expr weightOf(Weight weight, Expr score, Expr pivot);
 /// `term` at one score.
 Expr bindTerm(Expr term, Expr score, Expr weight, Expr pivot);
-/// exp(k * e), when the running statistic `from` gives way to `pivot`.
-Expr rescaling(const Plan &plan, Weight weight, Expr from, Expr pivot);
+/// exp(k * e), when the running statistic `from` gives way to `pivot`, for a
+/// moment that is kept as a `state`.
+Expr rescaling(const Plan &plan, Weight weight, Expr from, Expr pivot,
+               Type state);
 /// s_n', given each moment's state, exp(k * e) if there is one, and e.
 Expr repair(const Plan &plan, unsigned moment,
             function_ref<Expr(unsigned)> state, Expr rescaling, Expr shift);

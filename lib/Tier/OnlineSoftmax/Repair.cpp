@@ -2,44 +2,70 @@
 
 #include "Plan.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include <numbers>
 
 using namespace refold;
 using namespace refold::softmax;
 using arith::CmpFPredicate;
 
-Expr softmax::finitePart(Expr value) {
-  ExprPool &pool = *value->pool;
-  Expr finite = compare(CmpFPredicate::OLT, pool.apply<math::AbsFOp>({value}),
-                        pool.number(value->type, INFINITY));
-  return select(finite, value, pool.number(value->type, 0));
+Expr softmax::startOf(const Combiner &combiner) {
+  return combiner.kind == arith::AtomicRMWKind::addf
+             ? combiner.op->pool->number(combiner.op->type, 0)
+             : combiner.identity();
 }
 
-Expr softmax::difference(Expr left, Expr right) {
+Expr softmax::finitePart(Expr value) {
+  return select(isFinite(value), value, value->pool->number(value->type, 0));
+}
+
+Expr softmax::difference(Expr left, Expr right, Type wanted) {
   ExprPool &pool = *left->pool;
-  Type type =
-      left->type.isF64() ? left->type : Float32Type::get(pool.getContext());
+  Type type = wanted && wanted.isF64() ? wanted : left->type;
+  if (!type.isF64())
+    type = Float32Type::get(pool.getContext());
   return pool.apply<arith::SubFOp>({convert(left, type), convert(right, type)});
+}
+
+static Expr exponentOf(Weight weight, Expr score, Expr pivot) {
+  return score->pool->apply<arith::MulFOp>(
+      {convert(difference(score, pivot), weight.rate->type), weight.rate});
 }
 
 // Beside a largest weight of 1, the last bit and the denormals of the others do
 // not show. `afn` lets a back end drop them.
 Expr softmax::weightOf(Weight weight, Expr score, Expr pivot) {
   ExprPool &pool = *score->pool;
-  Expr exponent = pool.apply<arith::MulFOp>(
-      {convert(difference(score, pivot), weight.rate->type), weight.rate});
+  Expr exponent = exponentOf(weight, score, pivot);
   Expr value = weight.baseTwo ? pool.apply<math::Exp2Op>({exponent})
                               : pool.apply<math::ExpOp>({exponent});
   return weight.falls ? withFlags(value, arith::FastMathFlags::afn) : value;
 }
 
+/// The weight as a `wide`. Scores that rise slowly rescale a sum by nearly 1
+/// again and again, so the error has to be small beside the distance from 1.
+static Expr widenedWeight(Weight weight, Expr score, Expr pivot, Type wide) {
+  ExprPool &pool = *score->pool;
+  Type type = weight.rate->type;
+  Expr exponent = pool.apply<arith::MulFOp>(
+      {exponentOf(weight, score, pivot),
+       pool.number(type, weight.baseTwo ? std::numbers::ln2 : 1)});
+  Expr nearOne = pool.apply<arith::AddFOp>(
+      {convert(pool.apply<math::ExpM1Op>({exponent}), wide),
+       pool.number(wide, 1)});
+  return select(compare(CmpFPredicate::OGT, exponent, pool.number(type, -0.5)),
+                nearOne, convert(weightOf(weight, score, pivot), wide));
+}
+
 // Before any finite term the sum is relative to 0, and is 0 or not finite.
-Expr softmax::rescaling(const Plan &plan, Weight weight, Expr from,
-                        Expr pivot) {
+Expr softmax::rescaling(const Plan &plan, Weight weight, Expr from, Expr pivot,
+                        Type state) {
   ExprPool &pool = plan.pool();
   Expr started = compare(CmpFPredicate::ONE, from,
                          pool.number(from->type, -plan.sign * INFINITY));
-  return select(started, weightOf(weight, from, pivot),
-                pool.number(weight.rate->type, 1));
+  Expr factor = state.isF64() && !weight.rate->type.isF64()
+                    ? widenedWeight(weight, from, pivot, state)
+                    : weightOf(weight, from, pivot);
+  return select(started, factor, pool.number(factor->type, 1));
 }
 
 // Where a lower moment is not finite, s_n is not either. About an extreme, s_n
@@ -82,7 +108,8 @@ Expr softmax::join(const Plan &plan, std::array<Expr, 2> runs,
   ExprPool &pool = plan.pool();
   Expr share = pool.apply<arith::DivFOp>(
       {count(1), pool.apply<arith::AddFOp>({count(0), count(1)})});
-  Expr step = pool.apply<arith::MulFOp>({difference(runs[1], runs[0]), share});
+  Expr step = pool.apply<arith::MulFOp>(
+      {difference(runs[1], runs[0]), convert(share, runs[0]->type)});
   return finitePart(pool.apply<arith::AddFOp>({runs[0], step}));
 }
 
@@ -93,7 +120,7 @@ Expr softmax::bindTerm(Expr term, Expr score, Expr weight, Expr pivot) {
     return convert(part->position == scoreArgument ? score
                    : part->position == weightArgument
                        ? weight
-                       : difference(score, pivot),
+                       : difference(score, pivot, part->type),
                    part->type);
   });
 }

@@ -93,20 +93,21 @@ static Expr orientLike(Expr model, Expr value) {
 namespace {
 class Expansion {
 public:
+  /// With `inDoubles`, everything but the exponentials is computed in f64.
   Expansion(const Plan &plan, const Follower &sum, Expr term,
-            function_ref<bool(Expr)> isLate)
-      : plan(plan), pool(plan.pool()), isLate(isLate),
+            function_ref<bool(Expr)> isLate, bool inDoubles)
+      : plan(plan), pool(plan.pool()), isLate(isLate), inDoubles(inDoubles),
         reduced(sum.stage.reductionAxes()),
         score(substitute(plan.score, sum.point)),
         x(pool.argument(scoreArgument, score->type)),
         wide(Float32Type::get(pool.getContext())) {
-    walk({term, score}, [&](Expr part) {
-      if (part->type.isF64())
-        wide = part->type;
-    });
-    parts = expand(orientLike(score, term), pool.boolean(true));
+    if (inDoubles ||
+        anyPart({term, score}, [](Expr part) { return part->type.isF64(); }))
+      wide = Float64Type::get(pool.getContext());
+    term = orientLike(score, term);
+    parts = expand(term, pool.boolean(true));
     for (Monomial &part : parts) {
-      part.term = convert(part.term, term->type);
+      part.term = convert(part.term, inDoubles ? wide : term->type);
       // Only a weight that falls keeps the terms that count near the pivot.
       if (part.power > 1 && !part.weight.falls && !plan.isMean())
         refuse("higher moments about the {0} would cancel");
@@ -114,9 +115,21 @@ public:
       if (part.power > 1 && plan.isMean() && (part.term->axes & reduced))
         refuse("weighted higher moments about the {0} would cancel");
     }
+    if (plan.options.approximates())
+      return;
+    // The source may cancel term by term, as a divergence of equal scores does.
+    // A bias, which a layer norm adds before a contraction, is no such term.
+    if (addsUnlikeTerms && !(plan.isMean() && sum.isContraction()))
+      refuse("summed apart, the parts of its term could cancel");
+    if (takesLogarithm)
+      logged = withScore(term, pool.boolean(true));
+    if (logged && (logged->axes & reduced))
+      refuse("the logarithm of a weight is infinite where that underflows, and "
+             "other factors decide what becomes of it");
   }
 
   Polynomial parts;
+  Expr logged = nullptr;
   std::string refusal;
 
 private:
@@ -164,7 +177,7 @@ private:
   /// The product of a weight that is at most 1 may stay in the source's type.
   /// Anything else might leave a narrow type's range, once f is gone.
   Type typeFor(const Monomial &part, Type source) const {
-    return part.weight.falls && part.power == 0 ? source : wide;
+    return part.weight.falls && part.power == 0 && !inDoubles ? source : wide;
   }
 
   /// `value` with the score argument in the place of the score.
@@ -274,6 +287,7 @@ private:
         add(sum, part);
       }
     }
+    addsUnlikeTerms |= isMixed(sum);
     return sum;
   }
 
@@ -420,6 +434,9 @@ private:
           return !isCast(e) && e->kind != ExprKind::Argument;
         }))
       return refuse("the {0} is in a logarithm of more than an exponential");
+    if (!part.weight.falls && !plan.options.approximates())
+      return refuse("a weight in a logarithm may overflow");
+    takesLogarithm = true;
     auto unit = [](bool two) { return two ? std::numbers::ln2 : 1; };
     Expr atPivot = times(scaleOf(part), convert(part.exponential, wide));
     return line(pool.apply(*value->name, wide, {atPivot}),
@@ -431,6 +448,7 @@ private:
   const Plan &plan;
   ExprPool &pool;
   function_ref<bool(Expr)> isLate;
+  bool inDoubles, addsUnlikeTerms = false, takesLogarithm = false;
   AxisSet reduced;
   Expr score, x;
   /// The type of f, and of the terms that are not just weighted.
@@ -439,11 +457,46 @@ private:
 };
 } // namespace
 
-llvm::Expected<Polynomial>
-softmax::expandTerm(const Plan &plan, const Follower &sum, Expr term,
-                    function_ref<bool(Expr)> isLate) {
-  Expansion expansion(plan, sum, term, isLate);
-  if (!expansion.refusal.empty())
-    return llvm::createStringError(expansion.refusal);
-  return expansion.parts;
+/// Whether `term` has a factor a_j besides its masks.
+static bool hasData(Expr term) {
+  return term->is<arith::SelectOp>()
+             ? hasData(term->operands[1]) || hasData(term->operands[2])
+         : term->isLeaf() || term->kind == ExprKind::Gather
+             ? term->axes != 0
+             : llvm::any_of(term->operands, hasData);
+}
+
+/// Whether the moments of `part` could cancel or overflow, in the type of the
+/// source's sum, where that does not.
+static bool isDelicate(const Plan &plan, const Follower &sum,
+                       const Monomial &part) {
+  if (part.power == 0)
+    // While a finite mask is the pivot, the terms that it hides weigh 1 each.
+    return !sum.isContraction() && hasData(part.term);
+  // The terms that count lie near a mean, or near the top of falling weights.
+  return hasData(part.term) ||
+         !(plan.isMean() || (part.weight.falls && part.power == 1));
+}
+
+llvm::Error softmax::expandTerm(const Plan &plan, Follower &sum, Expr term,
+                                function_ref<bool(Expr)> isLate) {
+  auto expandIn = [&](bool doubles) -> llvm::Error {
+    Expansion expansion(plan, sum, term, isLate, doubles);
+    sum.parts = expansion.parts;
+    sum.logged = expansion.logged;
+    return expansion.refusal.empty()
+               ? llvm::Error::success()
+               : llvm::createStringError(expansion.refusal);
+  };
+  if (llvm::Error error = expandIn(/*doubles=*/false))
+    return error;
+  if (plan.options.approximates() ||
+      llvm::none_of(sum.parts, [&](const Monomial &part) {
+        return isDelicate(plan, sum, part);
+      }))
+    return llvm::Error::success();
+  if (term->type.isF64())
+    return llvm::createStringError(
+        "its moments could cancel or overflow, and no type is wider than f64");
+  return expandIn(/*doubles=*/true);
 }

@@ -8,6 +8,7 @@
 #include "Plan.h"
 #include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Cost.h"
 
@@ -37,6 +38,19 @@ static Expr pad(Expr value, AxisSet axes) {
   });
 }
 
+/// `decay` as a `type`. Each chunk multiplies the state by it, so its rounding
+/// in a narrower type would add up.
+static Expr widen(Expr decay, Type type) {
+  if (decay->type == type ||
+      !decay->is<arith::MulFOp, arith::DivFOp, math::ExpOp, math::Exp2Op,
+                 math::PowFOp>())
+    return convert(decay, type);
+  return decay->pool->apply(
+      *decay->name, type,
+      llvm::map_to_vector(decay->operands,
+                          [&](Expr operand) { return widen(operand, type); }));
+}
+
 namespace {
 /// What the loop carries for one sum, as reads.
 class Carried {
@@ -49,8 +63,9 @@ public:
     };
     for (const Product &product : plan.products) {
       states.push_back(take(plan.stateAxes(product)));
-      decayed.push_back(product.decays() ? take(decayAxes(plan, product))
-                                         : product.decay);
+      decayed.push_back(product.decays()
+                            ? take(decayAxes(plan, product))
+                            : convert(product.decay, plan.stateType));
     }
     output = std::exchange(values, values.drop_front()).front();
   }
@@ -70,7 +85,7 @@ public:
       : builder(builder), plan(plan), triangle(plan.triangle()),
         pool(plan.pool()), loop(loop), domain(plan.separator.domain),
         full(domain), offset(pool.symbol(loop.getOffset(0))),
-        zero(pool.number(triangle.term->type, 0)) {
+        zero(pool.number(plan.stateType, 0)) {
     for (unsigned axis : {triangle.i, triangle.j, plan.separator.between}) {
       domain.axes[axis].extent = loop.getSize(0);
       full.axes[axis].extent = builder.getIndexAttr(loop.getSteps()[0]);
@@ -87,7 +102,7 @@ public:
     Value rows = createRows(carried);
     for (auto [product, state, decayed] :
          llvm::zip(plan.products, carried.states, carried.decayed)) {
-      Expr decay = product.decay;
+      Expr decay = widen(product.decay, zero->type);
       if (product.decays())
         decay = domain.materialize(builder,
                                    select(hasPast(), at(decay, end(), before()),
@@ -168,10 +183,12 @@ private:
     }
     Expr counts =
         both(nonNegative(pool, triangle.test()), at(hasColumn, {}, {}));
+    Expr none = pool.number(triangle.term->type, 0);
     Expr term =
-        times(select(counts, at(plan.weight, {}, {}), zero),
-              select(at(hasColumn, {}, {}), at(plan.rest, {}, {}), zero));
-    Stage stage = sum(rows, triangle.source.reductionAxes(), past, term);
+        times(select(counts, at(plan.weight, {}, {}), none),
+              select(at(hasColumn, {}, {}), at(plan.rest, {}, {}), none));
+    Stage stage = sum(rows, triangle.source.reductionAxes(),
+                      convert(past, none->type), term);
     stage.outputs[0].indices = triangle.source.outputs[0].indices;
     return stage.build(builder).getResult(0);
   }
@@ -241,6 +258,8 @@ private:
     auto isSmaller = [&](Expr a, Expr b) {
       return volumeOf(domain, a->axes) < volumeOf(domain, b->axes);
     };
+    for (Expr &factor : factors)
+      factor = convert(factor, zero->type);
     factors.resize(std::max<size_t>(factors.size(), 2),
                    pool.number(zero->type, 1));
     while (factors.size() > 2) {
@@ -289,7 +308,7 @@ static void createInits(OpBuilder &builder, const Plan &plan,
   const Stage &domain = plan.separator.domain;
   Type type = plan.triangle().term->type;
   auto fill = [&](AxisSet axes, double value) {
-    inits.push_back(domain.over(axes, plan.pool().number(type, value))
+    inits.push_back(domain.over(axes, plan.pool().number(plan.stateType, value))
                         .build(builder)
                         .getResult(0));
   };

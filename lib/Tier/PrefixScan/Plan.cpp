@@ -1,6 +1,7 @@
 //===- Plan.cpp - What a triangle becomes, and which others join it -------===//
 
 #include "Plan.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
@@ -19,9 +20,36 @@ AxisSet Plan::stateAxes(const Product &product) const {
          ~axisBit(triangle().i) & ~axisBit(triangle().j);
 }
 
-static llvm::Expected<Plan> planTriangle(StageOp op, const Triangle &triangle) {
+/// A mask that is multiplied turns a decay that overflows behind it into NaN. A
+/// gradient may still meet that, so each row asks its farthest column.
+static void keepMaskedOverflow(Plan &plan) {
+  const Triangle &triangle = plan.triangle();
+  auto isSquareRead = [&](Expr part) {
+    return part->source && triangle.usesBoth(part);
+  };
+  if (!triangle.isSquare())
+    return;
+  walk(assumeNonNegative(triangle.term, -triangle.test() - 1), [&](Expr part) {
+    if (!part->is<math::ExpOp, math::Exp2Op, math::PowFOp, math::FPowIOp>() ||
+        !triangle.usesBoth(part) || anyPart(part, isSquareRead))
+      return;
+    Expr farthest = triangle.at(part, plan.pool().axis(triangle.i),
+                                triangle.steps().second);
+    if (!(farthest->axes & triangle.source.reductionAxes()))
+      plan.outer.push_back(flawOf({farthest}, triangle.term->type));
+  });
+}
+
+static llvm::Expected<Plan> planTriangle(StageOp op, const Triangle &triangle,
+                                         const TierOptions &options) {
   ExprPool &pool = triangle.pool();
-  Plan plan(op, triangle);
+  // A padded window is how JAX spells a scan, which starts from the far end.
+  if (triangle.combiner.kind == arith::AtomicRMWKind::mulf &&
+      triangle.reversed && !options.approximates() &&
+      triangle.source.terms() == Stage(pool, op).terms())
+    return llvm::createStringError("from the far end, its factors could "
+                                   "overflow before they meet a small one");
+  Plan plan(op, triangle, options);
   plan.rest = assumeNonNegative(triangle.term, triangle.test());
   if (!plan.rest->uses(triangle.i))
     return plan;
@@ -65,15 +93,30 @@ static llvm::Expected<Plan> planTriangle(StageOp op, const Triangle &triangle) {
   plan.rest = multiply(pool, rest, type);
   if (llvm::Error error = plan.separator.separate(plan.rest).takeError())
     return error;
+  if (options.training && !options.approximates())
+    keepMaskedOverflow(plan);
   plan.weight = weight->local;
   plan.products = weight->products;
   for (Product &product : plan.products)
     for (Factor factor : rest)
       product.right.push_back(multiply(pool, factor, type));
+  if (options.approximates())
+    return plan;
+  bool isDelicate =
+      plan.products.size() > 1 ||
+      llvm::any_of(plan.products, std::mem_fn(&Product::isDelicate));
+  if (isDelicate && type.isF64())
+    return llvm::createStringError(
+        "its state could cancel or overflow, and no type is wider than f64");
+  // With no features the state is small, so that f64 costs little.
+  if (isDelicate ||
+      llvm::none_of(plan.products, std::mem_fn(&Product::features)))
+    plan.stateType = Float64Type::get(pool.getContext());
   return plan;
 }
 
-llvm::Expected<std::optional<Plan>> scan::makePlan(ExprPool &pool, StageOp op) {
+llvm::Expected<std::optional<Plan>> scan::makePlan(ExprPool &pool, StageOp op,
+                                                   const TierOptions &options) {
   // Each chunk is a triangle in small.
   if (op.getInits().empty() || !op.getOutputs().empty() ||
       op->getParentOfType<LoopOp>())
@@ -84,12 +127,12 @@ llvm::Expected<std::optional<Plan>> scan::makePlan(ExprPool &pool, StageOp op) {
     return triangles.takeError();
   if (triangles->empty())
     return std::nullopt;
-  llvm::Expected<Plan> plan = planTriangle(op, triangles->front());
+  llvm::Expected<Plan> plan = planTriangle(op, triangles->front(), options);
   if (plan)
     return *plan;
   // A decay may only be a difference in the other view.
-  if (std::optional<Plan> other =
-          llvm::expectedToOptional(planTriangle(op, triangles->back()));
+  if (std::optional<Plan> other = llvm::expectedToOptional(
+          planTriangle(op, triangles->back(), options));
       other && llvm::any_of(other->products, std::mem_fn(&Product::decays))) {
     llvm::consumeError(plan.takeError());
     return other;
@@ -112,7 +155,7 @@ static bool waitsFor(const Plan &plan, Operation *op) {
          anyPart(roots, [&](Expr part) { return isLate(part->source); });
 }
 
-Family scan::findFamily(const Plan &plan) {
+Family scan::findFamily(const Plan &plan, const TierOptions &options) {
   OpSet readers;
   for (Expr read : readsOf(plan.triangle().term))
     if (plan.triangle().usesBoth(read) && producerOf(read))
@@ -126,7 +169,7 @@ Family scan::findFamily(const Plan &plan) {
     std::optional<Plan> other =
         isa<StageOp>(reader) && reader->getBlock() == plan.op->getBlock()
             ? llvm::expectedToOptional(
-                  makePlan(plan.pool(), cast<StageOp>(reader)))
+                  makePlan(plan.pool(), cast<StageOp>(reader), options))
                   .value_or(std::nullopt)
             : std::nullopt;
     if (other && other->weight &&

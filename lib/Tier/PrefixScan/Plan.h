@@ -17,6 +17,7 @@
 #define REFOLD_LIB_TIER_PREFIXSCAN_PLAN_H
 
 #include "refold/Analysis/Separability.h"
+#include "refold/Tier/Tier.h"
 
 namespace refold::scan {
 
@@ -24,7 +25,9 @@ namespace refold::scan {
 ///
 ///   outer(i) * (test ? inner(i) * weight(i, j) : 0) * rest(j).
 struct Plan {
-  Plan(StageOp op, const Triangle &triangle) : op(op), separator(triangle) {}
+  Plan(StageOp op, const Triangle &triangle, const TierOptions &options)
+      : op(op), separator(triangle, options.approximates()),
+        stateType(triangle.term->type) {}
 
   StageOp op;
   Separator separator;
@@ -35,6 +38,9 @@ struct Plan {
   /// weight and the rest.
   Expr weight = nullptr;
   SmallVector<Product, 1> products;
+  /// f64 if the products could cancel or overflow in the type of the sum, or
+  /// have no features.
+  Type stateType;
 
   const Triangle &triangle() const { return separator.triangle; }
   ExprPool &pool() const { return triangle().pool(); }
@@ -46,7 +52,8 @@ struct Plan {
 
 /// Nothing if `op` resembles no triangle. The error is the reason for a near
 /// miss. Leaves the IR as it is.
-llvm::Expected<std::optional<Plan>> makePlan(ExprPool &pool, StageOp op);
+llvm::Expected<std::optional<Plan>> makePlan(ExprPool &pool, StageOp op,
+                                             const TierOptions &options);
 
 /// Sums that can share one loop, and with it the scores of each chunk.
 struct Family {
@@ -54,7 +61,7 @@ struct Family {
   /// Whether something else needs those scores whole.
   bool scoresEscape = false;
 };
-Family findFamily(const Plan &plan);
+Family findFamily(const Plan &plan, const TierOptions &options);
 
 /// Creates the result of the plan's op, given the combination of the terms of
 /// the source's row i, from `start` on.

@@ -45,6 +45,9 @@ static bool pays(const Family &family, int64_t chunk) {
                                          product.features));
       state += 2 * volume(triangle.source.allAxes() | product.features);
     }
+    // A vector holds half as many doubles.
+    if (plan.stateType != triangle.term->type)
+      state *= 2;
     whole +=
         double(*rows) * *columns * (pair + (family.scoresEscape ? 0 : scores));
     double heads = volume(plan.separator.axesOf(plan.weight) &
@@ -66,10 +69,11 @@ namespace {
 /// A pattern for the triangles that are scans, or for those that need chunks.
 template <bool ByChunks>
 struct FoldTriangle : OpRewritePattern<StageOp> {
-  FoldTriangle(MLIRContext *context, std::optional<int64_t> given,
+  FoldTriangle(MLIRContext *context, const TierOptions &options,
                TargetAttr target)
-      : OpRewritePattern(context), insists(given),
-        chunk(given.value_or(automaticChunk(target))) {
+      : OpRewritePattern(context), options(options),
+        insists(options.prefixScanChunk),
+        chunk(options.prefixScanChunk.value_or(automaticChunk(target))) {
     setDebugName(ByChunks ? StringAttr::get(
                                 context, "a separable sum under a triangle "
                                          "runs in linear time, by chunks of " +
@@ -84,7 +88,7 @@ struct FoldTriangle : OpRewritePattern<StageOp> {
     if (op.getPinned())
       return failure();
     ExprPool pool(getContext());
-    llvm::Expected<std::optional<Plan>> plan = makePlan(pool, op);
+    llvm::Expected<std::optional<Plan>> plan = makePlan(pool, op, options);
     if (!plan)
       return rewriter.notifyMatchFailure(op, llvm::toString(plan.takeError()));
     if (!*plan || bool((*plan)->weight) != ByChunks)
@@ -117,7 +121,7 @@ struct FoldTriangle : OpRewritePattern<StageOp> {
       return rewriter.notifyMatchFailure(
           plan.op,
           "its " + Twine(rows) + " rows fit in one chunk of " + Twine(chunk));
-    Family family = findFamily(plan);
+    Family family = findFamily(plan, options);
     if (!insists && !pays(family, chunk))
       return rewriter.notifyMatchFailure(
           plan.op, "its state is too large for chunks to be faster at this "
@@ -126,6 +130,7 @@ struct FoldTriangle : OpRewritePattern<StageOp> {
     return success();
   }
 
+  TierOptions options;
   bool insists;
   int64_t chunk;
 };
@@ -137,6 +142,6 @@ TierMember refold::prefixScanMember() {
           .patterns = [](RewritePatternSet &patterns,
                          const TierOptions &options, TargetAttr target) {
             patterns.add<FoldTriangle<false>, FoldTriangle<true>>(
-                patterns.getContext(), options.prefixScanChunk, target);
+                patterns.getContext(), options, target);
           }};
 }

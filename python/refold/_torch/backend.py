@@ -62,7 +62,7 @@ class Compiler:
     def _compile_forward(self, module: GraphModule, _: object) -> Boxed:
         copy_what_may_change(module.graph, self._read_facts())
         simplify(module.graph)
-        return self._rewrite(module, {})
+        return self._rewrite(module, {}, training=True)
 
     def _compile_backward(self, module: GraphModule, _: object) -> Boxed:
         simplify(module.graph)
@@ -78,10 +78,14 @@ class Compiler:
             return freeze(module.graph, frozen, partial(self._rewrite, module))
         return self._rewrite(module, {})
 
-    def _rewrite(self, module: GraphModule, weights: Constants, is_backward: bool = False) -> Boxed:
+    def _rewrite(
+        self, module: GraphModule, weights: Constants, is_backward: bool = False, **keys: bool
+    ) -> Boxed:
         with unset_fake_temporarily(), torch.no_grad():
             constants = find_literals(module) | fold(module, weights)
-            function = rewrite(module, constants, self.options, self.explanation, is_backward)
+            function = rewrite(
+                module, constants, keys | self.options, self.explanation, is_backward
+            )
         if self.required and all(x.subject != self.required for x in self.explanation.derived):
             reasons = (x for x in self.explanation.declined if x.subject == self.required)
             lines = [f"{x.place}: {x.text}" for x in dict.fromkeys(reasons)]

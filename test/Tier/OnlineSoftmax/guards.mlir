@@ -136,7 +136,7 @@ func.func @mask_of_the_scores(%k: tensor<64x8xf32>, %q: tensor<8xf32>) -> !one {
 // Infinities show before the scores are computed, and finite masks after.
 // CHECK-LABEL: @added_mask(
 // CHECK: refold.loop
-// CHECK: refold.yield {{.*}} if %{{[0-9]+}}, %{{[0-9]+}} : tensor<16xi1>, tensor<i1>
+// CHECK: refold.yield {{.*}} if %{{[0-9]+}}, %{{[0-9]+}} : tensor<16xi1>, tensor<16xi1>
 func.func @added_mask(%k: tensor<64x8xf32>, %q: tensor<8xf32>, %bias: !row) -> !one {
   %s = call @scores(%k, %q) : (tensor<64x8xf32>, tensor<8xf32>) -> !row
   %x = arith.addf %s, %bias : !row
@@ -144,8 +144,11 @@ func.func @added_mask(%k: tensor<64x8xf32>, %q: tensor<8xf32>, %bias: !row) -> !
   return %sum : !one
 }
 
-func.func private @add_fill(%k: tensor<64x8xf32>, %q: tensor<8xf32>, %keep: !mask, %fill: f32) -> !one {
-  %s = call @scores(%k, %q) : (tensor<64x8xf32>, tensor<8xf32>) -> !row
+func.func private @add_fill(%k: tensor<64x8xf32>, %q: tensor<8xf32>, %keep: !mask, %fill: f32,
+    %scale: f32) -> !one {
+  %raw = call @scores(%k, %q) : (tensor<64x8xf32>, tensor<8xf32>) -> !row
+  %scales = tensor.splat %scale : !row
+  %s = arith.mulf %raw, %scales : !row
   %zeros = arith.constant dense<0.0> : !row
   %bias = call @fill(%keep, %zeros, %fill) : (!mask, !row, f32) -> !row
   %x = arith.addf %s, %bias : !row
@@ -153,20 +156,31 @@ func.func private @add_fill(%k: tensor<64x8xf32>, %q: tensor<8xf32>, %keep: !mas
   return %sum : !one
 }
 
-// No score makes up for the lowest float, so that shows before them too.
+// No score that was scaled down makes up for the lowest float, so that shows before them too.
 // CHECK-LABEL: @added_lowest(
-// CHECK: refold.yield {{.*}} if %{{[0-9]+}}, %{{[0-9]+}} : tensor<16xi1>, tensor<i1>
+// CHECK: refold.yield {{.*}} if %{{[0-9]+}}, %{{[0-9]+}} : tensor<16xi1>, tensor<16xi1>
 func.func @added_lowest(%k: tensor<64x8xf32>, %q: tensor<8xf32>, %keep: !mask) -> !one {
   %fill = arith.constant 0xFF7FFFFF : f32
-  %sum = call @add_fill(%k, %q, %keep, %fill) : (tensor<64x8xf32>, tensor<8xf32>, !mask, f32) -> !one
+  %scale = arith.constant 0.5 : f32
+  %sum = call @add_fill(%k, %q, %keep, %fill, %scale) : (tensor<64x8xf32>, tensor<8xf32>, !mask, f32, f32) -> !one
+  return %sum : !one
+}
+
+// CHECK-LABEL: @added_lowest_may_meet_the_largest(
+// CHECK: refold.yield {{.*}} if %{{[0-9]+}} : tensor<16xi1>
+func.func @added_lowest_may_meet_the_largest(%k: tensor<64x8xf32>, %q: tensor<8xf32>, %keep: !mask) -> !one {
+  %fill = arith.constant 0xFF7FFFFF : f32
+  %scale = arith.constant 1.0 : f32
+  %sum = call @add_fill(%k, %q, %keep, %fill, %scale) : (tensor<64x8xf32>, tensor<8xf32>, !mask, f32, f32) -> !one
   return %sum : !one
 }
 
 // CHECK-LABEL: @added_distant_fill(
-// CHECK: refold.yield {{.*}} if %{{[0-9]+}} : tensor<i1>
+// CHECK: refold.yield {{.*}} if %{{[0-9]+}} : tensor<16xi1>
 func.func @added_distant_fill(%k: tensor<64x8xf32>, %q: tensor<8xf32>, %keep: !mask) -> !one {
   %fill = arith.constant -1.0e35 : f32
-  %sum = call @add_fill(%k, %q, %keep, %fill) : (tensor<64x8xf32>, tensor<8xf32>, !mask, f32) -> !one
+  %scale = arith.constant 0.5 : f32
+  %sum = call @add_fill(%k, %q, %keep, %fill, %scale) : (tensor<64x8xf32>, tensor<8xf32>, !mask, f32, f32) -> !one
   return %sum : !one
 }
 

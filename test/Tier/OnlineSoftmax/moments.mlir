@@ -20,8 +20,9 @@ func.func @entropy(%x: !row, %init: !one) -> !one {
   return %s : !one
 }
 
+// The least score tells whether a weight underflows.
 // CHECK-LABEL: @logarithm_of_a_weight(
-// CHECK: %{{.*}}:3 = refold.loop
+// CHECK: %{{.*}}:4 = refold.loop
 func.func @logarithm_of_a_weight(%x: !row, %init: !one) -> !one {
   // expected-remark @below {{online-softmax: applied}}
   %top = linalg.reduce { arith.maximumf } ins(%x : !row) outs(%init : !one) dimensions = [0]
@@ -29,6 +30,20 @@ func.func @logarithm_of_a_weight(%x: !row, %init: !one) -> !one {
   %d = arith.subf %x, %m : !row
   %e = math.exp %d : !row
   %t = math.log %e : !row
+  %s = linalg.reduce { arith.addf } ins(%t : !row) outs(%init : !one) dimensions = [0]
+  return %s : !one
+}
+
+// CHECK-LABEL: @weighted_logarithm_of_a_weight(
+// CHECK: refold.map_reduce_post (reduce %r0 = 64)
+func.func @weighted_logarithm_of_a_weight(%x: !row, %init: !one, %a: !row) -> !one {
+  %top = linalg.reduce { arith.maximumf } ins(%x : !row) outs(%init : !one) dimensions = [0]
+  %m = linalg.broadcast ins(%top : !one) outs(%x : !row) dimensions = [0]
+  %d = arith.subf %x, %m : !row
+  %e = math.exp %d : !row
+  %l = math.log %e : !row
+  %t = arith.mulf %l, %a : !row
+  // expected-remark @below {{declined: the logarithm of a weight is infinite where that underflows}}
   %s = linalg.reduce { arith.addf } ins(%t : !row) outs(%init : !one) dimensions = [0]
   return %s : !one
 }
@@ -111,14 +126,14 @@ func.func @square_of_other_terms(%x: !row, %init: !one, %a: !row) -> !one {
   return %s : !one
 }
 
-// CHECK-LABEL: @bias(
-// CHECK: %{{.*}}:4 = refold.loop
-func.func @bias(%x: !row, %init: !one, %a: !row) -> !one {
-  // expected-remark @below {{online-softmax: applied}}
+// CHECK-LABEL: @unlike_terms(
+// CHECK: refold.map_reduce_post (reduce %r0 = 64)
+func.func @unlike_terms(%x: !row, %init: !one, %a: !row) -> !one {
   %top = linalg.reduce { arith.addf } ins(%x : !row) outs(%init : !one) dimensions = [0]
   %m = linalg.broadcast ins(%top : !one) outs(%x : !row) dimensions = [0]
   %d = arith.subf %x, %m : !row
   %t = arith.addf %d, %a : !row
+  // expected-remark @below {{declined: summed apart, the parts of its term could cancel}}
   %s = linalg.reduce { arith.addf } ins(%t : !row) outs(%init : !one) dimensions = [0]
   return %s : !one
 }

@@ -40,13 +40,12 @@ func.func @long_row_streams(%x: tensor<257xf32>, %init: tensor<f32>) -> tensor<f
   return %mean : tensor<f32>
 }
 
-// The maximum keeps its pass, but the division still leaves the last sum.
 // CHECK-LABEL: @short_row(
 // GIVEN: refold.loop
 func.func @short_row(%x: tensor<256xf32>, %init: tensor<f32>) -> tensor<f32> {
-  // expected-remark @+2 {{declined: a row stays in cache}}
-  // expected-remark @+1 {{applied: a factor leaves the sum}}
+  // expected-remark @below {{declined: a row stays in cache}}
   %y = linalg.softmax dimension(0) ins(%x : tensor<256xf32>) outs(%x : tensor<256xf32>) -> tensor<256xf32>
+  // expected-remark @below {{declined: without its factor the sum would need f64}}
   %mean = linalg.dot ins(%x, %y : tensor<256xf32>, tensor<256xf32>) outs(%init : tensor<f32>) -> tensor<f32>
   return %mean : tensor<f32>
 }

@@ -75,6 +75,16 @@ def is_running_total(node):
     return node.op == "view" and node.args[0].op == "reduce"
 
 
+def may_be_mask(node):
+    """Whether a zero of `node` may come from a mask that is selected, multiplied or added."""
+    return any(
+        part.op in ("select", "spread")
+        or part.type == "i1"
+        or (part.op.startswith("exp") and any(x.op == "add" for x in nodes_of(part.args)))
+        for part in nodes_of([node])
+    )
+
+
 def bounds_of(formula, arrays, call, profile, winograd=False):
     """A `Bound` for each result, given the inputs of the kernel's `call`-th call."""
     analysis = Analysis(call, profile, winograd)
@@ -92,7 +102,7 @@ def bounds_of(formula, arrays, call, profile, winograd=False):
 class Analysis:
     def __init__(self, call, profile, winograd):
         self.call, self.profile, self.winograd = call, profile, winograd
-        self.lenient = profile != "reproducible"
+        self.lenient, self.approximate = profile != "reproducible", profile == "approximate"
         self.known = {}
 
     def visit(self, node, given):
@@ -109,7 +119,7 @@ class Analysis:
         value, error, doubt = result
         finite = np.isfinite(value)
         lost = finite & ((doubt > 0) | ~np.isfinite(error))
-        if self.profile == "approximate":
+        if self.approximate:
             lost |= ~finite if node.op in ("div", "log", "rsqrt", "pow") else np.isnan(value)
         result = Bound(value, np.where(finite & ~lost, error, 0), np.where(lost, ANYTHING, doubt))
         shape = [axis.sizes[self.call] for axis in node.axes]
@@ -212,19 +222,23 @@ class Analysis:
         if node.op in ("add", "sub"):
             value, error = UFUNCS[node.op](a.value, b.value), a.error + b.error
             rounding = FORMATS[node.type].epsilon * np.abs(value)
-            if self.profile != "approximate":
+            if not self.approximate:
                 rounding = np.minimum(rounding, np.minimum(x + a.error, y + b.error))
             # A masked-out element need not spoil a result.
             unsure = np.isnan(value) & (np.isinf(x) | np.isinf(y))
             unsure &= self.lenient and node.op == "add"
         elif node.op == "mul":
             value, error = a.value * b.value, x * b.error + y * a.error + a.error * b.error
-            if self.lenient and node.detail == "multiplied out":
+            if self.approximate and node.detail == "multiplied out":
                 error = error + a.error * b.error / FORMATS[node.type].epsilon
             unsure = False
-            for zero, other in (a, y), (b, x):
-                vanishes = (np.abs(zero.value) <= zero.error) & (self.lenient | (zero.error > 0))
-                unsure = unsure | (vanishes & ~np.isfinite(other))
+            for zero, other, source in zip((a, b), (y, x), node.args, strict=True):
+                vanishes = (np.abs(zero.value) <= zero.error) & ~np.isfinite(other)
+                doubt = np.maximum(
+                    doubt, (vanishes & (self.lenient | (zero.error > 0))) * NOT_FINITE
+                )
+                if self.approximate or (self.lenient and may_be_mask(source)):
+                    unsure = unsure | vanishes
         else:
             value = a.value / b.value
             low, high = self.interval(node.args[1], b)
@@ -233,7 +247,7 @@ class Analysis:
             unsure = (b.error > 0) & ((low <= 0) & (high >= 0))
             unsure = unsure | ((y == 0) & (a.error > 0))
             doubt = np.maximum(doubt, (y == 0) * self.lenient * NOT_FINITE)
-        if self.lenient and node.op == "div" and is_running_total(node.args[1]):
+        if self.approximate and node.op == "div" and is_running_total(node.args[1]):
             # A ratio of running products is formed from the factors between the two steps.
             unsure = unsure | np.isnan(value)
         if self.lenient and node.op in ("mul", "div") and all(arg.axes for arg in node.args):

@@ -126,7 +126,7 @@ def where(condition, a, b, type=None):
 
 
 def square_of_sum(x):
-    """A rewrite may multiply this out, and its error is then relative to the absolute terms."""
+    """`approximate` multiplies this out in f32, so its error is relative to the absolute terms."""
     product = x * x
     product.detail = "multiplied out"
     return product
