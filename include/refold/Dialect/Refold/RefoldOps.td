@@ -72,9 +72,9 @@ def Refold_MapReducePostOp : Refold_Op<"map_reduce_post",
     `outs`, at any offset, and has no results.
 
     A `pinned` op has the same bits in any kernel and any tile. It takes its
-    terms in order, whatever its licence, and the tier does not rewrite it. Pin
-    a value that is computed in two places and then compared. A `wide` op may
-    add its f32 terms in f64, and round only the total.
+    terms in one fixed order, whatever its licence, and the tier does not rewrite
+    it. Pin a value that is computed in two places and then compared. A `wide` op
+    may add its f32 terms in f64, and round only the total.
 
     - (C1) No extent is negative, and there are at most 32 axes.
     - (C2) An access has one index for each dimension, linear in the axes and
