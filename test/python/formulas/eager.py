@@ -13,7 +13,7 @@ import refold
 from refold._gpu import find_in_toolkit
 from refold._torch.backend import compile_graph
 
-from .roundings import Masking, Rounding
+from .roundings import Masking, Overflowing, Rounding
 from .violation import Violation
 
 TIMES_EAGER = 8
@@ -90,6 +90,11 @@ class Comparison:
                 masked = self.run_wide(inputs)
             for name, verdict in verdicts.items():
                 verdict.excuse(masked[name].isfinite() & ~exact[name].isfinite())
+        if any(x.fault and not x.ours.isfinite().all() for x in verdicts.values()):
+            with Overflowing(dtype):
+                spoilt = self.run_wide(inputs)
+            for name, verdict in verdicts.items():
+                verdict.excuse(spoilt[name].isnan() & verdict.finite & ~ours[name].isfinite())
         for seed in range(SAMPLES):
             if not any(verdict.fault for verdict in verdicts.values()):
                 break

@@ -142,6 +142,21 @@ def is_coarse(x):
     return bool(((x == x.round()) & (x.abs() < 2**6)).all())
 
 
+class Overflowing(InParts):
+    """Gives NaN for a sum that leaves the range of `dtype` if its terms of one sign come first."""
+
+    def __init__(self, dtype):
+        super().__init__()
+        self.largest = torch.finfo(dtype).max
+
+    def amend(self, result, op, args, kwargs):
+        if op not in PRODUCTS + SUMS or not result.is_floating_point():
+            return result
+        sizes = op(*(x.abs() if torch.is_tensor(x) else x for x in args), **kwargs)
+        overflows = result.isfinite() & (sizes / 2 + result.abs() / 2 > self.largest)
+        return result.masked_fill_(overflows, math.nan)
+
+
 class Masking(InParts):
     """A factor of 0, or an added mask, removes a NaN or an infinity."""
 
