@@ -105,12 +105,31 @@ def test_freeze_sees_an_uncounted_update_of_a_large_weight(mode):
         assert_same(ours(x), model(x))
 
 
+@torch.inference_mode()
+def test_freeze_sees_a_write_to_part_of_an_inference_tensor():
+    model, x = nn.Linear(100, 100, bias=False), torch.randn(100)
+    ours = compiled(model, freeze=True)[0]
+    ours(x)
+    model.weight[17, 3] = 5
+    assert_same(ours(x), model(x))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda model: model.bias.add_(1),
+        lambda model: setattr(model.bias, "data", model.bias + 1),
+        lambda model: setattr(model, "bias", nn.Parameter(model.bias + 1)),
+        lambda model: [setattr(x, "data", x + 1) for x in model.parameters()],
+    ],
+    ids=["in-place", "new-data", "new-parameter", "all-new-data"],
+)
 @torch.no_grad()
-def test_a_weight_that_keeps_changing_is_not_compiled_in():
+def test_a_weight_that_keeps_changing_is_not_compiled_in(change):
     model = nn.Linear(2, 2)
     ours, explanation = compiled(model, freeze=True)
     for _ in range(MOST_CHANGES + 5):
-        model.bias += 1
+        change(model)
         assert_same(ours(X), model(X))
     assert explanation.graphs == MOST_CHANGES + 2
 

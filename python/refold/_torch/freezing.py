@@ -21,59 +21,94 @@ MOST_CHANGES = 2
 
 
 def _stamp(weight: torch.Tensor) -> object:
-    """Differs after the weight has changed.
+    """Differs after a write to the weight.
 
-    PyTorch counts writes, but not those through `.data` or NumPy, or to a tensor that was made in
-    inference mode. So a stamp holds a small weight's bytes too, and a sample of a large one's.
+    PyTorch counts writes, but not those through `.data` or NumPy. So a stamp holds a small
+    weight's bytes too, and a sample of a large one's.
     """
-    writes = None if weight.is_inference() else weight._version
     address, storage = weight.data_ptr(), weight.untyped_storage()
     size = min(weight.nbytes, storage.data_ptr() + storage.nbytes() - address)
     if not weight.is_cpu or size <= 0:
-        return writes, address
+        return weight._version
     data = memoryview((ctypes.c_char * size).from_address(address))
-    return writes, address, bytes(data if size <= WHOLE_BYTES else data[:: size // SAMPLES | 1])
+    return weight._version, bytes(data if size <= WHOLE_BYTES else data[:: size // SAMPLES | 1])
+
+
+@dataclass
+class Frozen:
+    """A weight as it was compiled in. This does not keep it alive."""
+
+    storage: weakref.ref[torch.UntypedStorage]
+    address: int
+    stamp: object
+    changes: int
+
+    def lies_in(self, weight: torch.Tensor) -> bool:
+        return self.storage() is weight.untyped_storage() and self.address == weight.data_ptr()
+
+    def count_changes(self, weight: torch.Tensor) -> int:
+        return self.changes + (not self.lies_in(weight) or self.stamp != _stamp(weight))
 
 
 @dataclass
 class Model:
-    """What is known of one set of weights. It holds none of them."""
-
-    changes: dict[int, int]
-    """For the position of each weight that is compiled in, how often it has changed."""
-    watchers: list[weakref.ref[torch.UntypedStorage]]
-    stamps: dict[int, object] = field(default_factory=dict)
+    frozen: dict[int, Frozen] = field(default_factory=dict)
+    """By position among the arguments."""
+    tensors: dict[int, weakref.ref[torch.Tensor]] = field(default_factory=dict)
+    """These identify the model once the memory of a weight has been replaced."""
     function: Boxed | None = None
+    """None once the memory of a frozen weight has been freed."""
+
+    def serves(self, arguments: list[Any]) -> bool:
+        if self.function:
+            return all(weight.lies_in(arguments[n]) for n, weight in self.frozen.items())
+        return any(tensor() is arguments[n] for n, tensor in self.tensors.items())
+
+    def is_current(self, arguments: list[Any]) -> bool:
+        return bool(self.function) and all(
+            weight.stamp == _stamp(arguments[n]) for n, weight in self.frozen.items()
+        )
+
+    def is_alive(self) -> bool:
+        return any(tensor() is not None for tensor in self.tensors.values())
+
+    def retire(self, _: object) -> None:
+        self.function = None
 
 
 def freeze(graph: Graph, positions: Sequence[int], compile: Callable[[Constants], Boxed]) -> Boxed:
     """Dynamo runs one graph for all the modules of a class, so each gets a program of its own."""
     placeholders = graph.find_nodes(op="placeholder")
     positions = [n for n in positions if is_tensor(placeholders[n]) and suits(placeholders[n])]
-    models: dict[tuple[tuple[int, int], ...], Model] = {}
+    models: list[Model] = []
 
-    def find(arguments: list[Any]) -> Model:
-        weights = [arguments[n] for n in positions]
-        key = tuple([(id(x.untyped_storage()), x.storage_offset()) for x in weights])
-        if key not in models:
-            watchers = [
-                weakref.ref(x.untyped_storage(), lambda _: models.pop(key, None)) for x in weights
-            ]
-            models[key] = Model(dict.fromkeys(positions, 0), watchers)
-        return models[key]
+    def update(model: Model, arguments: list[Any]) -> None:
+        counts = dict.fromkeys(positions, 0)
+        if model.tensors:
+            counts = {n: weight.count_changes(arguments[n]) for n, weight in model.frozen.items()}
+        # PyTorch counts no write to a tensor that was made in inference mode.
+        weights = {
+            n: arguments[n]
+            for n, count in counts.items()
+            if count <= MOST_CHANGES and not arguments[n].is_inference()
+        }
+        model.function = compile({placeholders[n]: x for n, x in weights.items()})
+        model.tensors = {n: weakref.ref(arguments[n]) for n in positions}
+        model.frozen = {
+            n: Frozen(
+                weakref.ref(x.untyped_storage(), model.retire), x.data_ptr(), _stamp(x), counts[n]
+            )
+            for n, x in weights.items()
+        }
 
     def call(arguments: list[Any]) -> Any:
-        model = find(arguments)
-        stamps = {n: _stamp(arguments[n]) for n in model.changes}
-        if not model.function or stamps != model.stamps:
-            counts = {
-                n: count + (stamps[n] != model.stamps.get(n, stamps[n]))
-                for n, count in model.changes.items()
-            }
-            changes = {n: count for n, count in counts.items() if count <= MOST_CHANGES}
-            function = compile({placeholders[n]: arguments[n] for n in changes})
-            model.function, model.changes = function, changes
-            model.stamps = {n: stamps[n] for n in changes}
+        model = next((model for model in models if model.serves(arguments)), None) or Model()
+        if not model.is_current(arguments):
+            update(model, arguments)
+            others = [other for other in models if other is not model and other.is_alive()]
+            # A model with nothing frozen serves any arguments, so it is asked last.
+            models[:] = sorted([model, *others], key=lambda one: not one.frozen)
+        assert model.function
         return model.function(arguments)
 
     return boxed(call)
