@@ -26,7 +26,8 @@ static bool areAlike(const Stage &a, const Stage &b) {
     return left.extent == right.extent && left.reduces == right.reduces;
   };
   return llvm::equal(a.axes, b.axes, isSame) && a.licence == b.licence &&
-         a.wide == b.wide && mayReorder(a) == mayReorder(b) &&
+         a.wide == b.wide && a.pinned == b.pinned &&
+         mayReorder(a) == mayReorder(b) &&
          a.outputs.size() + b.outputs.size() <= maxResults;
 }
 
@@ -113,6 +114,8 @@ static StageOp merge(RewriterBase &rewriter, StageOp first, StageOp second,
   Stage both(pool, a.loc);
   both.axes = a.axes;
   both.licence = a.licence;
+  both.wide = a.wide;
+  both.pinned = a.pinned;
   for (const Stage *part : {&a, &b})
     append(both, *part, a.accumulators.size() + b.accumulators.size());
   rewriter.setInsertionPoint(place);
@@ -125,10 +128,11 @@ static StageOp merge(RewriterBase &rewriter, StageOp first, StageOp second,
   return merged;
 }
 
-/// A contraction needs all the registers for its own sums.
+/// A contraction needs all the registers for its own sums. A pinned sum takes
+/// its terms in another order beside a second accumulator.
 static bool mayMerge(StageOp op, const Stage &stage) {
   return !stage.schedule && !matchContraction(stage) &&
-         Effects(op).accesses.empty() &&
+         !(stage.pinned && summandOf(stage)) && Effects(op).accesses.empty() &&
          !mayBeGraphRegion(*op->getParentRegion());
 }
 

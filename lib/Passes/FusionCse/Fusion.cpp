@@ -253,6 +253,7 @@ struct SinkCollapse : StagePattern {
     }
     fine.outputs = {output};
     fine.licence = stage.licence;
+    fine.pinned = stage.pinned;
     replaceWithCasts(
         rewriter, op,
         tensor::CollapseShapeOp::create(
