@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "WorkerPool.h"
+#include "CacheFile.h"
 #include "Packing.h"
 
 #include "refold/Engine/Failure.h"
@@ -76,6 +77,8 @@ engine::receiveMessage(int socket, function_ref<bool()> givesUp) {
 //===----------------------------------------------------------------------===//
 
 static std::string workerPath;
+/// The worker's file, as it was when this code was loaded.
+static std::string workerFile;
 static bool (*isHostInterrupted)();
 
 /// Tells apart the files that a worker would inherit to print to.
@@ -191,6 +194,7 @@ static void keepIdle(std::unique_ptr<Worker> worker) {
 
 void engine::useWorkers(std::string path, bool (*isInterrupted)()) {
   workerPath = std::move(path);
+  workerFile = describeFile(workerPath);
   isHostInterrupted = isInterrupted;
 }
 
@@ -208,6 +212,10 @@ Expected<std::string> engine::askWorker(StringRef request, StringRef filename,
     if (std::error_code error = worker->start())
       return Failure::create(Kind::Compile, "cannot start {0}: {1}", workerPath,
                              error.message());
+    if (describeFile(workerPath) != workerFile)
+      return Failure::create(Kind::Compile,
+                             "Refold's files have changed since this process "
+                             "loaded them; start it again");
     reply = worker->ask(request);
   }
   if (worker->wasInterrupted)

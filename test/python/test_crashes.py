@@ -1,6 +1,7 @@
 """No program ends the process that compiles it, and Ctrl-C stops a compilation."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -92,6 +93,18 @@ def test_a_worker_is_reused_and_replaced():
     for worker in workers_of(os.getpid()):
         os.kill(worker, signal.SIGKILL)
     assert (refold.compile(ADD)(ONES, ONES) == 2).all()
+
+
+def test_a_worker_from_a_later_upgrade_is_not_asked(tmp_path):
+    worker = tmp_path / "refold-worker"
+    shutil.copy(Path(refold.__file__).with_name("bin") / worker.name, worker)
+    script = f"""
+import os, refold
+refold._core.use_workers({bytes(worker)})
+os.utime({bytes(worker)}, (0, 0))
+refold.compile({ADD!r})"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "CompileError: Refold's files have changed" in done.stderr
 
 
 def test_threads_compile_at_once_and_get_their_own_results():
