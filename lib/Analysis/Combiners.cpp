@@ -127,3 +127,13 @@ Expr refold::summandOf(const Stage &stage) {
              ? stage.accumulators[0].term
              : nullptr;
 }
+
+Combiner refold::widened(Combiner combiner) {
+  if (!combiner.rounds || !combiner.op->type.isF32())
+    return combiner;
+  ExprPool &pool = *combiner.op->pool;
+  Type wide = Float64Type::get(pool.getContext());
+  combiner.op = pool.apply(*combiner.op->name, wide,
+                           {pool.argument(0, wide), pool.argument(1, wide)});
+  return combiner;
+}

@@ -4,16 +4,6 @@
 
 using namespace refold;
 
-Combiner refold::widened(Combiner combiner) {
-  if (!combiner.rounds || !combiner.op->type.isF32())
-    return combiner;
-  ExprPool &pool = *combiner.op->pool;
-  Type wide = Float64Type::get(pool.getContext());
-  combiner.op = pool.apply(*combiner.op->name, wide,
-                           {pool.argument(0, wide), pool.argument(1, wide)});
-  return combiner;
-}
-
 Stage refold::withWideTotals(Stage stage) {
   stage.wide = false;
   unsigned count = stage.accumulators.size();

@@ -10,9 +10,6 @@ namespace refold {
 /// In f32 and in order, this many equal terms have an error below 2^-19.
 constexpr int64_t accurateRun = 64;
 
-/// `combiner` on f64, if it rounds an f32.
-Combiner widened(Combiner combiner);
-
 /// sum(t)  ->  trunc(sum(ext(t)))
 ///
 /// An f64 has 29 bits more than an f32, so most such sums are exact. Their bits

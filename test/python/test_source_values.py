@@ -219,6 +219,18 @@ def test_a_scale_that_would_take_the_queries_out_of_range(size, scale, is_input)
     assert got.isfinite().all()
 
 
+@pytest.mark.parametrize("size", [1e30, 1e-30])
+@pytest.mark.parametrize("has_scores", [False, True])
+def test_a_factor_of_the_row_balances_one_of_the_column(size, has_scores):
+    def attend(q, k, v, a, b):
+        weights = a[:, None] * b
+        return (q @ k.T * weights if has_scores else weights).tril() @ v
+
+    (q, k, v), (a, b) = randn(3, 2 * N, 8), randn(2, 2 * N)
+    got, _ = check(attend, q, k, v * size, a / size, b * size, member="prefix-scan")
+    assert got.isfinite().all()
+
+
 def test_a_power_of_scores_that_cancel():
     q, k, v = randn(3, 4 * N, 4)
     q -= q.mean(1, keepdim=True)

@@ -31,6 +31,9 @@ struct Combiner {
   }
 };
 
+/// `combiner` on f64, if it rounds an f32.
+Combiner widened(Combiner combiner);
+
 /// The law of the outermost op of `step`, whatever its operands are.
 std::optional<Combiner> lawOf(Expr step);
 

@@ -59,9 +59,7 @@ static Combiner acrossBlocks(const Plan &plan, const Moment &moment,
         return !sum.isSibling && sum.isContraction();
       }))
     return combiner;
-  Type wide = Float64Type::get(plan.pool().getContext());
-  return *lawOf(plan.pool().apply<arith::AddFOp>(
-      {plan.pool().argument(0, wide), plan.pool().argument(1, wide)}));
+  return widened(combiner);
 }
 
 namespace {

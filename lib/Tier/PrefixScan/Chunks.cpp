@@ -183,7 +183,7 @@ private:
     }
     Expr counts =
         both(nonNegative(pool, triangle.test()), at(hasColumn, {}, {}));
-    Expr none = pool.number(triangle.term->type, 0);
+    Expr none = pool.number(plan.sumType(), 0);
     Expr term =
         times(select(counts, at(plan.weight, {}, {}), none),
               select(at(hasColumn, {}, {}), at(plan.rest, {}, {}), none));
@@ -306,7 +306,6 @@ static OpFoldResult createSteps(OpBuilder &builder, const Triangle &triangle) {
 static void createInits(OpBuilder &builder, const Plan &plan,
                         OpFoldResult steps, SmallVectorImpl<Value> &inits) {
   const Stage &domain = plan.separator.domain;
-  Type type = plan.triangle().term->type;
   auto fill = [&](AxisSet axes, double value) {
     inits.push_back(domain.over(axes, plan.pool().number(plan.stateType, value))
                         .build(builder)
@@ -325,7 +324,8 @@ static void createInits(OpBuilder &builder, const Plan &plan,
                    ? steps
                    : domain.axes[*asAxis(index)].extent;
       });
-  inits.push_back(tensor::EmptyOp::create(builder, domain.loc, shape, type));
+  inits.push_back(
+      tensor::EmptyOp::create(builder, domain.loc, shape, plan.sumType()));
 }
 
 static void createMerge(OpBuilder &builder, ArrayRef<Plan> plans, LoopOp loop) {
@@ -372,8 +372,8 @@ void scan::buildChunks(PatternRewriter &rewriter, ArrayRef<Plan> plans,
     if (!unlessKnown(triangle.source, triangle.step)->isBool(true))
       total = pad(total, axisBit(triangle.i));
     total = triangle.at(total, triangle.step, plan.pool().axis(triangle.j));
-    Value result =
-        createResult(rewriter, plan, total, plan.pool().number(total->type, 0));
+    Value result = createResult(rewriter, plan, total,
+                                plan.pool().number(triangle.term->type, 0));
     results.push_back(castTo(rewriter, result, plan.op->getResultTypes()[0]));
   }
   // One sum may scale another, and may have stood after the readers of another.

@@ -40,6 +40,27 @@ static void keepMaskedOverflow(Plan &plan) {
   });
 }
 
+/// Whether `factor` differs from step to step, and may have any size. A mask
+/// only chooses between constants.
+static bool isUnbounded(const Factor &factor) {
+  Expr value = factor.value;
+  if (value->is<arith::SelectOp>())
+    return value->operands[1]->axes || value->operands[2]->axes;
+  return value->axes && !(value->is<arith::UIToFPOp>() &&
+                          value->operands[0]->type.isInteger(1));
+}
+
+/// In sum_j a_i * b_j * v_j, the source may balance a huge b with a tiny a. The
+/// rewrite sums b * v first, so that needs a wider type. A row's divisor is a
+/// normalizer, which leaves the range together with the sum.
+static bool isBalanced(const Plan &plan, size_t columnFactors) {
+  auto balances = [](const Factor &row) {
+    return !row.divides && isUnbounded(row);
+  };
+  return columnFactors > 1 && (llvm::any_of(plan.outer, balances) ||
+                               llvm::any_of(plan.inner, balances));
+}
+
 static llvm::Expected<Plan> planTriangle(StageOp op, const Triangle &triangle,
                                          const TierOptions &options) {
   ExprPool &pool = triangle.pool();
@@ -75,9 +96,15 @@ static llvm::Expected<Plan> planTriangle(StageOp op, const Triangle &triangle,
   SmallVector<Factor> tied = sortFactors(
       assumeNonNegative(multiply(pool, masked, type), triangle.test()),
       plan.inner, kept);
+  if (!options.approximates() && type.isF32() &&
+      isBalanced(plan, llvm::count_if(llvm::concat<Factor>(rest, kept),
+                                      isUnbounded))) {
+    plan.combiner = widened(plan.combiner);
+    plan.stateType = plan.sumType();
+  }
   if (tied.empty()) {
     rest.append(kept);
-    plan.rest = multiply(pool, rest, type);
+    plan.rest = multiply(pool, rest, plan.sumType());
     return plan;
   }
 
@@ -85,21 +112,28 @@ static llvm::Expected<Plan> planTriangle(StageOp op, const Triangle &triangle,
   auto isScalar = [](const Factor &factor) { return !factor.value->axes; };
   llvm::copy_if(rest, std::back_inserter(tied), isScalar);
   llvm::erase_if(rest, isScalar);
-  tied.append(kept);
+  SmallVector<Factor> wide;
+  for (Factor factor : kept)
+    (plan.sumType() != type && !isScalar(factor) ? wide : tied)
+        .push_back(factor);
   llvm::Expected<Separated> weight =
       plan.separator.separate(multiply(pool, tied, type));
   if (!weight)
     return weight.takeError();
-  plan.rest = multiply(pool, rest, type);
-  if (llvm::Error error = plan.separator.separate(plan.rest).takeError())
+  SmallVector<Factor> columns = rest;
+  columns.append(wide);
+  if (llvm::Error error =
+          plan.separator.separate(multiply(pool, columns, type)).takeError())
     return error;
   if (options.training && !options.approximates())
     keepMaskedOverflow(plan);
-  plan.weight = weight->local;
+  wide.push_back({weight->local});
+  plan.weight = multiply(pool, wide, plan.sumType());
+  plan.rest = multiply(pool, rest, plan.sumType());
   plan.products = weight->products;
   for (Product &product : plan.products)
-    for (Factor factor : rest)
-      product.right.push_back(multiply(pool, factor, type));
+    for (Factor factor : columns)
+      product.right.push_back(multiply(pool, factor, plan.sumType()));
   if (options.approximates())
     return plan;
   bool isDelicate =

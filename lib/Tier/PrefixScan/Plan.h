@@ -27,13 +27,16 @@ namespace refold::scan {
 struct Plan {
   Plan(StageOp op, const Triangle &triangle, const TierOptions &options)
       : op(op), separator(triangle, options.approximates()),
-        stateType(triangle.term->type) {}
+        combiner(triangle.combiner), stateType(triangle.term->type) {}
 
   StageOp op;
   Separator separator;
   /// These leave the sum. A row with no terms still meets the outer ones.
   SmallVector<Factor> outer, inner;
   Expr rest = nullptr;
+  /// Combines the terms before they meet the row's factors. It is in f64 if
+  /// only those would bring them back into range.
+  Combiner combiner;
   /// Only a sum that runs by chunks has these. The products are those of the
   /// weight and the rest.
   Expr weight = nullptr;
@@ -43,6 +46,7 @@ struct Plan {
   Type stateType;
 
   const Triangle &triangle() const { return separator.triangle; }
+  Type sumType() const { return combiner.op->type; }
   ExprPool &pool() const { return triangle().pool(); }
   /// The axes that `product` is summed over, besides j.
   AxisSet summedAxes(const Product &product) const;

@@ -21,10 +21,11 @@ Value scan::createResult(OpBuilder &builder, const Plan &plan, Expr total,
     Expr hasTerms = both(
         unlessKnown(source, triangle.step - triangle.strict),
         nonNegative(pool, pool.symbol(source.axes[triangle.j].extent) - 1));
-    total = select(hasTerms, scale(plan.inner), start);
+    total = select(hasTerms, scale(plan.inner), convert(start, total->type));
   }
   if (!plan.outer.empty())
     total = scale(plan.outer);
+  total = convert(total, start->type);
 
   Stage result = triangle.source;
   if (Expr init = result.accumulators[0].init; init != start)
@@ -41,8 +42,8 @@ Value scan::createResult(OpBuilder &builder, const Plan &plan, Expr total,
 
 /// Creates the terms as a tensor, with all other reduction axes reduced. Lays
 /// them out like the result, and returns the read of them.
-static Expr createTerms(OpBuilder &builder, const Triangle &triangle,
-                        Expr term) {
+static Expr createTerms(OpBuilder &builder, const Plan &plan, Expr term) {
+  const Triangle &triangle = plan.triangle();
   ExprPool &pool = triangle.pool();
   const Stage &source = triangle.source;
   AxisSet others = source.reductionAxes() & ~axisBit(triangle.j);
@@ -55,7 +56,7 @@ static Expr createTerms(OpBuilder &builder, const Triangle &triangle,
 
   Stage terms = reductionOver(
       source, (term->axes | axisBit(triangle.j)) & ~others, others,
-      triangle.combiner.accumulate(triangle.combiner.identity(), term));
+      plan.combiner.accumulate(plan.combiner.identity(), term));
   terms.outputs[0].indices = indices;
   if (others)
     return pool.read(terms.build(builder).getResult(0), indices);
@@ -83,15 +84,16 @@ void scan::buildScan(PatternRewriter &rewriter, const Plan &plan) {
   auto column = [&](AffineExpr step) {
     return triangle.reversed ? last - step : step;
   };
-  Expr terms =
-      createTerms(rewriter, triangle,
-                  triangle.at(plan.rest, pool.axis(triangle.i), column(j)));
+  Expr terms = createTerms(
+      rewriter, plan, triangle.at(plan.rest, pool.axis(triangle.i), column(j)));
 
   Expr start = source.accumulators[0].init;
   if (!start->isConstant() || (!(plan.outer.empty() && plan.inner.empty()) &&
                                !isIgnored(triangle.combiner, start)))
     start = triangle.combiner.identity();
-  Value init = createScalar(rewriter, source.loc, start);
+  Type type = plan.sumType();
+  Expr first = convert(start, type);
+  Value init = createScalar(rewriter, source.loc, first);
   bool exclusive = triangle.strict && triangle.isSquare();
   auto op = ScanOp::create(
       rewriter, source.loc, terms->source.getType(), terms->source, init,
@@ -99,18 +101,17 @@ void scan::buildScan(PatternRewriter &rewriter, const Plan &plan) {
       triangle.reversed);
   {
     OpBuilder::InsertionGuard guard(rewriter);
-    Block *body =
-        rewriter.createBlock(&op.getCombine(), {}, {start->type, start->type},
-                             {source.loc, source.loc});
+    Block *body = rewriter.createBlock(&op.getCombine(), {}, {type, type},
+                                       {source.loc, source.loc});
     YieldOp::create(rewriter, source.loc,
-                    createApply(rewriter, source.loc, triangle.combiner.op,
-                                start->type, body->getArguments()));
+                    createApply(rewriter, source.loc, plan.combiner.op, type,
+                                body->getArguments()));
   }
 
   // Rows before the first term get none, and rows after the last get all.
   auto after = [&](AffineExpr step, bool padded) {
     return triangle.at(pool.read(op.getResult(0), terms->indices,
-                                 padded ? start->attribute : nullptr),
+                                 padded ? first->attribute : nullptr),
                        pool.axis(triangle.i), column(step));
   };
   AffineExpr step = triangle.step - (triangle.strict && !exclusive);
