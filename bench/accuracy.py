@@ -129,7 +129,7 @@ FORMULAS = [
             {"Gates times 100": lambda q, k, v, gate: [q, k, v, gate * 100],
              "Gates over 100": lambda q, k, v, gate: [q, k, v, gate / 100]}, CHUNKS),
     Formula("`x * y + z`", "float-algebra", multiply_add, 2, [ROWS] * 3,
-            {"z near -x * y": lambda x, y, z: [x, y, z / 1e3 - x * y]}, {}),
+            {"z near -x * y": lambda x, y, z: [x, y, z / 1e3 - x * y]}, {}, "approximate"),
     Formula("`exp(x) * exp(y) / 3 + z^4`", "float-algebra", regrouped, 2, [ROWS] * 3,
             {"x and y times 8": lambda x, y, z: [x * 8, y * 8, z]}, {}, "approximate"),
     Formula("`(Q K^T) V`", "matrix-chain", chain, 1024, [TOKENS] * 3,

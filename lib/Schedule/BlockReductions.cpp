@@ -108,7 +108,8 @@ static int64_t evenStep(int64_t step, OpFoldResult extent) {
 }
 
 /// The least step from `step` on at which a run ends, or 0 if that is unknown.
-static int64_t stepOfWholeRuns(const Stage &stage, unsigned axis, int64_t step) {
+static int64_t stepOfWholeRuns(const Stage &stage, unsigned axis,
+                               int64_t step) {
   int64_t unit = runLength;
   for (auto [inner, extent] : llvm::enumerate(stage.staticExtents())) {
     if (inner == axis || !stage.axes[inner].reduces)
@@ -148,7 +149,8 @@ static int64_t chooseStep(const Stage &stage, unsigned axis,
   // A warp's tile is a power of two.
   if (target.getWarps())
     return step;
-  return stage.pinned ? stepOfWholeRuns(stage, axis, step) : evenStep(step, extent);
+  return stage.pinned ? stepOfWholeRuns(stage, axis, step)
+                      : evenStep(step, extent);
 }
 
 /// Combines two lists of states.

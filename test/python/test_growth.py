@@ -87,9 +87,9 @@ def test_each_element_of_a_long_concatenation_reads_few_pieces(count, width):
 
 
 @pytest.mark.every_target
-def test_a_long_sum_is_cut_into_parts_that_share_their_code():
-    short, long = (traced(lambda *xs: sum(xs), *[(8, 16)] * n) for n in (200, 400))
-    assert long.check().ir("llvm").count("fadd") < 1.5 * short.check().ir("llvm").count("fadd")
+def test_each_stage_of_a_long_sum_reads_few_tensors():
+    tiles = traced(lambda *xs: sum(xs), *[(8, 16)] * 200).check().ir("tiles")
+    assert max(reads.count("= %") for reads in re.findall(r" ins\(.*", tiles)) <= 40
 
 
 def test_many_small_loops_share_their_code():

@@ -7,8 +7,8 @@ import torch
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from torch_checks import compiled, fresh  # noqa: F401
 import refold
+from torch_checks import compiled, fresh  # noqa: F401
 
 
 def tone(*shape):

@@ -221,6 +221,16 @@ def test_the_ptx_of_every_op_assembles(element, ptxas):
     ptxas(refold.emit(text, "ptx", target="cuda").text)
 
 
+@pytest.mark.parametrize("bits", [8, 64])
+def test_the_ptx_of_integer_and_vector_ops_assembles(bits, ptxas):
+    element = f"i{bits}"
+    for text in (
+        elementwise_program(list(ops.integer_uses(bits)), element, "tensor", 8, 2),
+        vector_program(ops.vector_uses(element), element),
+    ):
+        ptxas(refold.emit(text, "ptx", target="cuda").text)
+
+
 @everywhere
 def test_a_constant_out_of_range_saturates(runner):
     values = "dense<[0x7FC00000, 0x7F800000, -3.0e9, 3.0e9]> : tensor<4xf32>"

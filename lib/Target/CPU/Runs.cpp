@@ -71,7 +71,8 @@ Sums cpu::createRuns(ImplicitLocOpBuilder &builder,
       return sizes.empty()
                  ? count
                  : builder.createOrFold<arith::MinSIOp>(
-                       builder.createOrFold<arith::MaxSIOp>(count, zero), width);
+                       builder.createOrFold<arith::MaxSIOp>(count, zero),
+                       width);
     };
     row.first = clamp(start);
     row.size = fixedWidth > 0 && fixedWidth % runLength == 0
@@ -90,11 +91,11 @@ Sums cpu::createRuns(ImplicitLocOpBuilder &builder,
       return addRun(before, takeRow(zero, zeros));
     Value last = builder.createOrFold<arith::DivUIOp>(
         builder.createOrFold<arith::SubIOp>(end, one), width);
-    return addRun(
-        before,
-        createFor(builder, builder.createOrFold<arith::DivUIOp>(start, width),
-                  builder.createOrFold<arith::AddIOp>(last, one), one, zeros,
-                  takeRow));
+    return addRun(before,
+                  createFor(builder,
+                            builder.createOrFold<arith::DivUIOp>(start, width),
+                            builder.createOrFold<arith::AddIOp>(last, one), one,
+                            zeros, takeRow));
   };
   return createFor(builder, zero, all, length, totals, takeRun);
 }

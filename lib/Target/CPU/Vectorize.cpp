@@ -243,9 +243,10 @@ private:
   Values forAxes(ArrayRef<unsigned> axes, const Values &state, Body body) {
     if (axes.empty())
       return body(state);
-    return forAxis(axes.front(), stage.axes[axes.front()].extent, state, [&](const Values &carried) {
-      return forAxes(axes.drop_front(), carried, body);
-    });
+    return forAxis(axes.front(), stage.axes[axes.front()].extent, state,
+                   [&](const Values &carried) {
+                     return forAxes(axes.drop_front(), carried, body);
+                   });
   }
 
   /// Too few sums would wait for each other, so each is kept in parts, which
