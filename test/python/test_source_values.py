@@ -122,6 +122,15 @@ def test_the_logarithm_of_a_weight_that_underflows(weigh, block):
     assert got.isfinite().tolist() == [False, False, True]
 
 
+@pytest.mark.parametrize("name", ["mean-score", "entropy"])
+def test_denormal_weights_are_all_that_count(name):
+    x = torch.full((4, 20_000), -89.0).index_fill(1, torch.tensor(7), 0)
+    got, eager = (
+        f(x, x) for f in (derived(UNDER_A_MASK[name], "online-softmax"), UNDER_A_MASK[name])
+    )
+    torch.testing.assert_close(got, eager, rtol=1e-4, atol=0)
+
+
 def test_a_distant_score_is_no_mask():
     q, k, v, bias = torch.ones(128, 8), torch.zeros(512, 8), randn(512, 8), randn(128, 512)
     k[0], v[400, 3] = 1e4, math.nan

@@ -214,7 +214,7 @@ private:
       return part == score ? pool.argument(scoreArgument, part->type) : nullptr;
     });
     Expr weight = shared(moment, x, [&](Expr one, Expr to) {
-      return weightOf(moment.weight, one, to);
+      return weightOf(plan, moment.weight, one, to);
     });
     term = bindTerm(block->pull(term, axis, plan.longAxes(moment.point)),
                     substitute(x, moment.point), weight,

@@ -61,9 +61,9 @@ void softmax::buildOnePass(PatternRewriter &rewriter, Plan &plan) {
     Indices inverse(moment.point.size());
     for (auto [axis, index] : llvm::enumerate(moment.point))
       inverse[*asAxis(index)] = pool.axis(axis);
-    Expr term =
-        bindTerm(substitute(moment.term, inverse), plan.score,
-                 weight ? weightOf(weight, plan.score, own) : nullptr, own);
+    Expr term = bindTerm(
+        substitute(moment.term, inverse), plan.score,
+        weight ? weightOf(plan, weight, plan.score, own) : nullptr, own);
 
     auto repaired = [&](unsigned run) {
       return repair(

@@ -246,7 +246,7 @@ Expr finitePart(Expr value);
 Expr asLowerMoment(const Plan &plan, Expr value);
 /// `left - right`, in f32 or wider. It is in f64 if `wanted` is that.
 Expr difference(Expr left, Expr right, Type wanted = nullptr);
-Expr weightOf(Weight weight, Expr score, Expr pivot);
+Expr weightOf(const Plan &plan, Weight weight, Expr score, Expr pivot);
 /// `term` at one score.
 Expr bindTerm(Expr term, Expr score, Expr weight, Expr pivot);
 /// exp(k * e), when the running statistic `from` gives way to `pivot`, for a

@@ -31,19 +31,35 @@ static Expr exponentOf(Weight weight, Expr score, Expr pivot) {
       {convert(difference(score, pivot), weight.rate->type), weight.rate});
 }
 
+/// Whether the term with the largest weight may be 0, as it is in an entropy.
+static bool faintWeightsShow(const Plan &plan) {
+  return !plan.options.approximates() &&
+         llvm::any_of(plan.followers, [](const Follower &sum) {
+           return llvm::any_of(sum.parts, [&](const Monomial &part) {
+             return part.weight &&
+                    (part.power > 0 ||
+                     part.term->type != sum.stage.terms()[0]->type);
+           });
+         });
+}
+
 // Beside a largest weight of 1, the last bit and the denormals of the others do
 // not show. `afn` lets a back end drop them.
-Expr softmax::weightOf(Weight weight, Expr score, Expr pivot) {
+Expr softmax::weightOf(const Plan &plan, Weight weight, Expr score,
+                       Expr pivot) {
   ExprPool &pool = *score->pool;
   Expr exponent = exponentOf(weight, score, pivot);
   Expr value = weight.baseTwo ? pool.apply<math::Exp2Op>({exponent})
                               : pool.apply<math::ExpOp>({exponent});
-  return weight.falls ? withFlags(value, arith::FastMathFlags::afn) : value;
+  return weight.falls && !faintWeightsShow(plan)
+             ? withFlags(value, arith::FastMathFlags::afn)
+             : value;
 }
 
 /// The weight as a `wide`. Scores that rise slowly rescale a sum by nearly 1
 /// again and again, so the error has to be small beside the distance from 1.
-static Expr widenedWeight(Weight weight, Expr score, Expr pivot, Type wide) {
+static Expr widenedWeight(const Plan &plan, Weight weight, Expr score,
+                          Expr pivot, Type wide) {
   ExprPool &pool = *score->pool;
   Type type = weight.rate->type;
   Expr exponent = pool.apply<arith::MulFOp>(
@@ -53,7 +69,7 @@ static Expr widenedWeight(Weight weight, Expr score, Expr pivot, Type wide) {
       {convert(pool.apply<math::ExpM1Op>({exponent}), wide),
        pool.number(wide, 1)});
   return select(compare(CmpFPredicate::OGT, exponent, pool.number(type, -0.5)),
-                nearOne, convert(weightOf(weight, score, pivot), wide));
+                nearOne, convert(weightOf(plan, weight, score, pivot), wide));
 }
 
 // Before any finite term the sum is relative to 0, and is 0 or not finite.
@@ -63,8 +79,8 @@ Expr softmax::rescaling(const Plan &plan, Weight weight, Expr from, Expr pivot,
   Expr started = compare(CmpFPredicate::ONE, from,
                          pool.number(from->type, -plan.sign * INFINITY));
   Expr factor = state.isF64() && !weight.rate->type.isF64()
-                    ? widenedWeight(weight, from, pivot, state)
-                    : weightOf(weight, from, pivot);
+                    ? widenedWeight(plan, weight, from, pivot, state)
+                    : weightOf(plan, weight, from, pivot);
   return select(started, factor, pool.number(factor->type, 1));
 }
 
