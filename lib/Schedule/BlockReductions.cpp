@@ -92,8 +92,17 @@ static int64_t termsInBlock(const Stage &stage, TargetAttr target) {
         llvm::bit_floor<uint64_t>(target.getL1Bytes() / 2 / panelBytes);
     return inL1 >= shortSum / 2 ? inL1 : int64_t(shortSum);
   }
+  if (!mayReorder(stage))
+    return 0;
+  // No type is wider than f64, so its long sums get a second level.
+  if (Expr term = summandOf(stage);
+      term && term->type.isF64() && !term->is<arith::ExtFOp>()) {
+    double terms = volumeOf(stage, stage.reductionAxes());
+    return std::max<int64_t>(1 << 10,
+                             llvm::bit_floor<uint64_t>(4 * std::sqrt(terms)));
+  }
   double results = volumeOf(stage, stage.parallelAxes());
-  return mayReorder(stage) && results < 4 * target.getCores() ? 1 << 15 : 0;
+  return results < 4 * target.getCores() ? 1 << 15 : 0;
 }
 
 /// The divisor of a static `extent` that is nearest to `step`, if any is near.

@@ -175,3 +175,11 @@ def test_a_pinned_product_has_the_same_bits_however_it_is_laid_out(depth, arch):
 def test_equal_rows_tie_in_every_tile(function):
     a, b = torch.randn(1, 100).repeat(37, 1), torch.randn(1, 100).repeat(83, 1)
     assert compiled(function)[0](a, b).unique().numel() == 1
+
+
+@pytest.mark.parametrize("dim", [0, 1])
+def test_a_long_sum_of_f64_has_a_second_level(dim):
+    count = 200_000
+    x = torch.full((count, 16), 0.1, dtype=torch.float64).movedim(0, dim).contiguous()
+    got = compiled(lambda x: x.sum(dim))[0](x)
+    assert (got / (count * 0.1) - 1).abs().max() < 32 * torch.finfo(x.dtype).eps

@@ -1,4 +1,4 @@
-//===- Runs.cpp - A sum of f32, in runs of terms --------------------------===//
+//===- Runs.cpp - A sum of floats, in runs of terms -----------------------===//
 
 #include "Runs.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -12,7 +12,10 @@ using namespace refold::cpu;
 
 bool cpu::takesRuns(const Stage &stage) {
   Expr term = summandOf(stage);
-  if (!term || !term->type.isF32() || !stage.allows(Licence::Reorder))
+  if (!term || !stage.allows(Licence::Reorder))
+    return false;
+  // A sum that was widened to f64 is accurate as it is.
+  if (term->type.isF64() ? term->is<arith::ExtFOp>() : !term->type.isF32())
     return false;
   bool isLong = volumeOf(stage, stage.reductionAxes()) > runLength;
   // Even a short block of a pinned sum is a run.

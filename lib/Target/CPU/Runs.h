@@ -1,4 +1,4 @@
-//===- Runs.h - A sum of f32, in runs of terms ------------------*- C++ -*-===//
+//===- Runs.h - A sum of floats, in runs of terms ---------------*- C++ -*-===//
 //
 // The error of a sum in order grows with its length. So the terms are counted
 // off in runs, in row-major order. Each run starts from zero, and is then added
