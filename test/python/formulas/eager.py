@@ -90,11 +90,13 @@ class Comparison:
                 masked = self.run_wide(inputs)
             for name, verdict in verdicts.items():
                 verdict.excuse(masked[name].isfinite() & ~exact[name].isfinite())
-        if any(x.fault and not x.ours.isfinite().all() for x in verdicts.values()):
-            with Overflowing(dtype):
+        if any(x.fault and not x.is_number.all() for x in verdicts.values()):
+            with Overflowing(dtype, torch.nan):
                 spoilt = self.run_wide(inputs)
+            with Overflowing(dtype, 1):
+                spared = self.run_wide(inputs)
             for name, verdict in verdicts.items():
-                verdict.excuse(spoilt[name].isnan() & verdict.finite & ~ours[name].isfinite())
+                verdict.excuse(spoilt[name].isnan() & spared[name].isfinite() & ~verdict.is_number)
         for seed in range(SAMPLES):
             if not any(verdict.fault for verdict in verdicts.values()):
                 break
@@ -145,6 +147,7 @@ class Verdict:
     def __init__(self, ours, eager, exact):
         self.ours, self.exact = ours.double(), exact.double()
         self.finite = self.exact.isfinite()
+        self.is_number = self.finite & self.ours.isfinite()
         self.exempt = torch.zeros_like(self.finite)
         self.eager_error = self.error_of(eager)
         self.allowed = TIMES_EAGER * self.eager_error

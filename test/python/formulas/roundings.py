@@ -143,18 +143,22 @@ def is_coarse(x):
 
 
 class Overflowing(InParts):
-    """Gives NaN for a sum that leaves the range of `dtype` if its terms of one sign come first."""
+    """Gives `fill` for a sum of finite terms that overflows if those of one sign come first."""
 
-    def __init__(self, dtype):
+    def __init__(self, dtype, fill):
         super().__init__()
-        self.largest = torch.finfo(dtype).max
+        self.largest, self.fill = torch.finfo(dtype).max, fill
 
     def amend(self, result, op, args, kwargs):
         if op not in PRODUCTS + SUMS or not result.is_floating_point():
             return result
-        sizes = op(*(x.abs() if torch.is_tensor(x) else x for x in args), **kwargs)
-        overflows = result.isfinite() & (sizes / 2 + result.abs() / 2 > self.largest)
-        return result.masked_fill_(overflows, math.nan)
+
+        def total(change):
+            return op(*(change(x) if torch.is_tensor(x) else x for x in args), **kwargs)
+
+        one_sign = total(torch.abs) / 2 + result.abs().nan_to_num(0) / 2
+        overflows = (one_sign > self.largest) & total(lambda x: x * 0).isfinite()
+        return result.masked_fill_(overflows, self.fill)
 
 
 class Masking(InParts):
