@@ -37,7 +37,8 @@ static Expr forLaterRow(const Stage &stage, Expr read,
   return substitute(read, later);
 }
 
-/// A map that is busy with arithmetic can fetch what the next block will read.
+/// A map that is busy with arithmetic can fetch what the next block will read,
+/// or write.
 static Expr forNextBlock(StageOp op, const Stage &stage, Expr read) {
   auto loop = op->getParentOfType<LoopOp>();
   if (!loop || !anyPart(stage.values(), isHeavy) ||
@@ -76,6 +77,11 @@ Exprs cpu::findPrefetches(StageOp op, const Stage &stage,
       if (ahead && ahead != read && !read->attribute)
         reads.push_back(ahead);
     }
+  if (!stage.reduces())
+    for (Expr place : placesOf(stage))
+      if (Expr ahead = forNextBlock(op, stage, place);
+          ahead && ahead != place && !isLaidOut(place->source))
+        reads.push_back(ahead);
   reads.append(findStreams(op, stage, vectorAxis));
   llvm::erase_if(reads,
                  [&](Expr read) { return !isContiguous(read, vectorAxis); });

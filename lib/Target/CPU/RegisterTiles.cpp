@@ -186,8 +186,13 @@ ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
   auto done = [&] {
     return ScheduleAttr::get(target.getContext(), vectorAxis, unroll);
   };
-  if (vectorAxis < 0)
+  if (vectorAxis < 0) {
+    // A loop would cost more than the few scalars of a tile's rows.
+    if (stage.axes.size() == 1 && !stage.reduces())
+      if (int64_t count = estimate(stage.axes[0].extent); count <= 4)
+        unroll[0] = std::max<int64_t>(count, 1);
     return done();
+  }
   int64_t lanes = lanesOf(stage, target),
           registers = target.getVectorRegisters();
   int64_t vectors =
@@ -253,6 +258,11 @@ ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
     return done();
   }
   int64_t width = set(vectorAxis, std::min<int64_t>(sums, 8));
+  // A scan within a vector is one chain of shuffles, so several rows overlap.
+  if (vectorAxis > 0 && !stage.axes[vectorAxis - 1].reduces && vectors == 1 &&
+      !slides(stage, vectorAxis, axisBit(innermost)) &&
+      masksBecomeConstant(stage, innermost, vectorAxis, lanes))
+    set(vectorAxis - 1, 4);
   set(innermost,
       light && masksBecomeConstant(stage, innermost, vectorAxis, lanes)
           ? estimate(stage.axes[innermost].extent)

@@ -15,7 +15,7 @@ using arith::CmpFPredicate;
 namespace {
 /// x = n ln 2 + r, with |r| <= ln 2 / 2.
 struct Reduced {
-  /// n + 127 in the low bits.
+  /// n plus an offset, which is mostly the bias, in the low bits.
   Expr biased;
   Float r;
 };
@@ -30,10 +30,11 @@ static Expr integer(Expr left, int32_t right) {
 
 constexpr double ln2 = std::numbers::ln2, ln2High = float(ln2);
 constexpr int32_t mantissaBits = 23, bias = 127;
-/// Adding this rounds to an integer, and leaves that in the low bits.
-constexpr float rounder = 0x1.8p23f + bias;
 
-static Reduced reduce(Float x, bool baseTwo, bool exact) {
+static Reduced reduce(Float x, bool baseTwo, bool exact,
+                      int32_t offset = bias) {
+  // Adding this rounds to an integer, and leaves that in the low bits.
+  float rounder = 0x1.8p23f + float(offset);
   Float shifted = baseTwo ? x + rounder : x.fma(std::numbers::log2e, rounder);
   Float n = shifted - rounder;
   if (baseTwo)
@@ -55,14 +56,14 @@ static Float expm1Quotient(Float r) {
 
 static Float expandExp(Float x, bool baseTwo) {
   double unit = baseTwo ? 1 : ln2;
-  auto [biased, r] =
-      reduce(x.atLeast(-200 * unit).atMost(130 * unit), baseTwo, true);
+  auto [biased, r] = reduce(x.atLeast(-200 * unit).atMost(130 * unit), baseTwo,
+                            true, 2 * bias);
   // 2^n is applied in two halves, since it may itself be out of range.
-  Expr twice = integer<arith::SubIOp>(biased, llvm::bit_cast<int32_t>(rounder) -
-                                                  2 * bias);
-  Expr half = integer<arith::ShRSIOp>(twice, 1);
-  Expr rest = x.pool().apply<arith::SubIOp>({twice, half});
-  return expm1Quotient(r).fma(r, 1) * power(x, half) * power(x, rest);
+  Expr half = integer<arith::AndIOp>(
+      integer<arith::ShLIOp>(biased, mantissaBits - 1), 0xFF << mantissaBits);
+  Expr rest = x.pool().apply<arith::SubIOp>(
+      {integer<arith::ShLIOp>(biased, mantissaBits), half});
+  return expm1Quotient(r).fma(r, 1) * x.fromBits(half) * x.fromBits(rest);
 }
 
 static Float expandFastExp(Float x, bool baseTwo) {
