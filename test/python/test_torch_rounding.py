@@ -183,3 +183,28 @@ def test_a_long_sum_of_f64_has_a_second_level(dim):
     x = torch.full((count, 16), 0.1, dtype=torch.float64).movedim(0, dim).contiguous()
     got = compiled(lambda x: x.sum(dim))[0](x)
     assert (got / (count * 0.1) - 1).abs().max() < 32 * torch.finfo(x.dtype).eps
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 1e6), (1e-6, 1), (1e18, 0), (1e-24, 0)])
+@pytest.mark.parametrize("dim", [0, 1])
+def test_the_spread_of_flat_or_extreme_rows(scale, offset, dim):
+    def spread(x):
+        return x.std(dim), torch.std_mean(x, dim)[0], *([x.var(dim)] if scale > 1e-18 else [])
+
+    x = torch.randn(4, 768) * scale + offset
+    torch.testing.assert_close(compiled(spread)[0](x), spread(x), rtol=2e-6, atol=0)
+
+
+@pytest.mark.parametrize("scale", [4096, 2**-14])
+def test_attention_in_f16_under_loss_scaling(scale):
+    def attend(q, k, v):
+        return functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+
+    def gradients(function, dtype):
+        leaves = [x.to(dtype).detach().requires_grad_() for x in inputs]
+        return torch.autograd.grad(function(*leaves), leaves, (seed * scale).to(dtype))
+
+    *inputs, seed = torch.randn(4, 1, 2, 600, 64).half()
+    ours, eager = (gradients(f, torch.float16) for f in (compiled(attend)[0], attend))
+    for got, theirs, exact in zip(ours, eager, gradients(attend, torch.float64), strict=True):
+        assert (got - exact).abs().max() <= 4 * (theirs - exact).abs().max()

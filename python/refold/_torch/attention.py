@@ -13,7 +13,7 @@ from torch.overrides import TorchFunctionMode, redispatch_function
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 from .nodes import memory_order
-from .products import wide_product
+from .products import Mix, Score
 from .scalars import widened
 
 
@@ -30,12 +30,11 @@ def _attend_in_halves(
 
     Its own formula would scale the queries and keys in f32, which no matrix unit then takes.
     """
-    dtype = query.dtype
     if enable_gqa:
         key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
-    batch = torch.broadcast_shapes(query.shape[:-2], key.shape[:-2])
-    scores = wide_product(query.expand(*batch, -1, -1), key.mT.expand(*batch, -1, -1))
-    scores = scores * (max(1, query.shape[-1]) ** -0.5 if scale is None else scale)
+    batch = torch.broadcast_shapes(query.shape[:-2], key.shape[:-2], value.shape[:-2])
+    query, key, value = (x.expand(*batch, -1, -1) for x in (query, key, value))
+    scores = Score.apply(query, key, max(1, query.shape[-1]) ** -0.5 if scale is None else scale)
     if attn_mask is not None and attn_mask.dtype == torch.bool:
         scores = scores.where(attn_mask, -math.inf)
     elif attn_mask is not None:
@@ -43,7 +42,7 @@ def _attend_in_halves(
     if is_causal:
         seen = torch.ones(scores.shape[-2:], dtype=torch.bool, device=scores.device).tril()
         scores = scores.where(seen, -math.inf)
-    return torch._safe_softmax(scores, -1).to(dtype) @ value
+    return Mix.apply(torch._safe_softmax(scores, -1), value)
 
 
 def _attend(

@@ -62,15 +62,30 @@ def var_mean(
         return NotImplemented
     (dims, count), wide = _reduced(x, dim), x.to(widened(x.dtype))
     # Eager's is a running mean, which is exact for equal elements.
-    centre = mean(wide, dims, keepdim=True, dtype=torch.float64).to(wide.dtype)
+    exact = mean(wide, dims, keepdim=True, dtype=torch.float64)
+    centre = exact.to(wide.dtype)
     lost = 1 if correction is None else correction
     freedom = torch.sym_max(count - (int(lost) if lost == int(lost) else lost), 0)
-    variance = (wide - centre).square().sum(dims, keepdim) / freedom
-    return variance.to(x.dtype), centre.view(variance.shape).to(x.dtype)
+    squares = (wide - centre).square().sum(dims, keepdim, dtype=torch.float64)
+    # Rounding the centre has added this much to them.
+    excess = (exact - centre).square().view(squares.shape) * count
+    return ((squares - excess) / freedom).to(x.dtype), centre.view(squares.shape).to(x.dtype)
 
 
 def var(x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
     return NotImplemented if x.is_complex() else var_mean(x, *args, **kwargs)[0]
+
+
+def std_mean(x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+    """A deviation is in range where its square is not."""
+    if x.is_complex():
+        return NotImplemented
+    variance, centre = var_mean(x.double(), *args, **kwargs)
+    return variance.sqrt().to(x.dtype), centre.to(x.dtype)
+
+
+def std(x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+    return NotImplemented if x.is_complex() else std_mean(x, *args, **kwargs)[0]
 
 
 def extreme(reduce: Any, x: torch.Tensor, dim: int, keepdim: bool = False) -> Any:
@@ -182,6 +197,8 @@ def decompositions() -> dict[Any, Any]:
         aten.scatter.src: scatter,
         aten.scatter.value: scatter,
         aten.split_with_sizes.default: split,
+        aten.std.correction: std,
+        aten.std_mean.correction: std_mean,
         aten.threshold_backward.default: threshold_gradient,
         aten.var.correction: var,
         aten.var_mean.correction: var_mean,

@@ -1,4 +1,8 @@
-"""A product of halves whose result stays in f32. ATen has one only for GPUs, with no gradient."""
+"""Attention's two products of halves, as PyTorch's fused kernels compute them.
+
+Each product, in the gradients too, has halves as factors. Whatever has the shape of the scores is
+f32 until it becomes a factor. ATen has such a product only for GPUs, and with no gradient.
+"""
 
 from typing import Any
 
@@ -14,18 +18,40 @@ def _shape_result(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     return a.new_empty((*a.shape[:-1], b.shape[-1]), dtype=torch.float32)
 
 
-def _save(ctx: Any, inputs: tuple[torch.Tensor, ...], output: torch.Tensor) -> None:
-    ctx.save_for_backward(*inputs)
-
-
-def _differentiate(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """These products have halves as factors too."""
-    a, b = ctx.saved_tensors
-    gradient = gradient.to(a.dtype)
-    return gradient @ b.mT, a.mT @ gradient
-
-
-wide_product = torch.library.custom_op("refold::wide_product", _multiply, mutates_args=())
-wide_product.register_fake(_shape_result)
-wide_product.register_autograd(_differentiate, setup_context=_save)
+_wide_product = torch.library.custom_op("refold::wide_product", _multiply, mutates_args=())
+_wide_product.register_fake(_shape_result)
 WIDE_PRODUCT = torch.ops.refold.wide_product.default
+
+
+class Score(torch.autograd.Function):  # type: ignore[misc]
+    """`query @ key.mT * scale`, in f32."""
+
+    @staticmethod
+    def forward(ctx: Any, query: torch.Tensor, key: torch.Tensor, scale: float) -> torch.Tensor:
+        ctx.save_for_backward(query, key)
+        ctx.scale = scale
+        return _wide_product(query, key.mT) * scale
+
+    @staticmethod
+    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        query, key = ctx.saved_tensors
+        gradient = gradient.to(query.dtype)
+        # Scaled first, a small gradient would lose more of its bits as an f16.
+        products = _wide_product(gradient, key), _wide_product(gradient.mT, query)
+        return *((x * ctx.scale).to(query.dtype) for x in products), None
+
+
+class Mix(torch.autograd.Function):  # type: ignore[misc]
+    """`weights @ value`, for weights in f32."""
+
+    @staticmethod
+    def forward(ctx: Any, weights: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
+        weights = weights.to(value.dtype)
+        ctx.save_for_backward(weights, value)
+        return weights @ value
+
+    @staticmethod
+    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        weights, value = ctx.saved_tensors
+        # Under loss scaling, the gradient of the weights is beyond the range of f16.
+        return _wide_product(gradient, value.mT), weights.mT @ gradient
