@@ -274,6 +274,16 @@ Separated Separator::splitDecay(Expr value) {
     product.decay = convert(decay, type);
     return Separated{convert(local, type), {product}};
   };
+  // g(j) / g(i) divides only by the row's own g. As a decay it would divide by
+  // that of each chunk, and one g of 0 would spoil all the later rows.
+  if (value->is<arith::DivFOp>() && value->operands[1]->uses(i) &&
+      !approximates) {
+    product.left = {multiply(pool, Factor{value->operands[1], /*divides=*/true},
+                             Float64Type::get(pool.getContext()))};
+    product.right = {value->operands[0]};
+    product.isDelicate = !type.isF64();
+    return {convert(value, type), {product}};
+  }
   if (value->is<arith::DivFOp>()) {
     Expr top = open(value->operands[0]);
     if (Expr span = approximates ? spanOf(top, Kind::mulf) : nullptr)

@@ -117,6 +117,17 @@ static bool isMaskedOut(const Stage &stage, const Combiner &combiner,
           rewriteUp(term, absorb) == stage.accumulators[0].init);
 }
 
+/// Whether `term` takes something from an infinite mask, as a softmax takes its
+/// maximum. In a row with no terms that is infinite too, and the source has
+/// NaN.
+static bool subtractsFromMask(Expr term) {
+  return anyPart(term, [](Expr part) {
+    return part->is<arith::SubFOp>() && !part->operands[1]->isConstant() &&
+           std::isinf(
+               rewriteUp(part->operands[0], absorb)->number().value_or(0));
+  });
+}
+
 /// The one axis of `set` that `index` uses, if its factor is 1 or -1.
 static std::optional<unsigned> unitAxis(ExprPool &pool, AffineExpr index,
                                         AxisSet set) {
@@ -309,6 +320,11 @@ refold::findTriangles(const Stage &source) {
       triangles.push_back(reflect(stage, *combiner, *i, *j, test, strict));
     if (triangles[1].steps().first == 0)
       std::swap(triangles[0], triangles[1]);
+    if (const Triangle &first = triangles[0];
+        !unlessKnown(first.source, first.step - first.strict)->isBool(true) &&
+        subtractsFromMask(outside(test)))
+      return llvm::createStringError(
+          "a row may have no terms, and its statistic would be infinite");
     return triangles;
   }
   return llvm::createStringError(reason);

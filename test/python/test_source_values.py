@@ -78,6 +78,10 @@ def test_equal_logits_do_not_diverge(name):
     assert not derived(DIVERGENCES[name], "online-softmax")(a, a.clone()).any()
 
 
+def test_scores_that_are_scaled_keep_their_rounding():
+    check(lambda x: divergence(x * 0.3, x).sum(-1), randn(2, 32768) + 1e4)
+
+
 UNDER_A_MASK = {
     "divergence": DIVERGENCES["rows"],
     "cross-entropy": lambda a, b: (a.softmax(-1) * b.log_softmax(-1)).sum(-1),
@@ -238,6 +242,25 @@ def test_a_factor_of_the_row_balances_one_of_the_column(size, has_scores):
     (q, k, v), (a, b) = randn(3, 2 * N, 8), randn(2, 2 * N)
     got, _ = check(attend, q, k, v * size, a / size, b * size, member="prefix-scan")
     assert got.isfinite().all()
+
+
+def test_a_row_that_divides_by_zero_spoils_no_other():
+    g = torch.full((2 * N,), 1.05).cumprod(0).index_fill(0, torch.arange(15, 2 * N, 64), 0)
+    function = decayed(lambda g: g / g[:, None])
+    got, _ = check(function, *randn(3, 2 * N, 8), g, member="prefix-scan")
+    assert got[g != 0].isfinite().all()
+
+
+@pytest.mark.parametrize("diagonal", [0, -1])
+def test_a_row_with_no_terms_has_the_softmax_of_nothing(diagonal):
+    def pool(x, v):
+        s = x[:, None].masked_fill(~torch.ones(60, 60, dtype=torch.bool).tril(diagonal), -math.inf)
+        return (s - s.logsumexp(1, keepdim=True)).exp() @ v
+
+    x, v = randn(60), randn(60, 8)
+    fast, explanation = compiled(pool)
+    torch.testing.assert_close(fast(x, v), pool(x, v), equal_nan=True)
+    assert any(found.subject == "prefix-scan" for found in explanation.derived) == (diagonal == 0)
 
 
 def test_a_power_of_scores_that_cancel():

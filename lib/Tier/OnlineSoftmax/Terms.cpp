@@ -51,6 +51,15 @@ static bool isMixed(const Polynomial &parts) {
       parts, [&](const Monomial &part) { return !areAkin(part, parts[0]); });
 }
 
+/// Whether `value` rounds the score. As a polynomial it would lose that
+/// rounding, which its other readers keep.
+static bool rounds(Expr value) {
+  return anyPart(value, [](Expr part) {
+    return part->is<arith::MulFOp, arith::DivFOp>() &&
+           anyPart(part, [](Expr e) { return e->kind == ExprKind::Argument; });
+  });
+}
+
 /// The exponent, if `value` is a small whole power.
 static std::optional<unsigned> wholePower(Expr value) {
   if (!value->is<math::PowFOp, math::FPowIOp>())
@@ -275,7 +284,8 @@ private:
       Expr addend = operand;
       if (varies(addend) && !moves(addend)) {
         Expr lifted = withScore(addend, guard);
-        if (!(lifted->axes & reduced) && slope(lifted, x, wide))
+        if (!(lifted->axes & reduced) && slope(lifted, x, wide) &&
+            (plan.options.approximates() || !rounds(lifted)))
           addend = lifted;
         else if (!varies(value->operands[1 - side]))
           // Their sums would cancel, as those of a naive variance do.
