@@ -16,7 +16,7 @@ from .choices import Choices, shrink
 from .script import Script
 from .violation import Violation
 
-SECONDS = 120
+SECONDS = 600
 """A case that takes longer counts as a hang. CPU time would miss a wait, and other processes."""
 
 

@@ -27,12 +27,21 @@ def var_mean(x, dim=None, *, correction=None, keepdim=False):
     return variance, centre.view(variance.shape)
 
 
+def softmax(x, dim, _):
+    """PyTorch's decompositions copy `x`, and would hide that its layout decides the order."""
+    weights = (x - x.amax(dim, True)).exp()
+    return weights / weights.sum(dim, True)
+
+
+def log_softmax(x, dim, _):
+    shifted = x - x.amax(dim, True)
+    return shifted - shifted.exp().sum(dim, True).log()
+
+
 PARTS = {
     **get_decompositions(
         [
-            aten._log_softmax,
             aten._log_softmax_backward_data,
-            aten._softmax,
             aten._softmax_backward_data,
             aten.gelu,
             aten.gelu_backward,
@@ -44,6 +53,8 @@ PARTS = {
             aten.threshold_backward,
         ]
     ),
+    aten._log_softmax.default: lambda *args: log_softmax(*args).contiguous(),
+    aten._softmax.default: lambda *args: softmax(*args).contiguous(),
     aten.mean.default: mean,
     aten.mean.dim: mean,
     aten.var.correction: lambda *args, **kwargs: var_mean(*args, **kwargs)[0],
