@@ -110,6 +110,14 @@ def test_moments_about_a_maximum_that_is_an_outlier():
     check(lambda x, y: (y * (x - x.amax(-1, keepdim=True) / 1e6)).sum(-1), x, (x < 1).float())
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_scores_that_start_from_their_other_extreme(sign):
+    def shifted(x):
+        return (sign * (x - (x.amin if sign > 0 else x.amax)(-1, keepdim=True))).logsumexp(-1)
+
+    check(shifted, 30 * randn(5, 4100))
+
+
 def test_scores_that_rise_slowly_through_many_blocks():
     x = torch.linspace(0, 1, 2_000_000)[None]
     check(lambda x: (x - x.amax(-1, keepdim=True)).exp().sum(-1), x)

@@ -57,16 +57,17 @@ Expr softmax::slope(Expr value, Expr variable, Type type) {
   return nullptr;
 }
 
-bool softmax::isDifference(Expr exponent, Expr x, Expr other, Type type) {
-  ExprPool &pool = *x->pool;
-  Expr zero = pool.number(type, 0);
-  Expr shifted = replace(exponent, [&](Expr part) -> Expr {
-    if (!part->is<arith::SubFOp>())
-      return nullptr;
-    Expr rise = slope(part, x, type), fall = slope(part, other, type);
-    return rise && fall && pool.apply<arith::AddFOp>({rise, fall}) == zero
-               ? convert(zero, part->type)
-               : nullptr;
-  });
-  return !contains(shifted, x);
+bool softmax::isDifference(Expr exponent, Expr x, Expr other) {
+  ArrayRef<Expr> operands = exponent->operands;
+  auto inOther = [&](Expr value) {
+    return replace(value,
+                   [&](Expr part) { return part == x ? other : nullptr; });
+  };
+  if (exponent->is<arith::SubFOp>())
+    return inOther(operands[0]) == inOther(operands[1]);
+  if (exponent->is<arith::MulFOp>() && isDifference(operands[1], x, other))
+    return true;
+  return (isCast(exponent) ||
+          exponent->is<arith::MulFOp, arith::DivFOp, arith::NegFOp>()) &&
+         isDifference(operands[0], x, other);
 }

@@ -17,8 +17,8 @@ Expr assume(Expr value, Expr condition);
 /// linear in it.
 Expr slope(Expr value, Expr variable, Type type);
 
-/// Whether `exponent` holds `x` only in multiples of `x - other`.
-bool isDifference(Expr exponent, Expr x, Expr other, Type type);
+/// Whether `exponent` is a multiple of `x - other`, with nothing added.
+bool isDifference(Expr exponent, Expr x, Expr other);
 
 } // namespace refold::softmax
 

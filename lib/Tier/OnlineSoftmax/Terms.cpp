@@ -425,7 +425,7 @@ private:
     // exponents, or if they lie between 0 and the source's own.
     if (!falls && !anyPart(exponent, [&](Expr read) {
           return read->isRead() && read->source.getDefiningOp() == plan.op &&
-                 isDifference(exponent, x, read, type);
+                 read->type == x->type && isDifference(exponent, x, read);
         }))
       return refuse("the sign of the exponent's scale is not known to be safe");
     Monomial part = plainMonomial(
