@@ -67,9 +67,10 @@ def var_mean(
     lost = 1 if correction is None else correction
     freedom = torch.sym_max(count - (int(lost) if lost == int(lost) else lost), 0)
     squares = (wide - centre).square().sum(dims, keepdim, dtype=torch.float64)
-    # Rounding the centre has added this much to them.
-    excess = (exact - centre).square().view(squares.shape) * count
-    return ((squares - excess) / freedom).to(x.dtype), centre.view(squares.shape).to(x.dtype)
+    if centre.dtype != exact.dtype:
+        # Rounding the centre has added this much to them.
+        squares = squares - (exact - centre).square().view(squares.shape) * count
+    return (squares / freedom).to(x.dtype), centre.view(squares.shape).to(x.dtype)
 
 
 def var(x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
