@@ -154,13 +154,20 @@ def is_coarse(x):
 
 
 class Overflowing(InParts):
-    """Gives `fill` for a sum of finite terms that overflows if those of one sign come first."""
+    """Gives `fill` where finite operands overflow in some correct runs, and not in others.
+
+    A sum may do so if its terms of one sign come first, and a product within a few last bits.
+    """
 
     def __init__(self, dtype, fill):
         super().__init__()
         self.largest, self.fill = torch.finfo(dtype).max, fill
 
     def amend(self, result, op, args, kwargs):
+        if op == aten.mul.Tensor and all(
+            torch.is_tensor(x) and x.is_floating_point() for x in args
+        ):
+            return result.masked_fill_((result.abs() / self.largest - 1).abs() < 2**-21, self.fill)
         if op not in PRODUCTS + SUMS or not result.is_floating_point():
             return result
 
