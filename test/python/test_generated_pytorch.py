@@ -13,7 +13,7 @@ SHRUNK = {
     "the mean of a constant": {"length": "streamed", "i": 65, "ending": "mean", "call 2": True, "call 2 x0": "constant"},
 }
 # fmt: on
-ONCE_FAILED = 258, 638, 774, 1223, 1690, 1916, 1974, 2053, 2376, 4261, 5000
+ONCE_FAILED = 258, 638, 774, 1223, 1690, 1916, 1974, 2053, 2376, 4261, 5000, 6069
 
 
 @pytest.mark.parametrize("seed", [*range(200), *ONCE_FAILED])

@@ -59,6 +59,14 @@ def test_other_readers_of_square_scores(name):
     check(lambda a, b, t: READERS[name](a @ b.T, t), a, b, labels)
 
 
+def test_readers_of_scores_that_have_two_parts():
+    def read(q, k, r, p):
+        s = q @ k.T + r @ p.T
+        return s.logsumexp(1) + s.argmin(1) / 1e3
+
+    check(read, *randn(4, 1100, 16))
+
+
 def divergence(a, b):
     return a.softmax(-1) * (a.log_softmax(-1) - b.log_softmax(-1))
 

@@ -380,6 +380,10 @@ void softmax::addSiblings(Plan &plan) {
     OpSet readers = readersOf(scores->source.getDefiningOp());
     Operation *last = *llvm::max_element(readers, comesBefore);
     OpSet late = dependentsOf(plan.op, last);
+    // Those of the scores' other parts may have joined the pass already.
+    for (const Follower &follower : plan.followers)
+      if (follower.isSibling)
+        late.insert_range(dependentsOf(follower.op, last));
     for (Operation *reader : readers) {
       auto op = dyn_cast<StageOp>(reader);
       if (!op || reader == readers[0] || late.contains(reader))
