@@ -20,7 +20,7 @@ TIMES_EAGER = 8
 FLOORS = {torch.float32: 2**-19, torch.float64: 2**-34}
 """The share of a result's scale that is always allowed. In f64, eager's own error has to fit."""
 
-SAMPLES = 12
+SAMPLES = 13
 TIMES_SAMPLE = 4
 NEAR_TIE = 16
 """A comparison may go either way, if errors of this many units in the last place can turn it."""
@@ -100,9 +100,11 @@ class Comparison:
         for seed in range(SAMPLES):
             if not any(verdict.fault for verdict in verdicts.values()):
                 break
-            with Rounding(dtype, NEAR_TIE, seed) as coarse:
+            # The last run only rounds, so that the mean of equal values is one of them.
+            ulps = int(seed < SAMPLES - 1)
+            with Rounding(dtype, NEAR_TIE * ulps, seed) as coarse:
                 self.run_wide(inputs)
-            with Rounding(dtype, 1, seed, coarse.decisions) as fine:
+            with Rounding(dtype, ulps, seed, coarse.decisions) as fine:
                 sample = self.run_wide(inputs)
             for name, verdict in verdicts.items():
                 verdict.admit(sample[name], fine.overflows)
