@@ -7,6 +7,7 @@ work on f64 tensors, beneath autograd, so they cover the backward pass too.
 import math
 import zlib
 
+import numpy as np
 import torch
 from torch._decomp import get_decompositions
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -83,8 +84,9 @@ class InParts(TorchDispatchMode):
 class Rounding(InParts):
     """Moves each inexact result by up to `ulps`, and rounds it to the precision of `dtype`.
 
-    The move depends only on the value and on the op. So equal values stay equal, a maximum is
-    one of its terms, and `a * a - b * b` is 0 where `a` equals `b`. f64 is taken to have 48 bits.
+    The move depends only on the value, the op and a sum's operands. So equal values stay equal,
+    a maximum is one of its terms, and `a * a - b * b` is 0 where `a` equals `b`. f64 is taken to
+    have 48 bits.
 
     A decision is the result of a comparison, or a position. Each is recorded in `decisions`, and
     is taken from `replayed` if that is given.
@@ -116,6 +118,11 @@ class Rounding(InParts):
         return ((x.view(torch.int64) + 16) & -32).view(torch.float64).where(x.abs() < 1e308, x)
 
     def moved(self, x, op, args, kwargs):
+        if op in PRODUCTS and self.dtype == torch.float64 and not self.size:
+            # Nothing else shows eager's own error in f64.
+            with np.errstate(all="ignore"):
+                a, b = (arg.detach().numpy().astype(np.longdouble) for arg in args)
+                return torch.from_numpy((a @ b).astype(np.float64))
         rounded, salt = self.rounded(x), f"{self.seed} {op}"
         self.overflows |= bool(rounded.isinf().any() and (rounded.isinf() & x.isfinite()).any())
         if op in PRODUCTS or op in SUMS:
@@ -123,8 +130,8 @@ class Rounding(InParts):
             if all(map(is_coarse, operands)) and x.abs().max() < 2**12:
                 return x
             reach = SUM_ULPS * (x.abs() + partial_sums(op, args, kwargs))
-            # The order of the terms depends on the layout.
-            salt += str([arg.stride() if torch.is_tensor(arg) else arg for arg in args])
+            # Only the same terms in the same layout are sure to round alike.
+            salt += str([describe(arg) if torch.is_tensor(arg) else arg for arg in args])
         elif torch.equal(rounded, x):
             return x
         else:
@@ -134,6 +141,10 @@ class Rounding(InParts):
             bits = (bits ^ (bits >> 29)) * 0x2545F4914F6CDD1D
         move = bits.double() * 2.0**-63 * self.size * reach
         return self.rounded(x + move.nan_to_num(0, 0, 0))
+
+
+def describe(x):
+    return x.stride(), zlib.crc32(x.detach().contiguous().numpy().tobytes())
 
 
 def partial_sums(op, args, kwargs):
