@@ -118,7 +118,7 @@ Options::create(const std::map<std::string, std::string> &settings,
   // A worker may have started in another folder.
   SmallString<128> path(libdevice);
   if (!path.empty())
-    (void)sys::fs::make_absolute(path);
+    std::ignore = sys::fs::make_absolute(path);
   options.libdevice = path.str();
   options.settings = settings;
   auto set = [&](StringRef pass, StringRef key, StringRef value) {

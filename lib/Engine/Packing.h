@@ -61,7 +61,7 @@ template <typename T>
 T unpack(llvm::StringRef &bytes) {
   T value{};
   if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
-    std::memcpy(&value, bytes.data(), sizeof(value));
+    std::memcpy(&value, bytes.begin(), sizeof(value));
     bytes = bytes.drop_front(sizeof(value));
   } else if constexpr (std::is_same_v<T, std::string>) {
     auto size = unpack<size_t>(bytes);

@@ -57,7 +57,7 @@ bool engine::sendMessage(int socket, StringRef message,
   size_t size = message.size();
   return transfer(send, socket, POLLOUT, reinterpret_cast<char *>(&size),
                   sizeof(size), givesUp) &&
-         transfer(send, socket, POLLOUT, message.data(), size, givesUp);
+         transfer(send, socket, POLLOUT, message.begin(), size, givesUp);
 }
 
 std::optional<std::string>
