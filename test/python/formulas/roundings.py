@@ -122,7 +122,7 @@ class Rounding(InParts):
             # Nothing else shows eager's own error in f64.
             with np.errstate(all="ignore"):
                 a, b = (arg.detach().numpy().astype(np.longdouble) for arg in args)
-                return torch.from_numpy((a @ b).astype(np.float64))
+                return self.rounded(torch.from_numpy((a @ b).astype(np.float64)))
         rounded, salt = self.rounded(x), f"{self.seed} {op}"
         self.overflows |= bool(rounded.isinf().any() and (rounded.isinf() & x.isfinite()).any())
         if op in PRODUCTS or op in SUMS:
