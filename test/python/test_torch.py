@@ -249,7 +249,10 @@ def test_a_cache_that_is_written_at_a_dynamic_position():
 WRITES = {
     "row": lambda cache, x: cache[:, 2].copy_(x[:, 0]),
     "slice": lambda cache, x: cache[:, 1:3].add_(x),
-    "index": lambda cache, x: cache.index_copy_(1, torch.tensor([4, 0]), x),
+    "index_add_": lambda cache, x: cache.index_add_(1, torch.tensor([4, 4]), x),
+    "index_copy_": lambda cache, x: cache.index_copy_(1, torch.tensor([4, 0]), x),
+    "index_fill_": lambda cache, x: cache.index_fill_(1, torch.tensor([4, -1]), 7),
+    "index_put_": lambda cache, x: cache.index_put_((torch.tensor([3, -4]),), x[:2, :1]),
 }
 
 
@@ -265,7 +268,7 @@ def test_a_piece_of_an_input_is_written_where_it_lies(name, dynamic):
     torch._dynamo.mark_static(x, 1)
     copy = cache.clone()
     assert_same((ours(cache, x), cache), (function(copy, x), copy))
-    assert {x.subject for x in explanation.fallbacks} <= {"aten.index_put_.default"}
+    assert {x.subject.split(".")[1] for x in explanation.fallbacks} <= {name}
     shapes = [x.shape for text in explanation.kernels for x in refold.compile(text).outputs]
     assert not {(4, 9), (None, None)} & set(shapes)
 

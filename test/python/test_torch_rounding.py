@@ -208,3 +208,21 @@ def test_attention_in_f16_under_loss_scaling(scale):
     ours, eager = (gradients(f, torch.float16) for f in (compiled(attend)[0], attend))
     for got, theirs, exact in zip(ours, eager, gradients(attend, torch.float64), strict=True):
         assert (got - exact).abs().max() <= 4 * (theirs - exact).abs().max()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        functional.celu,
+        functional.elu,
+        functional.hardswish,
+        functional.selu,
+        lambda x: functional.elu(x * 2, inplace=True),
+        lambda x: functional.smooth_l1_loss(x, x.detach().flip(0)),
+    ],
+)
+def test_a_gradient_shows_a_nan(function):
+    x = torch.linspace(-4, 4, 64).index_fill(0, torch.tensor(9), math.nan).requires_grad_()
+    ours, eager = (torch.autograd.grad(f(x).sum(), x)[0] for f in (compiled(function)[0], function))
+    assert ours[9].isnan()
+    torch.testing.assert_close(ours, eager, equal_nan=True)

@@ -176,3 +176,12 @@ def test_views_of_an_input_that_changes():
         return torch.autograd.grad(run(x, torch.linspace(0, 1, 12).view(4, 3)[1:]).sum(), x)
 
     assert_same(gradient(compiled(function)[0]), gradient(function))
+
+
+@pytest.mark.parametrize("name", ["index_add", "index_add_", "index_copy", "index_copy_"])
+def test_a_negative_index_writes_nothing(name):
+    ours = compiled(lambda x, index: getattr(x, name)(0, index, torch.ones(1, 4)))[0]
+    x = torch.zeros(5, 4)
+    with pytest.raises((IndexError, RuntimeError), match="out of"):
+        ours(x, torch.tensor([-1]))
+    assert not x.any()

@@ -34,6 +34,14 @@ FURTHER = [
 ]
 ROUND_THEIR_NUMBERS = aten.addr, aten.logit, aten.logit_backward, aten.special_xlog1py, aten.xlogy
 
+# Their decompositions let a negative index count from the end, where eager PyTorch raises an error.
+# `index_fill` does count so, and decomposes into `index_copy`.
+LEFT_WHOLE = (
+    *(aten.index_add, aten.index_copy, aten.index_fill),
+    *(aten.index_add_, aten.index_copy_, aten.index_fill_),
+)
+HIDE_A_NAN = aten.elu_backward, aten.hardswish_backward, aten.smooth_l1_loss_backward
+
 
 def _reduced(x: torch.Tensor, dim: Sequence[int] | None) -> tuple[list[int], Any]:
     dims = list(dim or range(x.ndim)) if x.ndim else []
@@ -164,6 +172,13 @@ def threshold_gradient(gradient: torch.Tensor, x: torch.Tensor, threshold: Any) 
     return torch.where((x.to(widened(x.dtype)) if x.is_cpu else x) <= threshold, 0, gradient)
 
 
+def keep_nan(decompose: Any, gradient: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor:
+    """The decomposition compares its input, less any target, and takes a NaN for a large number."""
+    x, *targets = filter(torch.is_tensor, args)
+    is_number = ~(x - targets[0] if targets else x).isnan()
+    return torch.where(is_number, decompose(gradient, *args, **kwargs), math.nan)
+
+
 def unless_halves_meet_a_number(decompose: Any, *args: Any, **kwargs: Any) -> Any:
     """Eager PyTorch rounds this op's number in a way of its own, so the op stays with it."""
     given = [x for x in (*args, *kwargs.values()) if x is not None]
@@ -177,9 +192,14 @@ def decompositions() -> dict[Any, Any]:
     theirs = {**core_aten_decompositions(), **get_decompositions(FURTHER)}
     # It returns the weights in place of their logarithmic sums, which the gradient reads.
     del theirs[aten._scaled_dot_product_flash_attention_for_cpu.default]
-    for op, function in theirs.items():
-        if op.overloadpacket in ROUND_THEIR_NUMBERS:
-            theirs[op] = partial(unless_halves_meet_a_number, function)
+    for op in list(theirs):
+        packet = op.overloadpacket
+        if packet in HIDE_A_NAN:
+            theirs[op] = partial(keep_nan, theirs[op])
+        if packet in ROUND_THEIR_NUMBERS:
+            theirs[op] = partial(unless_halves_meet_a_number, theirs[op])
+        if packet in LEFT_WHOLE:
+            del theirs[op]
     return {
         **{op: function for op, function in theirs.items() if not find_rule(op)},
         aten.argmax.default: partial(position_of, torch.amax),

@@ -28,6 +28,9 @@ def write_row(x: torch.Tensor, piece: torch.Tensor, dim: int, position: int) -> 
 
 
 IN_PLACE = {
+    aten.index_add.default: aten.index_add_.default,
+    aten.index_copy.default: aten.index_copy_.default,
+    aten.index_fill.int_Scalar: aten.index_fill_.int_Scalar,
     aten.index_put.default: aten.index_put_.default,
     aten.select_scatter.default: write_row,
     aten.slice_scatter.default: write_slice,
