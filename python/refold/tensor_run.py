@@ -339,6 +339,9 @@ def show(args: argparse.Namespace, report: Report) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     args = parse_arguments(argv)
     try:
+        # The next file to be opened would take its place.
+        if sys.stdout is None:
+            raise OSError("standard output is closed")
         check_destinations(destinations(args))
         with open_path(args.file, "rb") as file:
             source = file.read()

@@ -142,6 +142,13 @@ def test_a_descriptor_is_written_where_it_stands(run, build, tool):
     assert log.startswith("first\n") and log.endswith("last\n") and log.count("func.func") == 2
 
 
+@pytest.mark.parametrize("output", ["", "-o -"])
+@pytest.mark.parametrize("tool", ["tensor-run --emit formulas", "tensor-opt"])
+def test_a_closed_standard_output_is_an_error(run, build, tool, output):
+    done = shell(build, f"{tool} add.mlir {output} >&-")
+    assert done.returncode == 1 and done.stderr.count(b"\n") == 1, done.stderr
+
+
 @pytest.mark.parametrize("tool", ["tensor-run --emit formulas", "tensor-opt"])
 def test_a_full_disk_is_an_error(run, build, tool):
     before = snapshot()
