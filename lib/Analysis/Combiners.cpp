@@ -137,3 +137,8 @@ Combiner refold::widened(Combiner combiner) {
                            {pool.argument(0, wide), pool.argument(1, wide)});
   return combiner;
 }
+
+bool refold::sumsDoubles(const Stage &stage) {
+  Expr term = summandOf(stage);
+  return term && term->type.isF64() && !term->is<arith::ExtFOp>();
+}

@@ -51,9 +51,8 @@ static std::string unescape(std::string path) {
 }
 
 /// The path of this process's group, from a line "id:controllers:path".
-static std::string findGroup(const std::string &root, bool isV2) {
-  for (const std::string &line :
-       split(readFile(root + "/proc/self/cgroup"), '\n')) {
+static std::string findGroup(const std::string &groups, bool isV2) {
+  for (const std::string &line : split(groups, '\n')) {
     std::vector<std::string> fields = split(line, ':');
     if (fields.size() >= 3 && (isV2 ? fields[1].empty() : listsCpu(fields[1])))
       return line.substr(fields[0].size() + fields[1].size() + 2);
@@ -74,6 +73,7 @@ static int64_t readQuota(const std::string &folder, bool isV2) {
 
 int64_t runtime::findCpuQuota(const std::string &root) {
   int64_t least = INT64_MAX;
+  std::string groups = readFile(root + "/proc/self/cgroup");
   for (const std::string &line :
        split(readFile(root + "/proc/self/mountinfo"), '\n')) {
     // id parent device top mount-point options ... - type source options
@@ -87,7 +87,7 @@ int64_t runtime::findCpuQuota(const std::string &root) {
 
     // A container sees only the groups from `top` down.
     std::string top = fields[3] == "/" ? "" : unescape(fields[3]);
-    std::string group = findGroup(root, isV2) + "/";
+    std::string group = findGroup(groups, isV2) + "/";
     std::string folder = root + unescape(fields[4]);
     std::string below =
         group.starts_with(top + "/") && !group.starts_with("/../")

@@ -94,9 +94,8 @@ static int64_t termsInBlock(const Stage &stage, TargetAttr target) {
   }
   if (!mayReorder(stage))
     return 0;
-  // No type is wider than f64, so its long sums get a second level.
-  if (Expr term = summandOf(stage);
-      term && term->type.isF64() && !term->is<arith::ExtFOp>()) {
+  // Blocks give such a sum a second level.
+  if (sumsDoubles(stage)) {
     double terms = volumeOf(stage, stage.reductionAxes());
     return std::max<int64_t>(1 << 10,
                              llvm::bit_floor<uint64_t>(4 * std::sqrt(terms)));

@@ -105,6 +105,14 @@ def view_as_bfloat16(bits: Array) -> Array:
     return bits.view(dtype_of("bf16"))
 
 
+def count_spanned_bytes(tensor: Any) -> Any:
+    """From the first element of one of PyTorch's tensors to the end of its last."""
+    if tensor.is_contiguous():
+        return tensor.numel() * tensor.itemsize
+    steps = zip(tensor.shape, tensor.stride(), strict=True)
+    return (1 + sum((size - 1) * step for size, step in steps)) * tensor.itemsize
+
+
 def resolve_tensor(tensor: Any, noun: str, index: int) -> Any:
     """One of PyTorch's tensors with its values in its memory, which is all that DLPack shows."""
     name = f"{noun} {index}"
@@ -113,12 +121,11 @@ def resolve_tensor(tensor: Any, noun: str, index: int) -> Any:
             raise ValueError(f"{name} is a lazy negation or a lazy zero, and cannot be written")
         return tensor.new_zeros(tensor.shape) if tensor._is_zerotensor() else tensor.resolve_neg()
     try:
-        storage, shape, strides = tensor.untyped_storage(), tensor.shape, tensor.stride()
+        storage = tensor.untyped_storage()
         held = storage.nbytes() if storage.data_ptr() else 0
+        needed = tensor.storage_offset() * tensor.itemsize + count_spanned_bytes(tensor)
     except RuntimeError:
         raise TypeError(f"{name} is no plain strided tensor, but a {_kind_of(tensor)}") from None
-    last = sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
-    needed = (tensor.storage_offset() + last + 1) * tensor.element_size()
     if tensor.numel() and held < needed:
         raise ValueError(
             f"{name} needs {needed} bytes of storage, but has {held} on {tensor.device}"

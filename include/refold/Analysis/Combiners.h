@@ -68,6 +68,10 @@ Stage anyOver(const Stage &domain, AxisSet kept, AxisSet reduced,
 /// The term of `stage` if that is one sum of floats, and otherwise null.
 Expr summandOf(const Stage &stage);
 
+/// Whether `stage` sums terms that are f64 of their own. No type is wider, so
+/// the error grows with the length, unlike that of terms that were widened.
+bool sumsDoubles(const Stage &stage);
+
 } // namespace refold
 
 #endif // REFOLD_ANALYSIS_COMBINERS_H

@@ -51,6 +51,22 @@ static Expr forNextBlock(StageOp op, const Stage &stage, Expr read) {
       }));
 }
 
+static Exprs forMap(StageOp op, const Stage &stage, ArrayRef<unsigned> loops) {
+  Exprs reads;
+  for (Expr read : readsOf(stage.values())) {
+    Expr ahead = forLaterRow(stage, read, loops);
+    if (!ahead || ahead == read)
+      ahead = forNextBlock(op, stage, read);
+    if (ahead && ahead != read && !read->attribute)
+      reads.push_back(ahead);
+  }
+  for (Expr place : placesOf(stage))
+    if (Expr ahead = forNextBlock(op, stage, place);
+        ahead && ahead != place && !isLaidOut(place->source))
+      reads.push_back(ahead);
+  return reads;
+}
+
 /// A transposing map starts a new stream for each lane of each vector.
 static Expr forNextLanes(StageOp op, const Stage &stage, int vectorAxis) {
   Expr access = findTransposed(stage, vectorAxis);
@@ -66,22 +82,7 @@ Exprs cpu::findPrefetches(StageOp op, const Stage &stage,
                           ArrayRef<unsigned> loops, int vectorAxis) {
   if (vectorAxis < 0 || stage.axes[vectorAxis].reduces)
     return {};
-  Exprs reads;
-  if (stage.reduces())
-    reads = forEpilogue(stage);
-  else
-    for (Expr read : readsOf(stage.values())) {
-      Expr ahead = forLaterRow(stage, read, loops);
-      if (!ahead || ahead == read)
-        ahead = forNextBlock(op, stage, read);
-      if (ahead && ahead != read && !read->attribute)
-        reads.push_back(ahead);
-    }
-  if (!stage.reduces())
-    for (Expr place : placesOf(stage))
-      if (Expr ahead = forNextBlock(op, stage, place);
-          ahead && ahead != place && !isLaidOut(place->source))
-        reads.push_back(ahead);
+  Exprs reads = stage.reduces() ? forEpilogue(stage) : forMap(op, stage, loops);
   reads.append(findStreams(op, stage, vectorAxis));
   llvm::erase_if(reads,
                  [&](Expr read) { return !isContiguous(read, vectorAxis); });

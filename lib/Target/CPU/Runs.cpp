@@ -12,10 +12,8 @@ using namespace refold::cpu;
 
 bool cpu::takesRuns(const Stage &stage) {
   Expr term = summandOf(stage);
-  if (!term || !stage.allows(Licence::Reorder))
-    return false;
-  // A sum that was widened to f64 is accurate as it is.
-  if (term->type.isF64() ? term->is<arith::ExtFOp>() : !term->type.isF32())
+  if (!term || !stage.allows(Licence::Reorder) ||
+      !(term->type.isF32() || sumsDoubles(stage)))
     return false;
   bool isLong = volumeOf(stage, stage.reductionAxes()) > runLength;
   // Even a short block of a pinned sum is a run.

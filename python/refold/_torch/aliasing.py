@@ -9,15 +9,8 @@ from typing import Any
 
 import torch
 
+from .._arrays import count_spanned_bytes
 from .nodes import PLAIN_TENSORS, hint
-
-
-def _count_bytes(tensor: torch.Tensor) -> int:
-    """From its first element to the end of its last."""
-    if tensor.is_contiguous():
-        return hint(tensor.numel() * tensor.itemsize)
-    steps = zip(tensor.shape, tensor.stride(), strict=True)
-    return hint((1 + sum((size - 1) * step for size, step in steps)) * tensor.itemsize)
 
 
 def _find_overlaps(
@@ -32,7 +25,7 @@ def _find_overlaps(
                 a, b = arguments[m], arguments[n]
                 shares = a.untyped_storage() is b.untyped_storage()
                 yield m, n, shares, hint(a.storage_offset()), hint(b.storage_offset())
-        unfinished.append((start + _count_bytes(arguments[n]), n))
+        unfinished.append((start + hint(count_spanned_bytes(arguments[n])), n))
 
 
 def _locate_in_trace(tensor: torch.Tensor) -> int:
