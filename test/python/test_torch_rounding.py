@@ -141,6 +141,33 @@ def test_both_passes_find_the_same_extreme(name, dtype, how):
     torch.testing.assert_close(got, expected, rtol=tolerance, atol=tolerance)
 
 
+DERIVED = {
+    "attention": lambda a, b: (a @ b.T).softmax(-1) @ b,
+    "logsumexp": lambda a, b: (a @ b.T).logsumexp(-1),
+    "layer norm": lambda a, b: functional.layer_norm(a * b, b.shape[1:]),
+    "running sum": lambda a, b: (a * b).cumsum(-1),
+}
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("is_inside", [False, True])
+@pytest.mark.parametrize("name", DERIVED)
+def test_an_extreme_of_what_a_checkpoint_computes_again(name, is_inside, dtype):
+    def part(a, b):
+        y = DERIVED[name](a, b / 6)
+        return y.amax(0) if is_inside else y
+
+    def function(a, b):
+        y = checkpoint(part, a, b, use_reentrant=False)
+        return checkpoint(torch.sin, y, use_reentrant=False) if is_inside else y.amax(0)
+
+    inputs = [torch.randn(*n, 600, 33, dtype=dtype, requires_grad=True) for n in ([3], [])]
+    got, expected = (
+        torch.autograd.grad(f(*inputs).sum(), inputs) for f in (compiled(function)[0], function)
+    )
+    torch.testing.assert_close(got, expected, rtol=1e-3, atol=1e-3)
+
+
 @pytest.mark.parametrize("depth", [(28, 28), (3, 7, 9), (24, 64), (5, 256), (1500,)])
 @pytest.mark.parametrize("arch", [None, "haswell"])
 def test_a_pinned_product_has_the_same_bits_however_it_is_laid_out(depth, arch):
@@ -166,7 +193,9 @@ def test_a_pinned_product_has_the_same_bits_however_it_is_laid_out(depth, arch):
 
     a, b = torch.randn(40, *depth), torch.randn(50, *depth)
     flat = multiply(a.flatten(1), b.flatten(1), term_first=True)
-    torch.testing.assert_close(flat, a.flatten(1) @ b.flatten(1).T, rtol=0, atol=1e-4)
+    torch.testing.assert_close(
+        flat.double(), a.flatten(1).double() @ b.flatten(1).double().T, rtol=0, atol=1e-4
+    )
     assert multiply(a, b, term_first=False).equal(flat)
     assert multiply(a[:2], b, term_first=False).equal(flat[:2])
 
@@ -183,6 +212,11 @@ def test_a_long_sum_of_f64_has_a_second_level(dim):
     x = torch.full((count, 16), 0.1, dtype=torch.float64).movedim(0, dim).contiguous()
     got = compiled(lambda x: x.sum(dim))[0](x)
     assert (got / (count * 0.1) - 1).abs().max() < 32 * torch.finfo(x.dtype).eps
+
+
+def test_a_variance_is_in_range_where_one_square_is_not():
+    x = torch.zeros(1000).index_fill(0, torch.tensor(7), 1e20)
+    torch.testing.assert_close(compiled(torch.var)[0](x), torch.tensor(1e37))
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1, 1e6), (1e-6, 1), (1e18, 0), (1e-24, 0)])

@@ -74,7 +74,7 @@ def var_mean(
     centre = exact.to(wide.dtype)
     lost = 1 if correction is None else correction
     freedom = torch.sym_max(count - (int(lost) if lost == int(lost) else lost), 0)
-    squares = (wide - centre).square().sum(dims, keepdim, dtype=torch.float64)
+    squares = (wide - centre).double().square().sum(dims, keepdim)
     if centre.dtype != exact.dtype:
         # Rounding the centre has added this much to them.
         squares = squares - (exact - centre).square().view(squares.shape) * count

@@ -45,19 +45,24 @@ def _outgrows_operands(product: Node) -> bool:
     return isinstance(size, torch.SymInt) and guard_or_false(size > depth * (rows + columns))
 
 
-def _mark_repeats(forward: Graph, backward: Graph) -> None:
-    """Marks what both passes compute, except for sums that need no pin or must not have one.
+def _may_be_derived(node: Node) -> bool:
+    """Whether the tier may compute it by another algorithm, and so round it otherwise.
 
-    A sum of floats is as good as exact in any order. A product of a matrix that is never stored is
-    left free, so that the tier can derive it.
+    A pin would forbid that. So the backward pass gets the forward's result, even under a
+    checkpoint. That is a statistic of each row, or the product of a matrix that is never stored.
     """
+    if kind_of(node) == Kind.CONTRACTION:
+        return any(map(is_recomputed, tensor_inputs(node)))
+    return kind_of(node) == Kind.REDUCTION and value_of(node).is_floating_point()
+
+
+def _mark_repeats(forward: Graph, backward: Graph) -> None:
+    """Marks what both passes compute."""
     again = {
         node.meta.get(ORIGIN): node for node in backward.nodes if kind_of(node) and is_tensor(node)
     }
     for node in forward.nodes:
-        kind, twin = kind_of(node), again.get(node.meta.get(ORIGIN))
-        is_plain = kind == Kind.CONTRACTION and not any(map(is_recomputed, tensor_inputs(node)))
-        if twin and (kind == Kind.MAP or is_plain or is_recomputed(node)):
+        if kind_of(node) not in (None, Kind.VIEW) and (twin := again.get(node.meta.get(ORIGIN))):
             node.meta[REPEATED] = twin.meta[REPEATED] = True
 
 
@@ -90,6 +95,8 @@ def divide(joint: GraphModule, inputs: Any, **how: Any) -> tuple[GraphModule, Gr
         if marks and node.meta.get("recompute") != CheckpointPolicy.MUST_SAVE:
             node.meta |= {MARK: True, "recompute": CheckpointPolicy.MUST_RECOMPUTE}
             sources[node] = read
+        elif _may_be_derived(node):
+            node.meta["recompute"] = CheckpointPolicy.MUST_SAVE
     forward, backward = min_cut_rematerialization_partition(joint, inputs, **how)
     _mark_repeats(forward.graph, backward.graph)
     return forward, backward
