@@ -121,12 +121,17 @@ def test_freeze_sees_a_write_to_part_of_an_inference_tensor():
         lambda model: setattr(model.bias, "data", model.bias + 1),
         lambda model: setattr(model, "bias", nn.Parameter(model.bias + 1)),
         lambda model: [setattr(x, "data", x + 1) for x in model.parameters()],
+        lambda model: (
+            model.kept.append(model.bias.data),
+            setattr(model.bias, "data", model.bias + 1),
+        ),
     ],
-    ids=["in-place", "new-data", "new-parameter", "all-new-data"],
+    ids=["in-place", "new-data", "new-parameter", "all-new-data", "old-data-kept"],
 )
 @torch.no_grad()
 def test_a_weight_that_keeps_changing_is_not_compiled_in(change):
     model = nn.Linear(2, 2)
+    model.kept = []
     ours, explanation = compiled(model, freeze=True)
     for _ in range(MOST_CHANGES + 5):
         change(model)

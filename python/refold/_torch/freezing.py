@@ -46,8 +46,8 @@ class Frozen:
     def lies_in(self, weight: torch.Tensor) -> bool:
         return self.storage() is weight.untyped_storage() and self.address == weight.data_ptr()
 
-    def count_changes(self, weight: torch.Tensor) -> int:
-        return self.changes + (not self.lies_in(weight) or self.stamp != _stamp(weight))
+    def is_current(self, weight: torch.Tensor) -> bool:
+        return self.lies_in(weight) and self.stamp == _stamp(weight)
 
 
 @dataclass
@@ -60,13 +60,14 @@ class Model:
     """None once the memory of a frozen weight has been freed."""
 
     def serves(self, arguments: list[Any]) -> bool:
-        if self.function:
-            return all(weight.lies_in(arguments[n]) for n, weight in self.frozen.items())
-        return any(tensor() is arguments[n] for n, tensor in self.tensors.items())
+        same = (tensor() is arguments[n] for n, tensor in self.tensors.items())
+        if not self.function:
+            return any(same)
+        return all(same) or all(weight.lies_in(arguments[n]) for n, weight in self.frozen.items())
 
     def is_current(self, arguments: list[Any]) -> bool:
         return bool(self.function) and all(
-            weight.stamp == _stamp(arguments[n]) for n, weight in self.frozen.items()
+            weight.is_current(arguments[n]) for n, weight in self.frozen.items()
         )
 
     def is_alive(self) -> bool:
@@ -85,7 +86,10 @@ def freeze(graph: Graph, positions: Sequence[int], compile: Callable[[Constants]
     def update(model: Model, arguments: list[Any]) -> None:
         counts = dict.fromkeys(positions, 0)
         if model.tensors:
-            counts = {n: weight.count_changes(arguments[n]) for n, weight in model.frozen.items()}
+            counts = {
+                n: weight.changes + (not weight.is_current(arguments[n]))
+                for n, weight in model.frozen.items()
+            }
         # PyTorch counts no write to a tensor that was made in inference mode.
         weights = {
             n: arguments[n]
