@@ -4,16 +4,9 @@
 
 #include "refold/Target/CPU/Machine.h"
 
-#include "llvm/Support/LEB128.h"
-
 using namespace llvm;
 using namespace refold;
 using namespace refold::engine;
-
-static void writePart(raw_ostream &os, StringRef part) {
-  encodeULEB128(part.size(), os);
-  os << part;
-}
 
 CacheEntry::CacheEntry(const Source &source, const Options &options,
                        const Layouts &layouts, const TargetMachine &machine) {
@@ -26,12 +19,12 @@ CacheEntry::CacheEntry(const Source &source, const Options &options,
            source.bytes, source.filename, source.entry, machine.getTargetCPU(),
            machine.getTargetFeatureString(), libdevice,
            options.getStartAfter()})
-    writePart(os, part);
+    os << pack(part.size()) << part;
   MLIRContext context(MLIRContext::Threading::DISABLED);
   context.loadDialect<RefoldDialect>();
   os << cpu::describe(&context, machine, options.getArch().empty());
   for (const auto &[pass, text] : options.getPassOptions())
-    writePart(os, pass + text);
+    os << pack(pass + text);
   for (const Layout &layout : layouts) {
     interleaveComma(layout.strides, os);
     os << '/' << layout.multiple << ';';
