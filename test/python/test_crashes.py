@@ -70,11 +70,18 @@ def test_a_fatal_error_of_llvm_is_an_error():
         refold.compile(text)
 
 
+def read_unless_ended(path):
+    try:
+        return path.read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return ""
+
+
 def workers_of(process):
     """Those that have not ended."""
-    lists = Path(f"/proc/{process}/task").glob("*/children")
-    children = [child for path in lists for child in path.read_text().split()]
-    return [int(c) for c in children if b"refold-worker" in Path(f"/proc/{c}/cmdline").read_bytes()]
+    threads = Path(f"/proc/{process}/task").iterdir()
+    children = [int(c) for x in threads for c in read_unless_ended(x / "children").split()]
+    return [c for c in children if "refold-worker" in read_unless_ended(Path(f"/proc/{c}/cmdline"))]
 
 
 def wait_for(condition):

@@ -97,12 +97,12 @@ def test_a_forked_child_of_pytorch_runs_kernels(run_alone, compiles_first):
     torch.set_num_threads(2)
     ours, x = lambda x: torch.compile(torch.square, backend="refold")(x), torch.ones(64, 256)
     ours(x) if {compiles_first} else torch.ones(1000, 1000).exp()
-    if os.fork() == 0:
+    if (child := os.fork()) == 0:
         signal.alarm(300)
         assert ours(x * 3).sum() == 9 * x.numel()
         # The threads that a kernel has started do not stall PyTorch's own ops either.
         assert not {compiles_first} or torch.ones(1000, 1000).sum() == 10**6
         os._exit(0)
-    assert os.wait()[1] == 0
+    assert os.waitpid(child, 0)[1] == 0
     assert ours(x * 2).sum() == 4 * x.numel()
     """)

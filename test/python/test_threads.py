@@ -97,10 +97,10 @@ def test_a_child_forked_during_a_call_gets_its_own_workers():
     kernel(x, x)
     threading.Thread(target=keep_busy).start()
     for _ in range(10):
-        if os.fork() == 0:
+        if (child := os.fork()) == 0:
             signal.alarm(60)
             os._exit(count_threads() if (kernel(x, x) == 384).all() else 0)
-        print(os.waitstatus_to_exitcode(os.wait()[1]))
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
     done.set()
     """
     assert run_alone(script) == [b"2"] * 10

@@ -50,7 +50,9 @@ def test_a_number_beside_halves(dtype):
         return [op(x, 0.3) for op, x in zip(WITH_A_NUMBER.values(), inputs, strict=True)]
 
     bits = torch.tensor([0.3, -0.3, 0.7, 3], dtype=dtype).view(torch.int16)
-    inputs = [torch.cat([bits + step for step in range(-3, 5)]).view(dtype)] * len(WITH_A_NUMBER)
+    inputs = [torch.cat([bits + step for step in range(-3, 5)]).view(dtype).repeat(4)] * len(
+        WITH_A_NUMBER
+    )
     got, expected = (
         dict(zip(WITH_A_NUMBER, zip(*with_gradients(run, inputs), strict=True), strict=True))
         for run in (compiled(function)[0], function)
