@@ -190,6 +190,43 @@ def test_in_training_a_mask_hides_no_nan(attend, spoilt):
         assert derived(attend, "online-softmax")(*inputs, keep).isfinite().all()
 
 
+def causal():
+    return torch.ones(N, N, dtype=torch.bool).tril()
+
+
+def discounted(q, k, v):
+    lag = torch.arange(N) - torch.arange(N)[:, None]
+    return torch.where(lag >= 0, 0.99**lag, 0).to(v.dtype) @ v
+
+
+TRIANGLES = {
+    "product": lambda q, k, v: causal().to(v.dtype) @ (k * v),
+    "strict": lambda q, k, v: causal().tril(-1).to(v.dtype) @ v,
+    "multiplied": lambda q, k, v: (k[:, 3].exp() * q[:, :1] * causal()).sum(1),
+    "added": lambda q, k, v: (v[:, 3] + torch.where(causal(), 0, -math.inf)).amax(1),
+    "selected": lambda q, k, v: torch.where(causal(), v[:, 3], 0).sum(1),
+    "suffix": discounted,
+    "scores selected": lambda q, k, v: (q @ k.T).tril() @ v,
+    "scores multiplied": lambda q, k, v: (q @ k.T / 4 * causal()) @ v,
+    "keys dropped": lambda q, k, v: (q @ k.T * causal()).where(torch.arange(N) != 300, 0) @ v,
+}
+
+
+@pytest.mark.parametrize("name", TRIANGLES)
+def test_in_training_a_triangle_hides_what_the_source_does(name):
+    function = TRIANGLES[name]
+    fast = derived(function, "prefix-scan")
+    for spoilt in range(3):
+        for bad in 1, math.nan, math.inf:
+            inputs = list(randn(3, N, 8))
+            inputs[spoilt][300, 3] = bad
+            inputs = [x.requires_grad_() for x in inputs]
+            got, eager = fast(*inputs), function(*inputs)
+            assert torch.equal(got.isfinite(), eager.isfinite()), (spoilt, bad)
+            finite = eager.isfinite()
+            torch.testing.assert_close(got[finite], eager[finite], rtol=1e-4, atol=1e-3)
+
+
 def test_in_training_a_mask_hides_no_overflow():
     def retain(q, k, v, rate):
         lag = torch.arange(N)[:, None] - torch.arange(N)

@@ -1,7 +1,6 @@
 //===- Plan.cpp - What a triangle becomes, and which others join it -------===//
 
 #include "Plan.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
@@ -18,26 +17,6 @@ AxisSet Plan::stateAxes(const Product &product) const {
   AxisSet summedEarly = summedAxes(product) & ~separator.axesOf(product.left);
   return ((right & ~summedEarly) | separator.axesOf(product.decay)) &
          ~axisBit(triangle().i) & ~axisBit(triangle().j);
-}
-
-/// A mask that is multiplied turns a decay that overflows behind it into NaN. A
-/// gradient may still meet that, so each row asks its farthest column.
-static void keepMaskedOverflow(Plan &plan) {
-  const Triangle &triangle = plan.triangle();
-  auto isSquareRead = [&](Expr part) {
-    return part->source && triangle.usesBoth(part);
-  };
-  if (!triangle.isSquare())
-    return;
-  walk(assumeNonNegative(triangle.term, -triangle.test() - 1), [&](Expr part) {
-    if (!part->is<math::ExpOp, math::Exp2Op, math::PowFOp, math::FPowIOp>() ||
-        !triangle.usesBoth(part) || anyPart(part, isSquareRead))
-      return;
-    Expr farthest = triangle.at(part, plan.pool().axis(triangle.i),
-                                triangle.steps().second);
-    if (!(farthest->axes & triangle.source.reductionAxes()))
-      plan.outer.push_back(flawOf({farthest}, triangle.term->type));
-  });
 }
 
 /// Whether `factor` differs from step to step, and may have any size. A mask
@@ -125,8 +104,6 @@ static llvm::Expected<Plan> planTriangle(StageOp op, const Triangle &triangle,
   if (llvm::Error error =
           plan.separator.separate(multiply(pool, columns, type)).takeError())
     return error;
-  if (options.training && !options.approximates())
-    keepMaskedOverflow(plan);
   wide.push_back({weight->local});
   plan.weight = multiply(pool, wide, plan.sumType());
   plan.rest = multiply(pool, rest, plan.sumType());
@@ -161,15 +138,20 @@ llvm::Expected<std::optional<Plan>> scan::makePlan(ExprPool &pool, StageOp op,
     return triangles.takeError();
   if (triangles->empty())
     return std::nullopt;
+  auto finish = [&](Plan plan) {
+    if (options.training && !options.approximates())
+      keepHiddenNans(plan);
+    return plan;
+  };
   llvm::Expected<Plan> plan = planTriangle(op, triangles->front(), options);
   if (plan)
-    return *plan;
+    return finish(*plan);
   // A decay may only be a difference in the other view.
   if (std::optional<Plan> other = llvm::expectedToOptional(
           planTriangle(op, triangles->back(), options));
       other && llvm::any_of(other->products, std::mem_fn(&Product::decays))) {
     llvm::consumeError(plan.takeError());
-    return other;
+    return finish(*other);
   }
   return plan.takeError();
 }

@@ -44,6 +44,8 @@ struct Plan {
   /// f64 if the products could cancel or overflow in the type of the sum, or
   /// have no features.
   Type stateType;
+  /// Each tests for a column that makes the source NaN even behind the mask.
+  SmallVector<Stage, 0> spoilers;
 
   const Triangle &triangle() const { return separator.triangle; }
   Type sumType() const { return combiner.op->type; }
@@ -58,6 +60,11 @@ struct Plan {
 /// miss. Leaves the IR as it is.
 llvm::Expected<std::optional<Plan>> makePlan(ExprPool &pool, StageOp op,
                                              const TierOptions &options);
+
+/// Makes the rows of `plan` NaN where the source's mask lets a NaN through.
+void keepHiddenNans(Plan &plan);
+/// `total`, or NaN if one of the plan's spoilers holds.
+Expr spoil(OpBuilder &builder, const Plan &plan, Expr total);
 
 /// Sums that can share one loop, and with it the scores of each chunk.
 struct Family {

@@ -25,7 +25,7 @@ Value scan::createResult(OpBuilder &builder, const Plan &plan, Expr total,
   }
   if (!plan.outer.empty())
     total = scale(plan.outer);
-  total = convert(total, start->type);
+  total = spoil(builder, plan, convert(total, start->type));
 
   Stage result = triangle.source;
   if (Expr init = result.accumulators[0].init; init != start)

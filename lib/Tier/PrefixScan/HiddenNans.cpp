@@ -1,0 +1,96 @@
+//===- HiddenNans.cpp - What a triangle's mask does not remove ------------===//
+//
+// A mask that is multiplied or added does not remove a NaN, since 0 * NaN is
+// NaN. So one bad column spoils every row of the source, and only the later
+// rows of a scan. Gradients still meet it. In training, a loss of the earlier
+// rows must therefore not become finite.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Plan.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "refold/Analysis/Finite.h"
+
+using namespace refold;
+using namespace refold::scan;
+
+static Expr isNan(Expr value) {
+  return compare(arith::CmpFPredicate::UNO, value, value);
+}
+
+/// A decay may overflow behind the mask, so each row asks its farthest column.
+static void keepOverflow(Plan &plan, Expr hidden) {
+  const Triangle &triangle = plan.triangle();
+  auto isSquareRead = [&](Expr part) {
+    return part->source && triangle.usesBoth(part);
+  };
+  if (!plan.weight || !triangle.isSquare())
+    return;
+  walk(hidden, [&](Expr part) {
+    if (!part->is<math::ExpOp, math::Exp2Op, math::PowFOp, math::FPowIOp>() ||
+        !triangle.usesBoth(part) || anyPart(part, isSquareRead))
+      return;
+    Expr farthest = triangle.at(part, plan.pool().axis(triangle.i),
+                                triangle.steps().second);
+    if (!(farthest->axes & triangle.source.reductionAxes()))
+      plan.outer.push_back(flawOf({farthest}, triangle.term->type));
+  });
+}
+
+/// Adds the test of whether `isBad` holds for any column of `domain`.
+static void addSpoiler(Plan &plan, const Stage &domain, Expr isBad) {
+  if (isBad->uses(plan.triangle().j))
+    plan.spoilers.push_back(anyOver(domain, isBad->axes & domain.parallelAxes(),
+                                    isBad->axes & domain.reductionAxes(),
+                                    isBad));
+}
+
+/// Tests the column's side of each contraction in `factor`, such as the keys.
+static void addContractions(Plan &plan, Expr factor) {
+  const Triangle &triangle = plan.triangle();
+  // Another mask may select the bad column away.
+  if (anyPart(factor, [](Expr part) { return part->is<arith::SelectOp>(); }))
+    return;
+  for (Expr read : readsOf(factor)) {
+    Stage domain = triangle.source;
+    std::optional<OpenSum> sum = openSum(read, domain.axes.size());
+    if (!sum || !triangle.usesBoth(read) || !sum->term->is<arith::MulFOp>())
+      continue;
+    domain.axes.append(sum->features);
+    for (Expr side : sum->term->operands)
+      if (!side->uses(triangle.i))
+        addSpoiler(plan, domain, negate(isFinite(side)));
+  }
+}
+
+void scan::keepHiddenNans(Plan &plan) {
+  const Triangle &triangle = plan.triangle();
+  const Combiner &combiner = triangle.combiner;
+  Type type = triangle.term->type;
+  if (!isa<FloatType>(type))
+    return;
+  Expr hidden = assumeNonNegative(triangle.term, -triangle.test() - 1);
+  if (!hidden->uses(triangle.i))
+    return addSpoiler(plan, triangle.source,
+                      isNan(combiner(combiner.identity(), hidden)));
+  keepOverflow(plan, hidden);
+  for (Factor factor : Separator(plan.separator).factorsOf(hidden)) {
+    if (!factor.value->uses(triangle.i))
+      addSpoiler(plan, triangle.source, isNan(flawOf(factor, type).value));
+    else if (!factor.divides)
+      addContractions(plan, factor.value);
+  }
+}
+
+// A row that has seen the bad column keeps its own infinity.
+Expr scan::spoil(OpBuilder &builder, const Plan &plan, Expr total) {
+  ExprPool &pool = plan.pool();
+  if (plan.spoilers.empty())
+    return total;
+  Expr isSpoilt = pool.boolean(false);
+  for (const Stage &any : plan.spoilers)
+    isSpoilt = either(isSpoilt, pool.read(any.build(builder).getResult(0),
+                                          any.outputs[0].indices));
+  return select(both(isSpoilt, isFinite(total)), pool.number(total->type, NAN),
+                total);
+}
