@@ -69,6 +69,8 @@ def test_only_a_mask_may_hide_a_nan():
     judge(masked, skipping, s, v, has_masks=True)
     with pytest.raises(Violation, match="a NaN is hidden"):
         judge(masked, lambda s, v: masked(s, v.nan_to_num()), s, v, has_masks=True)
+    with pytest.raises(Violation, match="a result is wrong"):
+        judge(masked, lambda s, v: skipping(s, v) + masked(s, v).isnan(), s, v, has_masks=True)
 
 
 def test_a_near_tie_may_go_either_way():
@@ -81,6 +83,38 @@ def test_a_near_tie_may_go_either_way():
     x = torch.tensor([0.1, 0.3, 0.5]) + torch.tensor([0, -3e-8, 0])
     assert not torch.equal(above(x), other_way(x))
     judge(above, other_way, x)
+
+
+def test_one_near_tie_excuses_only_its_own_row():
+    def places(x):
+        return (x * 0.3 == (x * 0.3).amax(1, keepdim=True)).to(x.dtype)
+
+    x = torch.randn(300, 20)
+    x[0, :2] = torch.tensor([9, 9 + 2**-20])
+    judge(places, lambda x: places(x.index_put(tuple(torch.tensor([[0], [1]])), x[0, 0])), x)
+    with pytest.raises(Violation, match="a result is wrong"):
+        judge(places, lambda x: places(x).index_fill(0, torch.arange(100), 0), x)
+
+
+def test_an_exact_tie_has_to_stay_one():
+    def nearest(a, b, noise=0):
+        distances = (a[:, None] - b).square().sum(-1) + noise
+        return (distances == distances.amin(1, keepdim=True)).to(a.dtype)
+
+    a, b = (torch.randn(2, 200, 12) * 2).round()
+    with pytest.raises(Violation, match="a result is wrong"):
+        judge(nearest, lambda a, b: nearest(a, b, torch.arange(200) / 1e4), a, b)
+
+
+def test_an_overflow_does_not_set_the_scale():
+    x = torch.randn(4, 6).index_fill(1, torch.tensor(0), torch.finfo().min)
+    with pytest.raises(Violation, match="a result is wrong"):
+        judge(lambda x: x.sum(0), lambda x: x.sum(0) + 1, x)
+
+
+def test_an_overwritten_input_fails():
+    with pytest.raises(Violation, match="an input is overwritten"):
+        judge(torch.sin, torch.sin_, torch.randn(9))
 
 
 def test_eager_may_be_lucky():

@@ -4,6 +4,7 @@ import re
 import subprocess
 import tempfile
 import warnings
+from contextlib import nullcontext
 from functools import partial
 
 import torch
@@ -13,7 +14,7 @@ import refold
 from refold._gpu import find_in_toolkit
 from refold._torch.backend import compile_graph
 
-from .roundings import Masking, Overflowing, Rounding
+from .roundings import Deciding, Masking, Overflowing, Rounding
 from .violation import Violation
 
 TIMES_EAGER = 8
@@ -64,8 +65,11 @@ class Comparison:
         threads = torch.get_num_threads()
         torch.set_num_threads(self.threads)
         try:
-            eager = self.run(self.function, inputs)
-            self.judge(self.run_compiled(inputs), eager, inputs)
+            eager, before = self.run(self.function, inputs), [*map(bytes_of, inputs)]
+            ours = self.run_compiled(inputs)
+            if [*map(bytes_of, inputs)] != before:
+                raise Violation("an input is overwritten", f"call {self.calls}")
+            self.judge(ours, eager, inputs)
         finally:
             torch.set_num_threads(threads)
 
@@ -90,6 +94,7 @@ class Comparison:
                 masked = self.run_wide(inputs)
             for name, verdict in verdicts.items():
                 verdict.excuse(masked[name].isfinite() & ~exact[name].isfinite())
+            self.judge_behind_masks(ours, exact, masked, inputs, dtype)
         if any(x.fault and not x.is_number.all() for x in verdicts.values()):
             with Overflowing(dtype, torch.nan):
                 spoilt = self.run_wide(inputs)
@@ -97,20 +102,7 @@ class Comparison:
                 spared = self.run_wide(inputs)
             for name, verdict in verdicts.items():
                 verdict.excuse(spoilt[name].isnan() & spared[name].isfinite() & ~verdict.is_number)
-        for seed in range(SAMPLES):
-            if not any(verdict.fault for verdict in verdicts.values()):
-                break
-            # The last run only rounds, so that the mean of equal values is one of them.
-            ulps = int(seed < SAMPLES - 1)
-            with Rounding(dtype, NEAR_TIE * ulps, seed) as coarse:
-                self.run_wide(inputs)
-            with Rounding(dtype, ulps, seed, coarse.decisions) as fine:
-                sample = self.run_wide(inputs)
-            for name, verdict in verdicts.items():
-                verdict.admit(sample[name], fine.overflows)
-        for name, verdict in verdicts.items():
-            if fault := verdict.fault:
-                raise Violation(fault[0], f"in call {self.calls}, {name} {fault[1]}")
+        self.settle(verdicts, inputs, dtype)
 
         def has_nan(tensors, kind):
             return any(x.isnan().any() for name, x in tensors.items() if name.startswith(kind))
@@ -119,6 +111,36 @@ class Comparison:
         is_spoilt = has_nan(ours, "gradient") and has_nan(eager, "result")
         if is_spoilt and all(x.isfinite().all() for x in results):
             raise Violation("a result becomes finite, but not its gradients", f"call {self.calls}")
+
+    def judge_behind_masks(self, ours, exact, masked, inputs, dtype):
+        """Where a mask has removed a NaN, the result is that of the other terms."""
+        verdicts = {name: Verdict(x, masked[name], masked[name]) for name, x in ours.items()}
+        for name, verdict in verdicts.items():
+            verdict.excuse(exact[name].isfinite() | ~verdict.is_number)
+        self.settle(verdicts, inputs, dtype, Masking)
+
+    def settle(self, verdicts, inputs, dtype, mode=nullcontext):
+        """Draws other correct runs while there is a fault, and raises one that remains."""
+
+        def run(rounding):
+            with rounding, mode():
+                return rounding, self.run_wide(inputs)
+
+        exact = None
+        for seed in range(SAMPLES):
+            if not any(verdict.fault for verdict in verdicts.values()):
+                break
+            exact = exact or run(Deciding())[0]
+            # The last runs only round, so that the mean of equal values is one of them.
+            ulps = int(seed < SAMPLES - 1)
+            _, alike = run(Rounding(dtype, ulps, seed, exact.decisions))
+            coarse, _ = run(Rounding(dtype, NEAR_TIE * ulps, seed))
+            fine, other = run(Rounding(dtype, ulps, seed, coarse.decisions))
+            for name, verdict in verdicts.items():
+                verdict.admit(alike[name], other[name], fine.overflows)
+        for name, verdict in verdicts.items():
+            if fault := verdict.fault:
+                raise Violation(fault[0], f"in call {self.calls}, {name} {fault[1]}")
 
     def assemble(self, *archs):
         """Compiles the kernels so far for other processors, and gives their PTX to ptxas."""
@@ -137,6 +159,10 @@ class Comparison:
                     raise Violation("the PTX does not assemble", done.stderr)
 
 
+def bytes_of(x):
+    return x.detach().numpy().tobytes()
+
+
 def is_plainly_right(ours, exact):
     """A short cut for most tensors, which saves a `Verdict`."""
     floor = FLOORS.get(ours.dtype, 0) * exact.abs().max()
@@ -144,33 +170,48 @@ def is_plainly_right(ours, exact):
 
 
 class Verdict:
-    """On one tensor. An element is exempt unless all correct runs agree on whether it is finite."""
+    """On one tensor. An element is exempt unless all correct runs agree on whether it is finite.
+
+    Runs that decide as the exact one does set the error that any element may have. A run that turns
+    a near tie is far off in a few elements, and excuses only about as many.
+    """
 
     def __init__(self, ours, eager, exact):
         self.ours, self.exact = ours.double(), exact.double()
         self.finite = self.exact.isfinite()
         self.is_number = self.finite & self.ours.isfinite()
         self.exempt = torch.zeros_like(self.finite)
-        self.eager_error = self.error_of(eager)
-        self.allowed = TIMES_EAGER * self.eager_error
-        self.scale = float(self.exact.abs().where(self.finite, 0).max())
+        self.eager_errors = self.errors_of(eager)
+        self.others = [(TIMES_EAGER, self.eager_errors)]
+        self.scale = float(self.exact.abs().where(self.finite & eager.isfinite(), 0).max())
+        self.allowed = 0
         if ours.is_floating_point():
-            floor = max(FLOORS[ours.dtype] * self.scale, torch.finfo(ours.dtype).tiny)
-            self.allowed = max(self.allowed, floor)
+            self.allowed = max(FLOORS[ours.dtype] * self.scale, torch.finfo(ours.dtype).tiny)
 
     def excuse(self, elements):
         self.exempt |= elements
 
-    def error_of(self, correct):
+    def errors_of(self, correct):
         self.excuse((correct.isfinite() != self.finite) | (correct.isnan() != self.exact.isnan()))
-        return float((correct - self.exact).abs().nan_to_num(0, 0).max())
+        return (correct - self.exact).abs().nan_to_num(0, 0)
 
-    def admit(self, sample, overflows):
-        """Takes account of another correct run."""
-        self.allowed = max(self.allowed, TIMES_SAMPLE * self.error_of(sample))
+    def admit(self, alike, other, overflows):
+        """Takes account of two correct runs. The first decides as the exact one does."""
+        self.allowed = max(self.allowed, TIMES_SAMPLE * float(self.errors_of(alike).max()))
+        self.others.append((TIMES_SAMPLE, self.errors_of(other)))
         # Where an overflow leaves eager with a meaningless number, a NaN is no worse.
-        if overflows and TIMES_EAGER * self.eager_error > self.scale:
+        if overflows and TIMES_EAGER * self.eager_errors.max() > self.scale:
             self.excuse(~self.ours.isfinite())
+
+    def find_wrong(self, error):
+        wrong = self.is_number & ~self.exempt & (error > self.allowed)
+        count, largest = wrong.sum(), error.where(wrong, 0).max()
+        is_usual = any(
+            largest <= times * errors.max()
+            and count <= times * (times * errors > self.allowed).sum()
+            for times, errors in self.others
+        )
+        return wrong & (not is_usual)
 
     @property
     def fault(self):
@@ -180,13 +221,13 @@ class Verdict:
             "a NaN is hidden": exact.isnan() & ours.isfinite(),
             "an infinity is lost": exact.isinf() & (ours != exact),
             "a result is not finite": self.finite & ~ours.isfinite(),
-            "a result is wrong": self.finite & (error > self.allowed),
+            "a result is wrong": self.find_wrong(error),
         }.items():
             if (wrong := wrong & ~self.exempt).any():
                 worst = int(error.nan_to_num(1).where(wrong, -1).argmax())
                 return name, (
                     f"has {ours.flatten()[worst]:.9g} for {exact.flatten()[worst]:.9g} at {worst}. "
                     f"{int(wrong.sum())} of {wrong.numel()} are wrong. Eager's error is "
-                    f"{self.eager_error:.2g}, and {self.allowed:.2g} is allowed."
+                    f"{self.eager_errors.max():.2g}, and {self.allowed:.2g} is allowed."
                 )
         return None

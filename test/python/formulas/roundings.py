@@ -6,12 +6,13 @@ work on f64 tensors, beneath autograd, so they cover the backward pass too.
 
 import math
 import zlib
+from functools import partial
 
 import numpy as np
 import torch
 from torch._decomp import get_decompositions
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map
+from torch.utils._pytree import tree_map
 
 aten = torch.ops.aten
 
@@ -81,23 +82,15 @@ class InParts(TorchDispatchMode):
         return result if op.is_view else self.amend(result, op, args, kwargs)
 
 
-class Rounding(InParts):
-    """Moves each inexact result by up to `ulps`, and rounds it to the precision of `dtype`.
+class Deciding(InParts):
+    """A decision is the result of a comparison, or a position.
 
-    The move depends only on the value, the op and a sum's operands. So equal values stay equal,
-    a maximum is one of its terms, and `a * a - b * b` is 0 where `a` equals `b`. f64 is taken to
-    have 48 bits.
-
-    A decision is the result of a comparison, or a position. Each is recorded in `decisions`, and
-    is taken from `replayed` if that is given.
+    Each is recorded in `decisions`, and is taken from `replayed` if that is given.
     """
 
-    def __init__(self, dtype, ulps, seed, replayed=None):
+    def __init__(self, replayed=None):
         super().__init__()
-        self.dtype, self.seed = dtype, seed
-        self.size = ulps * (2**-24 if dtype == torch.float32 else 2**-48)
         self.decisions, self.replayed = [], replayed and iter(replayed)
-        self.overflows = False
 
     def amend(self, result, op, args, kwargs):
         def amend_one(x):
@@ -111,6 +104,24 @@ class Rounding(InParts):
             return x
 
         return tree_map(amend_one, result)
+
+    def moved(self, x, op, args, kwargs):
+        return x
+
+
+class Rounding(Deciding):
+    """Moves each inexact result by up to `ulps`, and rounds it to the precision of `dtype`.
+
+    The move depends only on the value, the op and a sum's operands. So equal values stay equal,
+    a maximum is one of its terms, and `a * a - b * b` is 0 where `a` equals `b`. f64 is taken to
+    have 48 bits.
+    """
+
+    def __init__(self, dtype, ulps, seed, replayed=None):
+        super().__init__(replayed)
+        self.dtype, self.seed = dtype, seed
+        self.size = ulps * (2**-24 if dtype == torch.float32 else 2**-48)
+        self.overflows = False
 
     def rounded(self, x):
         if self.dtype == torch.float32:
@@ -126,10 +137,8 @@ class Rounding(InParts):
         rounded, salt = self.rounded(x), f"{self.seed} {op}"
         self.overflows |= bool(rounded.isinf().any() and (rounded.isinf() & x.isfinite()).any())
         if op in PRODUCTS or op in SUMS:
-            operands = [arg for arg in tree_leaves(args) if torch.is_tensor(arg)]
-            if all(map(is_coarse, operands)) and x.abs().max() < 2**12:
-                return x
             reach = SUM_ULPS * (x.abs() + partial_sums(op, args, kwargs))
+            reach = reach * ~is_exact(op, args, kwargs)
             # Only the same terms in the same layout are sure to round alike.
             salt += str([describe(arg) if torch.is_tensor(arg) else arg for arg in args])
         elif torch.equal(rounded, x):
@@ -159,9 +168,15 @@ def partial_sums(op, args, kwargs):
     return squares.sqrt().nan_to_num(0, 0)
 
 
-def is_coarse(x):
-    """Whether these are small whole numbers, whose sums are exact in any order."""
-    return bool(((x == x.round()) & (x.abs() < 2**6)).all())
+def with_operands(op, args, kwargs, change):
+    return op(*(change(x) if torch.is_tensor(x) else x for x in args), **kwargs)
+
+
+def is_exact(op, args, kwargs):
+    """Where no order of the terms rounds a sum: they are few eighths, or it adds only one."""
+    total = partial(with_operands, op, args, kwargs)
+    is_coarse = total(lambda x: x.abs().where((x * 8).frac() == 0, torch.inf)) < 2**18
+    return is_coarse if op in PRODUCTS else is_coarse | (total(lambda x: (x != 0).double()) < 2)
 
 
 class Overflowing(InParts):
@@ -181,10 +196,7 @@ class Overflowing(InParts):
             return result.masked_fill_((result.abs() / self.largest - 1).abs() < 2**-21, self.fill)
         if op not in PRODUCTS + SUMS or not result.is_floating_point():
             return result
-
-        def total(change):
-            return op(*(change(x) if torch.is_tensor(x) else x for x in args), **kwargs)
-
+        total = partial(with_operands, op, args, kwargs)
         one_sign = total(torch.abs) / 2 + result.abs().nan_to_num(0) / 2
         overflows = (one_sign > self.largest) & total(lambda x: x * 0).isfinite()
         return result.masked_fill_(overflows, self.fill)
