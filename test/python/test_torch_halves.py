@@ -114,3 +114,16 @@ def test_several_heads(casts, dtype):
     ours, explanation = compiled(function)
     torch.testing.assert_close(ours(x), function(x), rtol=0, atol=torch.finfo(dtype).eps)
     assert_multiplies_halves(explanation, dtype)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, y, z: x.clone().addcmul_(y, y, value=1e-3),
+        lambda x, y, z: x.clone().addcdiv_(y, z, value=1e-4),
+        lambda x, y, z: torch.addcdiv(x, y, z, value=1e-4),
+    ],
+)
+def test_an_optimizers_step_does_not_overflow_on_the_way(function, dtype):
+    inputs = [torch.full((64,), x, dtype=dtype) for x in (1, 300, 1e-3)]
+    torch.testing.assert_close(compiled(function)[0](*inputs), function(*inputs))

@@ -185,3 +185,44 @@ def test_a_negative_index_writes_nothing(name):
     with pytest.raises((IndexError, RuntimeError), match="out of"):
         ours(x, torch.tensor([-1]))
     assert not x.any()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x.masked_fill(x > 0, 300),
+        lambda x: torch.full_like(x, 1e10),
+        lambda x: torch.add(x, x, alpha=300),
+        lambda x: torch.nn.functional.pad(x, (1, 1), value=300),
+    ],
+)
+def test_a_number_that_does_not_fit_is_refused(function):
+    with pytest.raises(RuntimeError, match="without overflow"):
+        compiled(function)[0](torch.ones(5, dtype=torch.int8))
+
+
+ROWS = torch.tensor([4, 0, 2])
+IN_PLACE = {
+    "addmm_": lambda x, y: x.addmm_(y[:, :2], y[:2]),
+    "cumsum_": lambda x, y: x.cumsum_(0),
+    "index_add_": lambda x, y: x.index_add_(0, ROWS, y[:3], alpha=2),
+    "index_copy_": lambda x, y: x.index_copy_(0, ROWS, y[:3]),
+    "masked_fill_": lambda x, y: x.masked_fill_(y > 0, 7),
+    "scatter_": lambda x, y: x.scatter_(0, ROWS[:, None], y),
+    "tril_": lambda x, y: x.tril_(),
+}
+
+
+@pytest.mark.parametrize("name", IN_PLACE)
+def test_a_method_that_writes_keeps_the_strides(name):
+    def function(x, y):
+        x = x.t() * 2
+        IN_PLACE[name](x, y)
+        return x, x.t().view(-1).sin(), x.as_strided((4,), (1,)) * 3
+
+    inputs = torch.randn(4, 6, requires_grad=True), torch.randn(6, 4)
+    got, expected = compiled(function)[0](*inputs), function(*inputs)
+    assert_same(got, expected)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(y[1].sum(), inputs[0])[0] for y in (got, expected))
+    )

@@ -21,6 +21,7 @@ from .freezing import freeze
 from .graph import rewrite
 from .inplace import write_in_place
 from .lowering import Constants
+from .mending import mend
 from .recompute import divide
 from .saved import copy_what_may_change
 from .simplify import simplify
@@ -44,6 +45,7 @@ class Compiler:
 
     def compile(self, module: GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:
         spell_out_attention(module)
+        mend(module)
         function = aot_autograd(
             fw_compiler=self._compile_forward,
             bw_compiler=self._compile_backward,

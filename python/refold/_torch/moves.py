@@ -10,7 +10,7 @@ from torch.utils._sympy.functions import Max
 
 from .factors import Extent, Index, extent_of, flatten, group, join, product, refine, whole
 from .function import Body, Tensor
-from .pointwise import convert
+from .pointwise import check_filling, convert
 from .scalars import Number, Scalar, UnsupportedError
 from .table import Context, Kind, agree, aten, rule
 
@@ -149,6 +149,7 @@ def flip(_: Context, x: Tensor, dims: Sequence[int]) -> Tensor:
 
 @rule(Kind.MAP, aten.constant_pad_nd)
 def pad(context: Context, x: Tensor, widths: Sequence[Size], value: Number = 0) -> Tensor:
+    check_filling(context, value)
     array, dims = as_array(context, x), context.dims
     before = [0] * (len(dims) - len(widths) // 2) + list(widths[-2::-2])
 

@@ -1,5 +1,6 @@
 """Ops that compute each element from the same element of their operands."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from operator import mul
@@ -156,17 +157,24 @@ def add(context: Context, x: Operand, y: Operand, alpha: Operand = 1) -> Tensor:
     combine = _binary("sub" if "sub" in str(context.node.target) else "add")
     if isinstance(alpha, int | float) and alpha == 1:
         return arithmetic(combine, context, x, y)
+    _check_fits(context, alpha)
     return arithmetic(lambda a, b, scale: combine(a, b * scale), context, x, y, alpha)
 
 
 def _check_fits(context: Context, number: Operand | None) -> None:
-    """A bound or a divisor must not wrap around."""
+    """PyTorch raises an error for some numbers that would wrap around, so it gets them all."""
     if context.dtype.is_floating_point or not isinstance(number, int | torch.SymInt):
         return
     if context.dtype not in (torch.bool, torch.int64):
         limits = torch.iinfo(context.dtype)
         if not statically_known_true((limits.min <= number) & (number <= limits.max)):
             raise UnsupportedError(f"{number} may not fit in {context.dtype}")
+
+
+def check_filling(context: Context, value: Operand) -> None:
+    """A size is taken to fit, so that it cuts no kernel."""
+    if isinstance(value, int | float) and math.isfinite(value):
+        _check_fits(context, int(value))
 
 
 def _check_divisor(context: Context, divisor: Operand) -> None:
@@ -232,6 +240,7 @@ def copy(context: Context, _: Tensor, source: Operand, non_blocking: bool = Fals
 
 @rule(Kind.MAP, aten.scalar_tensor)
 def fill(context: Context, value: Operand, **_: object) -> Tensor:
+    check_filling(context, value)
     return elementwise(context, lambda a: a, [value], None)
 
 
