@@ -10,6 +10,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "refold/Analysis/Finite.h"
 #include "refold/Analysis/Separability.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 #include "llvm/ADT/MapVector.h"
@@ -47,10 +48,6 @@ static Expr raise(Expr power, Expr exponent) {
     return pool.apply(*power->name, exponent->type, exponent);
   return pool.apply<math::PowFOp>(
       {convert(power->operands[0], exponent->type), exponent});
-}
-
-static Expr isNaN(Expr value) {
-  return compare(arith::CmpFPredicate::UNO, value, value);
 }
 
 /// A finite rate that gives the same powers, and 1 over no steps.

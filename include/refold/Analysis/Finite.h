@@ -15,6 +15,10 @@ inline Expr isFinite(Expr value) {
                  pool.number(value->type, INFINITY));
 }
 
+inline Expr isNaN(Expr value) {
+  return compare(arith::CmpFPredicate::UNO, value, value);
+}
+
 } // namespace refold
 
 #endif // REFOLD_ANALYSIS_FINITE_H

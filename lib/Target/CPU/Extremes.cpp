@@ -1,6 +1,7 @@
 //===- Extremes.cpp - A maximum or a minimum as comparisons ---------------===//
 
 #include "Extremes.h"
+#include "refold/Analysis/Finite.h"
 
 using namespace refold;
 using arith::CmpFPredicate;
@@ -38,6 +39,5 @@ Expr cpu::expandExtreme(Expr part) {
       FloatAttr::get(type, APFloat::getAllOnesValue(type.getFloatSemantics())));
   CmpFPredicate beyond =
       part->is<arith::MaximumFOp>() ? CmpFPredicate::OGT : CmpFPredicate::OLT;
-  return select(compare(CmpFPredicate::UNO, x, x), allOnes,
-                select(compare(beyond, x, m), x, m));
+  return select(isNaN(x), allOnes, select(compare(beyond, x, m), x, m));
 }

@@ -14,6 +14,7 @@
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "refold/Analysis/Finite.h"
 
 using namespace refold;
 using namespace refold::simt;
@@ -30,7 +31,7 @@ static Exprs splitForTf32(Expr x) {
                    {pool.apply<arith::BitcastOp>(bits, {smaller}),
                     pool.constant(IntegerAttr::get(bits, -0x2000))})});
   Expr low = pool.apply<arith::SubFOp>({x, high});
-  return {select(compare(arith::CmpFPredicate::UNO, low, low), x, low), high};
+  return {select(isNaN(low), x, low), high};
 }
 
 namespace {

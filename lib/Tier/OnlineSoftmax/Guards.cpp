@@ -142,8 +142,7 @@ Expr softmax::liveBeforeScores(const Plan &plan, Expr runningMaximum) {
   Expr live =
       isLive(plan, plan.score, ignoresFinite(plan) ? runningMaximum : nullptr);
   if (std::isnan(*plan.start()->number()))
-    live = either(live,
-                  compare(CmpFPredicate::UNO, runningMaximum, runningMaximum));
+    live = either(live, isNaN(runningMaximum));
   return live->isBool(true) ? nullptr : live;
 }
 

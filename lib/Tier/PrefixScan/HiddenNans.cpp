@@ -14,10 +14,6 @@
 using namespace refold;
 using namespace refold::scan;
 
-static Expr isNan(Expr value) {
-  return compare(arith::CmpFPredicate::UNO, value, value);
-}
-
 /// A decay may overflow behind the mask, so each row asks its farthest column.
 static void keepOverflow(Plan &plan, Expr hidden) {
   const Triangle &triangle = plan.triangle();
@@ -72,11 +68,11 @@ void scan::keepHiddenNans(Plan &plan) {
   Expr hidden = assumeNonNegative(triangle.term, -triangle.test() - 1);
   if (!hidden->uses(triangle.i))
     return addSpoiler(plan, triangle.source,
-                      isNan(combiner(combiner.identity(), hidden)));
+                      isNaN(combiner(combiner.identity(), hidden)));
   keepOverflow(plan, hidden);
   for (Factor factor : Separator(plan.separator).factorsOf(hidden)) {
     if (!factor.value->uses(triangle.i))
-      addSpoiler(plan, triangle.source, isNan(flawOf(factor, type).value));
+      addSpoiler(plan, triangle.source, isNaN(flawOf(factor, type).value));
     else if (!factor.divides)
       addContractions(plan, factor.value);
   }
