@@ -21,11 +21,22 @@ from .freezing import freeze
 from .graph import rewrite
 from .inplace import write_in_place
 from .lowering import Constants
-from .mending import mend
+from .mending import join_halves, keep_strides
 from .recompute import divide
 from .saved import copy_what_may_change
 from .simplify import simplify
 from .writer import Boxed
+
+
+def _prepare(root: GraphModule) -> None:
+    """Rewrites Dynamo's graph. A checkpoint or a branch is a module of its own."""
+    for module in root.modules():
+        if isinstance(module, GraphModule):
+            for node in module.graph.nodes:
+                spell_out_attention(node)
+                keep_strides(node)
+                join_halves(node)
+            module.recompile()
 
 
 class Compiler:
@@ -44,8 +55,7 @@ class Compiler:
         """Whether the graph writes to each of AOTAutograd's inputs."""
 
     def compile(self, module: GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:
-        spell_out_attention(module)
-        mend(module)
+        _prepare(module)
         function = aot_autograd(
             fw_compiler=self._compile_forward,
             bw_compiler=self._compile_backward,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.fx import GraphModule, Node
+from torch.fx import Node
 
 from .nodes import long_dims
 from .scalars import widened
@@ -21,7 +21,7 @@ def _write_through(name: str, x: torch.Tensor, *args: Any, **kwargs: Any) -> tor
     return x.copy_(getattr(x.clone(), name)(*args, **kwargs))
 
 
-def _keep_strides(node: Node) -> None:
+def keep_strides(node: Node) -> None:
     """A view of the tensor may follow."""
     if node.op == "call_method" and node.target in LOSE_STRIDES:
         order = long_dims(node.meta["example_value"])
@@ -45,7 +45,7 @@ def _calls(node: Any, *targets: Any) -> bool:
     return isinstance(node, Node) and node.target in targets and not node.kwargs
 
 
-def _join_halves(node: Node) -> None:
+def join_halves(node: Node) -> None:
     """Dynamo splits `addcmul_` and `addcdiv`, whose parts may overflow in f16 where they do not."""
     if _calls(node, torch.add) and _calls(node.args[1], torch.mul):
         parts = [node.args[1].args[0], node.args[1]]
@@ -59,13 +59,3 @@ def _join_halves(node: Node) -> None:
     if is_split and widened(dtype) != dtype and all(len(part.users) == 1 for part in parts):
         parts[0].target, parts[0].args = _widen, (parts[0].target, *parts[0].args)
         node.target, node.args = _narrow, (dtype, node.target, *node.args)
-
-
-def mend(root: GraphModule) -> None:
-    """A checkpoint or a branch is a module of its own."""
-    for module in root.modules():
-        if isinstance(module, GraphModule):
-            for node in module.graph.nodes:
-                _keep_strides(node)
-                _join_halves(node)
-            module.recompile()
