@@ -14,7 +14,7 @@ import refold
 from refold._gpu import find_in_toolkit
 from refold._torch.backend import compile_graph
 
-from .roundings import Deciding, Masking, Overflowing, Rounding
+from .roundings import Deciding, Masking, Overflowing, Rounding, bytes_of
 from .violation import Violation
 
 TIMES_EAGER = 8
@@ -157,10 +157,6 @@ class Comparison:
                     )
                 if done.returncode:
                     raise Violation("the PTX does not assemble", done.stderr)
-
-
-def bytes_of(x):
-    return x.detach().numpy().tobytes()
 
 
 def is_plainly_right(ours, exact):

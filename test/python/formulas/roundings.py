@@ -152,8 +152,12 @@ class Rounding(Deciding):
         return self.rounded(x + move.nan_to_num(0, 0, 0))
 
 
+def bytes_of(x):
+    return x.detach().numpy().tobytes()
+
+
 def describe(x):
-    return x.stride(), zlib.crc32(x.detach().contiguous().numpy().tobytes())
+    return x.stride(), zlib.crc32(bytes_of(x))
 
 
 def partial_sums(op, args, kwargs):
