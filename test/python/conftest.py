@@ -6,17 +6,18 @@ from pathlib import Path
 import pytest
 
 import refold
-from mock_cuda import MockCuda
+from helpers.mock_cuda import MockCuda
+from helpers.paths import ROOT
+from helpers.simulation import Simulator
 from refold._gpu import find_in_toolkit
-from simulation import Simulator
 
-pytest.register_assert_rewrite("arrays", "fusion", "programs")
+pytest.register_assert_rewrite("helpers.arrays", "helpers.fusion", "helpers.programs")
 
 
 @pytest.fixture(scope="session")
 def build():
     """The folder that `./dev build` fills."""
-    return Path(__file__).parents[2] / "build"
+    return ROOT / "build"
 
 
 @pytest.fixture(scope="session")

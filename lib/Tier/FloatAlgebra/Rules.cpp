@@ -2,7 +2,7 @@
 //
 // The matcher tries commuted operands itself. Each rule removes an op, or
 // trades one for cheaper ones, so none can undo another.
-// test/python/test_float_algebra.py reads this table, and runs every line.
+// test/python/tier/test_float_algebra.py reads this table and runs each line.
 //
 //===----------------------------------------------------------------------===//
 

@@ -1,0 +1,79 @@
+"""Contractions of bf16 on a CPU that has an instruction for pairs of terms."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import refold
+from helpers.arrays import bfloat16
+from helpers.programs import Program, each, traced
+
+PAIRS = {"dot-terms": 2}
+WIDE = {"vector-bits": 512, "vector-registers": 32}
+INSTRUCTION = "llvm.x86.avx512bf16.dpbf16ps"
+
+
+def product(spelling, *shapes, dtype=bfloat16):
+    def formula(a, b):
+        return jnp.einsum(spelling, a, b, preferred_element_type=jnp.result_type(a, np.float32))
+
+    return traced(formula, *shapes, dtype=dtype)
+
+
+def attention(q, k, v):
+    return jax.nn.softmax(q @ k.T / 8) @ v
+
+
+DYNAMIC = """
+func.func @f(%a: tensor<?x?xbf16>, %b: tensor<?x?xbf16>, %c: tensor<?x?xf32>) -> tensor<?x?xf32> {
+  %r = linalg.matmul ins(%a, %b : tensor<?x?xbf16>, tensor<?x?xbf16>)
+                     outs(%c : tensor<?x?xf32>) -> tensor<?x?xf32>
+  return %r : tensor<?x?xf32>
+}
+"""
+
+PAIRED = {
+    "matmul": product("ik,kj->ij", (70, 96), (96, 83)),
+    "odd-terms": product("ik,kj->ij", (70, 45), (45, 83)),
+    "odd-last-block": product("ik,jk->ij", (130, 1031), (131, 1031)),
+    "terms-first": product("ki,kj->ij", (33, 70), (33, 83)),
+    "attention": traced(attention, (256, 64), (321, 64), (321, 64), dtype=bfloat16),
+    "dynamic": Program(
+        lambda: DYNAMIC,
+        lambda a, b, c: a @ b + c,
+        [[(19, k), (k, 21), (19, 21)] for k in (0, 1, 6, 777)],
+    ),
+}
+UNPAIRED = {
+    "f16": product("ik,kj->ij", (70, 96), (96, 83), dtype=np.float16),
+    "few-rows": product("ik,kj->ij", (5, 96), (96, 83)),
+}
+
+
+@pytest.mark.parametrize("machine", [{}, WIDE], ids=["host", "wide"])
+@each(PAIRED)
+def test_terms_go_in_pairs(program, machine):
+    assert INSTRUCTION in program.check(options=PAIRS | machine).ir("loops")
+
+
+@each(UNPAIRED)
+def test_other_contractions_do_not(program):
+    assert INSTRUCTION not in program.check(options=PAIRS).ir("loops")
+
+
+@pytest.mark.parametrize("off", ["fp-contract", "fp-reorder"])
+def test_pairs_need_both_licences(off):
+    assert INSTRUCTION not in PAIRED["matmul"].check(options=PAIRS | {off: False}).ir("loops")
+
+
+def test_the_zero_after_an_odd_count_meets_no_infinity():
+    a, b = np.ones((32, 4), bfloat16), np.ones((4, 32), bfloat16)
+    a[:, 3] = b[3] = np.inf
+    program = traced(lambda a, b: a[:, :3] @ b[:3], a, b)
+    assert INSTRUCTION in program.check(options=PAIRS).ir("loops")
+
+
+@pytest.mark.parametrize(("arch", "has"), [("znver4", True), ("skylake-avx512", False)])
+def test_the_processor_decides(arch, has):
+    assert (INSTRUCTION in refold.emit(PAIRED["matmul"].text, "llvm", arch=arch).text) == has

@@ -1,0 +1,303 @@
+"""What the GPU back end generates: tensor cores, traffic, banks, barriers and registers."""
+
+import re
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import refold
+from cases.attention import causal, masked, soft_cap
+from cases.small import add
+from helpers.arrays import assert_same_bits, bfloat16, random
+from helpers.paths import ROOT
+from helpers.programs import each, lower, traced
+
+ARCHS = ["sm_80", "sm_90a"]
+# With one core, a short input gets the tiles that a long one gets on a whole GPU.
+ONE_CORE = {"cores": 1}
+
+
+def dot(a, b):
+    return jnp.matmul(a, b, preferred_element_type=jnp.promote_types(a.dtype, jnp.float32))
+
+
+def attention(modify=lambda s: s):
+    def formula(q, k, v):
+        p = jax.nn.softmax(modify(dot(q, k.mT) / q.shape[-1] ** 0.5))
+        return dot(p.astype(v.dtype), v).astype(v.dtype)
+
+    return formula
+
+
+def linear_attention(q, k, v):
+    return dot(jnp.tril(dot(q, k.mT)).astype(v.dtype), v).astype(v.dtype)
+
+
+def retention(q, k, v):
+    age = jnp.arange(q.shape[-2])[:, None] - jnp.arange(q.shape[-2])
+    return dot((dot(q, k.mT) * jnp.where(age >= 0, 0.9**age, 0)).astype(v.dtype), v)
+
+
+def convolution(layout):
+    return lambda x, w: jax.lax.conv_general_dilated(x, w, (1, 1), "SAME", dimension_numbers=layout)
+
+
+MASKS = {
+    "full": lambda i, j: j >= 0 * i,
+    "causal": lambda i, j: j <= i,
+    "window": lambda i, j: (j <= i) & (i - j < 256),
+}
+FORMULAS = {
+    "full": attention(),
+    "causal": attention(causal),
+    "window": attention(masked(MASKS["window"])),
+    "soft-cap": attention(soft_cap),
+    "linear": linear_attention,
+}
+
+
+def simulate(program, profile="balanced", **options):
+    """Checks the values, and returns the kernel with the counts of its last call."""
+    kernel = refold.compile(program.text, profile, target="cuda-sim", options=options)
+    program.check_runner(kernel)
+    return kernel
+
+
+def total(kernel, key):
+    return sum(launch[key] for launch in kernel.simulator.launches)
+
+
+def traffic(kernel, key):
+    return sum(launch[key]["bytes"] for launch in kernel.simulator.launches)
+
+
+def steps_of(kernel):
+    """The step of each extent of each loop of the schedule."""
+    return [loop["steps"] for loop in kernel.describe("tiles", details=True)["loops"]]
+
+
+def halves(formula, *shapes, dtype=np.float16):
+    return traced(formula, *shapes, dtype=dtype)
+
+
+@pytest.mark.parametrize("arch", ARCHS)
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.mlir")), ids=lambda path: path.stem)
+def test_ptxas_accepts_every_example(ptxas, path, arch):
+    for profile in ["balanced", "approximate"]:
+        ptx = refold.emit(path.read_text(), "ptx", profile, target="cuda", arch=arch).text
+        assert f"for '{arch}'" in ptxas(ptx, arch)
+
+
+@pytest.mark.parametrize("arch", ARCHS)
+@pytest.mark.parametrize("depth", [64, 128])
+@pytest.mark.parametrize("name", FORMULAS)
+def test_tensor_cores_and_no_spills(ptxas, name, depth, arch):
+    text = lower(FORMULAS[name], *[jax.ShapeDtypeStruct((1, 16, 8192, depth), np.float16)] * 3)
+    ptx = refold.emit(text, "ptx", target="cuda", arch=arch).text
+    for instruction in ["mma.sync.aligned.m16n8k16", "ldmatrix", "cp.async.cg"]:
+        assert instruction in ptx
+    assert set(re.findall(r"(\d+) bytes (?:stack frame|spill)", ptxas(ptx, arch))) == {"0"}
+
+
+@pytest.mark.parametrize("depth", [64, 128])
+@pytest.mark.parametrize("name", MASKS)
+def test_attention_moves_what_its_tiles_need(name, depth):
+    length = 1024
+    kernel = simulate(halves(FORMULAS[name], *[(length, depth)] * 3), **ONE_CORE)
+    [queries], [keys] = steps_of(kernel)
+    assert queries >= 128
+    seen = MASKS[name](*np.ogrid[:length, :length])
+    blocks = seen.reshape(-1, queries, length // keys, keys).any((1, 3)).sum()
+    row = 2 * depth
+    needed = (2 * length + 2 * keys * blocks) * row
+    assert needed <= traffic(kernel, "global_reads") + traffic(kernel, "global_writes")
+    assert traffic(kernel, "global_reads") + traffic(kernel, "global_writes") <= 1.1 * needed
+    assert total(kernel, "mma") == blocks * queries * keys * depth * 2 // (16 * 8 * 16)
+    assert total(kernel, "bank_conflicts") == 0
+    # Only Q, and two slots each for K and V, are in shared memory. So the scores are not.
+    assert total(kernel, "shared_bytes") == (queries + 4 * keys) * row
+
+
+@pytest.mark.parametrize(
+    ("depth", "dtype"), [(160, np.float16), (256, np.float16), (128, np.float32)]
+)
+def test_wide_heads_stay_in_shared_memory(depth, dtype):
+    program = halves(FORMULAS["causal"], *[(512, depth)] * 3, dtype=dtype)
+    kernel = simulate(program, **ONE_CORE)
+    assert kernel.scratch_bytes(*program.inputs[0]) == 0
+    assert not any("gpu: " in remark for remark in kernel.remarks)
+
+
+def test_what_will_be_slow_gets_a_remark():
+    wide = halves(FORMULAS["full"], *[(512, 256)] * 3)
+    options = {"online-softmax-block": 128, **ONE_CORE}
+    remarks = refold.emit(wide.text, "gpu", target="cuda", options=options).remarks
+    assert any("stays in global memory" in remark for remark in remarks)
+    leftover = traced(lambda x: jnp.abs(jnp.exp(1j * x)), (64,))
+    assert any("one thread runs it" in remark for remark in simulate(leftover).remarks)
+
+
+@pytest.mark.parametrize(("padding", "bytes_in_access"), [(8, 16), (1, 2)])
+def test_dynamic_strides_keep_wide_accesses(padding, bytes_in_access):
+    kernel = refold.compile(add("tensor<?x64xf16>"), target="cuda-sim", options=ONE_CORE)
+    x = random((512, 64 + padding), np.float16)[:, :64]
+    assert_same_bits(kernel(x, x), x + x)
+    [launch] = kernel.simulator.launches
+    assert {int(size) for size, n in launch["global_reads"]["accesses"].items() if n} == {
+        bytes_in_access
+    }
+
+
+@pytest.mark.parametrize("heads", [3, 8, 11])
+def test_heads_that_advance_together_all_run(heads):
+    simulate(halves(FORMULAS["causal"], *[(heads, 300, 16)] * 3), **ONE_CORE)
+
+
+@pytest.mark.parametrize("depth", [64, 128])
+def test_linear_attention_moves_what_its_tiles_need(depth):
+    length = 1024
+    kernel = simulate(halves(linear_attention, *[(length, depth)] * 3), **ONE_CORE)
+    # Each task takes some of V's columns, and all of Q and K.
+    needed = (2 * total(kernel, "blocks") + 2) * length * depth * 2
+    assert total(kernel, "blocks") <= 2
+    assert traffic(kernel, "global_reads") + traffic(kernel, "global_writes") <= 1.1 * needed
+    assert total(kernel, "mma") > 0
+    assert total(kernel, "bank_conflicts") == 0
+
+
+def faults_without(program, setting, count):
+    kernel = simulate(program, **ONE_CORE)
+    faults = []
+    for number in range(getattr(kernel.simulator, count)):
+        setattr(kernel.simulator, setting, number)
+        with pytest.raises(refold.DeviceError) as fault:
+            kernel(*program.inputs[0])
+        faults.append(str(fault.value))
+    return faults
+
+
+@pytest.mark.parametrize(
+    ("setting", "count"), [("drop_barrier", "barriers"), ("drop_wait", "waits")]
+)
+@each(
+    {
+        "attention": halves(FORMULAS["causal"], *[(256, 64)] * 3),
+        "linear": halves(linear_attention, *[(256, 64)] * 3),
+        "matmul": halves(dot, (64, 1024), (1024, 64)),
+    }
+)
+def test_every_barrier_and_wait_is_needed(program, setting, count):
+    faults = faults_without(program, setting, count)
+    assert faults
+    assert all("race" in fault for fault in faults)
+
+
+AWKWARD = {
+    "primes": halves(dot, (67, 131), (131, 37)),
+    "short-sum": halves(dot, (40, 5), (5, 24)),
+    "long-sum": halves(dot, (24, 3001), (3001, 40)),
+    "transposed": halves(lambda a, b: dot(a.T, b.T).T, (136, 72), (48, 136)),
+    "batched": halves(dot, (5, 20, 48), (5, 48, 12)),
+    "bf16": halves(dot, (72, 200), (200, 56), dtype=bfloat16),
+    "widened-first": halves(
+        lambda a, b: jnp.float32(a) @ jnp.float32(abs(b)), (72, 200), (200, 56)
+    ),
+    "scaled-factors": halves(lambda a, b: dot(a * 0.5, jax.nn.relu(b)), (72, 200), (200, 56)),
+    "attention": halves(FORMULAS["window"], (2, 333, 80), (2, 333, 80), (2, 333, 40)),
+    "attention-bf16": halves(FORMULAS["causal"], *[(201, 24)] * 3, dtype=bfloat16),
+    "grouped-decode": halves(FORMULAS["full"], (2, 4, 64), (2, 2000, 64), (2, 2000, 64)),
+    "linear": halves(linear_attention, (2, 1500, 24), (2, 1500, 24), (2, 1500, 40)),
+    "retention": halves(retention, *[(700, 32)] * 3),
+    "nhwc": halves(convolution(("NHWC", "HWIO", "NHWC")), (2, 9, 19, 24), (3, 3, 24, 40)),
+    "nchw": halves(convolution(("NCHW", "OIHW", "NCHW")), (2, 19, 9, 11), (20, 19, 3, 3)),
+}
+
+
+@pytest.mark.parametrize("options", [{}, ONE_CORE], ids=["gpu", "one-core"])
+@each(AWKWARD)
+def test_tensor_cores_on_awkward_shapes(program, options):
+    assert total(simulate(program, **options), "mma") > 0
+
+
+def test_one_kernel_of_tensor_cores_serves_every_length():
+    kernel = refold.compile((ROOT / "bench/gpu/causal-dynamic.mlir").read_text(), target="cuda-sim")
+    for length in [1, 63, 64, 65, 300]:
+        program = halves(FORMULAS["causal"], *[(1, 2, length, 64)] * 3)
+        program.check_runner(kernel)
+        assert total(kernel, "mma") > 0
+
+
+@pytest.mark.parametrize("shared_bytes", [1024, 16384])
+@each({name: AWKWARD[name] for name in ["primes", "attention", "linear"]})
+def test_little_shared_memory(program, shared_bytes):
+    kernel = simulate(program, **{"l1-bytes": shared_bytes})
+    assert all(launch["shared_bytes"] <= shared_bytes for launch in kernel.simulator.launches)
+
+
+def error_of(kernel, a, b):
+    want = a.astype(np.float64) @ b.astype(np.float64)
+    return np.abs(kernel(a, b) - want).max() / np.abs(want).max()
+
+
+def test_tf32_has_a_key_of_its_own():
+    a, b = random((64, 256)), random((256, 64), seed=1)
+    exact, rounded = (
+        refold.compile(lower(dot, a, b), "approximate", target="cuda-sim", options=options)
+        for options in [{}, {"tf32": True}]
+    )
+    assert error_of(exact, a, b) < 2e-6 < error_of(rounded, a, b) < 1e-3
+    assert total(exact, "mma") == 0 < total(rounded, "mma")
+
+
+def test_an_f32_factor_beside_a_half_keeps_its_precision_and_its_infinities():
+    a, b = random((32, 64)), random((64, 32), np.float16, seed=1)
+    kernel = refold.compile(lower(lambda a, b: a @ b.astype(a.dtype), a, b), target="cuda-sim")
+    assert error_of(kernel, a, b) < 2e-6
+    assert total(kernel, "mma") > 0
+    a[0, 0], a[1, 1], a[2, 1], b[1, 1] = -np.inf, 1, 0, np.inf
+    with np.errstate(invalid="ignore"):
+        want = np.einsum("ik,kj->ij", a, b.astype(np.float32))
+    np.testing.assert_allclose(kernel(a, b), want, atol=1e-4)
+
+
+def test_a_division_by_a_constant_is_rounded_as_a_division():
+    x = np.concatenate([np.arange(4096) * 49, random(4096), [np.inf, -np.inf, -0.0, 3e38]])
+    x = x.astype(np.float32)
+    kernel = refold.compile(lower(lambda x: x / 49, x), target="cuda-sim")
+    assert "div." not in kernel.ir("ptx")
+    assert_same_bits(kernel(x), x / np.float32(49))
+
+
+@each(
+    {
+        "map": traced(lambda a, b: a * b + 1, (64, 1024), (64, 1024)),
+        "transpose": traced(lambda a, b: a + b.T, (256, 256), (256, 256)),
+        "softmax": traced(jax.nn.softmax, (16, 2048)),
+        "row-sums": halves(lambda x: x.sum(1, keepdims=True) * x, (16, 2048)),
+    }
+)
+def test_maps_and_reductions_move_whole_vectors(program):
+    for launch in simulate(program, **ONE_CORE).simulator.launches:
+        for moved in [launch["global_reads"], launch["global_writes"]]:
+            assert {width for width, count in moved["accesses"].items() if count} == {"16"}
+            assert moved["bytes"] == moved["requested_bytes"]
+
+
+@each(
+    {
+        "decode": halves(FORMULAS["full"], (1, 64), (20_000, 64), (20_000, 64)),
+        "scan": traced(jnp.cumsum, (100_000,)),
+        "total": traced(jnp.sum, (500_000,)),
+        "linear": halves(linear_attention, *[(4096, 16)] * 3),
+    }
+)
+def test_one_long_row_is_split_across_blocks(program):
+    assert simulate(program).simulator.launches[0]["blocks"] >= 4
+
+
+def test_reproducible_gives_the_bits_of_the_cpu():
+    program = traced(attention(soft_cap), (2, 67, 19), *[(2, 301, 19)] * 2)
+    gpu, cpu = simulate(program, "reproducible"), refold.compile(program.text, "reproducible")
+    assert_same_bits(gpu(*program.inputs[0]), cpu(*program.inputs[0]))
