@@ -1,4 +1,4 @@
-//===- Aliases.cpp - Which buffers and accesses may meet ------------------===//
+//===- Aliases.cpp - Alias analysis of buffers and accesses ---------------===//
 
 #include "refold/Analysis/Aliases.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -101,7 +101,7 @@ SmallVector<Value> refold::getOrigins(Value buffer) {
   return origins;
 }
 
-/// Whether `use` at most reads, writes or frees the buffer, and keeps no hold.
+/// Whether `use` only reads, writes or frees the buffer, and cannot capture it.
 static bool isPlainUse(OpOperand &use) {
   Operation *user = use.getOwner();
   if (isa<memref::DimOp, memref::RankOp, memref::PrefetchOp,
@@ -149,7 +149,7 @@ bool refold::mayBeFreedBefore(Value origin, Operation *op) {
   if (isa_and_nonnull<memref::AllocaOp, memref::GetGlobalOp>(
           origin.getDefiningOp()))
     return false;
-  // Each run of this block has a buffer of its own.
+  // Each execution of the origin's block allocates a new buffer.
   Block *block = origin.getParentBlock();
   Operation *here = block->findAncestorOpInBlock(*op);
   return anyFinalUse(origin, [&](OpOperand &use) {

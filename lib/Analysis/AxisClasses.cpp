@@ -1,4 +1,4 @@
-//===- AxisClasses.cpp - Which axes of several stages are one -------------===//
+//===- AxisClasses.cpp - Axes that stages can tile together ---------------===//
 
 #include "refold/Analysis/AxisClasses.h"
 

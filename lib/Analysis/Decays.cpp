@@ -1,11 +1,12 @@
-//===- Decays.cpp - Factors that compose from step to step ----------------===//
+//===- Decays.cpp - Decay factors in a separable term ---------------------===//
 //
-// A decay obeys D(i, j) = D(i, m) * D(m, j). It is a power of a difference
-// g(i) - g(j), or a ratio g(i) / g(j). If g is a running sum or product, the
-// increments between the two steps give D with none of g's rounding or range.
-// A running sum then only tells where the source has NaN, from inf - inf. A
-// running product underflows, and its increments would hide the source's 0 / 0.
-// So they are used only where the rewrite may approximate.
+// A decay is a factor with D(i, j) = D(i, m) * D(m, j). Examples are
+// exp(g(i) - g(j)) and g(i) / g(j). If g is a running sum of a, as in Mamba-2,
+// g(i) - g(j) is computed as a(j + 1) + ... + a(i), which avoids the rounding
+// error of g. Then g only serves to keep the source's NaN from inf - inf.
+//
+// For a running product the same trick would hide the 0 / 0 that the source
+// gets when g underflows. So it is used only where the rewrite may approximate.
 //
 //===----------------------------------------------------------------------===//
 
@@ -41,7 +42,6 @@ static Expr exponentOf(Expr power, Type type) {
              : convert(exponent, type);
 }
 
-/// `power` with another exponent.
 static Expr raise(Expr power, Expr exponent) {
   ExprPool &pool = *power->pool;
   if (power->operands.size() == 1)
@@ -109,7 +109,8 @@ Expr Separator::spanOf(Expr read, Kind kind) {
              : pool.apply<arith::DivFOp>({pool.number(span->type, 1), span});
 }
 
-/// An exponent, as A(i, j) + u(i) + w(j), where A is a sum of differences.
+/// Splits an exponent into differences g(i) - g(j), and the summands that are
+/// left over: those of the row alone, of the column alone, and of neither.
 class Separator::Exponent {
 public:
   Exponent(Separator &separator, Expr exponent)
@@ -303,7 +304,7 @@ Separated Separator::splitDecay(Expr value) {
   if (!parts.isLinear || !parts.difference || (parts.ofRow && parts.ofColumn))
     return refuse("an exponent is not a difference g(i) - g(j), so its parts "
                   "could overflow");
-  // Past the last column, a row's factor is no weight of the source.
+  // Past the last column, a row's factor may exceed every weight of the source.
   constexpr double harmless = 0x1p32;
   if (parts.fixed && (triangle.paddedAxes() & axisBit(j)) &&
       !(std::abs(raise(value, parts.fixed)->number().value_or(NAN)) < harmless))
@@ -325,7 +326,7 @@ Separated Separator::splitDecay(Expr value) {
   Expr isSpoilt = !readsSquare && readsData
                       ? isNaN(exponent)
                       : either(parts.spoilsRow, parts.spoilsColumn);
-  // The rest goes to one side, which then is a weight of the source.
+  // Leftover summands go to one side, which then equals a weight in the source.
   return finish(power(whole, isSpoilt),
                 power(parts.ofColumn ? decay : whole, parts.spoilsRow),
                 power(parts.ofColumn ? whole : decay, parts.spoilsColumn),

@@ -1,4 +1,4 @@
-//===- Effects.cpp - What running an op can be seen to do -----------------===//
+//===- Effects.cpp - Side effects of ops, and when ops may move -----------===//
 
 #include "refold/Analysis/Effects.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -175,7 +175,7 @@ static void addOwnEffects(Operation *op, Effects &effects) {
       add(buffer, Kind::Read);
     } else {
       add(buffer, isa<MemoryEffects::Free>(effect) ? Kind::Free : Kind::Write);
-      // It says that it writes in order to stay, and may as well read.
+      // Such an op declares a write only to avoid removal, and may read too.
       if (!buffer) {
         add({}, Kind::Read);
         effects.isPinned = true;
@@ -203,7 +203,7 @@ static bool isFreeItself(Operation *op, Subgroups subgroups) {
     return false;
   if (auto extract = dyn_cast<tensor::ExtractOp>(op))
     return isInBounds(extract);
-  // These hold only where the program has put them.
+  // These are only valid where the program has put them.
   if (isa<memref::AssumeAlignmentOp, memref::DistinctObjectsOp,
           bufferization::ToBufferOp, gpu::DynamicSharedMemoryOp>(op))
     return false;

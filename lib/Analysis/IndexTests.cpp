@@ -1,4 +1,4 @@
-//===- IndexTests.cpp - What is known of linear indices -------------------===//
+//===- IndexTests.cpp - Simplifying conditions on linear indices ----------===//
 
 #include "refold/Analysis/IndexTests.h"
 #include "mlir/Dialect/Math/IR/Math.h"

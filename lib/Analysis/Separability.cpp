@@ -13,8 +13,8 @@ static bool isCast(Expr value) {
   return value->is<arith::ExtFOp, arith::TruncFOp>();
 }
 
-/// Whether `value` is one tensor times some scalars. Apart from it, those of a
-/// power could leave the range.
+/// Whether `value` is one tensor times some scalars. They stay together,
+/// because a power of the scalars alone could overflow.
 static bool isScaled(Expr value) {
   if (!value->is<arith::MulFOp, arith::DivFOp>())
     return false;
@@ -284,8 +284,8 @@ Expr refold::spellAsReads(Expr gather) {
 
 llvm::Expected<Separated> Separator::separate(Expr value) {
   Separated result = split(value);
-  // Reads are padded at the steps that the source lacks, and a decay also meets
-  // the ones just outside. No other op is safe there.
+  // The rewrite also evaluates steps outside the source's range. A read can be
+  // padded there, but a gather or an integer division could trap.
   auto mayTrap = [](Expr root, AxisSet along) {
     return anyPart(root, [&](Expr part) {
       return (part->axes & along) &&

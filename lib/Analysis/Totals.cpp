@@ -1,4 +1,4 @@
-//===- Totals.cpp - A function's arithmetic and its tensors ---------------===//
+//===- Totals.cpp - A function's flops and largest temporary --------------===//
 
 #include "Totals.h"
 #include "mlir/Dialect/Affine/Analysis/LoopAnalysis.h"
@@ -124,8 +124,8 @@ static Amount bytesOfElement(Type type) {
 }
 
 namespace {
-/// Walks a function. It visits a loop's body once for each size that a block
-/// can have, so a shorter last block is counted exactly.
+/// Counts flops and bytes. It visits a loop's body once for each size that a
+/// block can have, so a shorter last block is counted exactly.
 class Meter {
 public:
   Meter(FunctionOpInterface function,

@@ -1,4 +1,4 @@
-//===- Totals.h - A function's arithmetic and its tensors -------*- C++ -*-===//
+//===- Totals.h - A function's flops and largest temporary ------*- C++ -*-===//
 
 #ifndef REFOLD_LIB_ANALYSIS_TOTALS_H
 #define REFOLD_LIB_ANALYSIS_TOTALS_H
@@ -8,7 +8,7 @@
 
 namespace refold {
 
-/// None if it depends on the call, or is beyond 63 bits.
+/// Empty if it is only known at run time, or overflows 63 bits.
 using Amount = std::optional<int64_t>;
 
 struct Totals {

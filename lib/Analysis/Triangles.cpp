@@ -1,7 +1,7 @@
 //===- Triangles.cpp - Reductions under a triangular mask -----------------===//
 //
-// A mask is a test of indices under whose failure the term is neutral. That is
-// proved by assuming the failure and folding, so its spelling does not matter.
+// Masks are found by meaning, not by spelling. Each test of indices in the term
+// is assumed to fail. If the term then folds to the identity, that is a mask.
 //
 //===----------------------------------------------------------------------===//
 
@@ -79,7 +79,7 @@ bool Triangle::isSquare() const {
   return steps().first == 0 && source.axes[i].extent == source.axes[j].extent;
 }
 
-/// Folds as if whatever a mask meets were finite.
+/// Folds 0 * x, x + inf and the like, as if x were finite.
 static Expr absorb(Expr part) {
   ExprPool &pool = *part->pool;
   if (part->is<arith::SelectOp>() && part->operands[1]->number() == 0.0 &&
@@ -117,9 +117,8 @@ static bool isMaskedOut(const Stage &stage, const Combiner &combiner,
           rewriteUp(term, absorb) == stage.accumulators[0].init);
 }
 
-/// Whether `term` takes something from an infinite mask, as a softmax takes its
-/// maximum. In a row with no terms that is infinite too, and the source has
-/// NaN.
+/// Whether `term` subtracts from an infinite mask, as softmax subtracts its
+/// maximum. In a fully masked row that is inf - inf, so the source has NaN.
 static bool subtractsFromMask(Expr term) {
   return anyPart(term, [](Expr part) {
     return part->is<arith::SubFOp>() && !part->operands[1]->isConstant() &&
@@ -190,7 +189,7 @@ static Stage openWindow(const Stage &stage, const Combiner &combiner) {
     Expr inside = both(
         unlessKnown(opened, r),
         unlessKnown(opened, pool.symbol(stage.axes[*slid].extent) - 1 - r));
-    // A convolution is a band too, but no near miss.
+    // A convolution's window is a band too, but should get no remark.
     if (inside->is<arith::AndIOp>() &&
         (term != read || !llvm::has_single_bit(stage.reductionAxes())))
       continue;

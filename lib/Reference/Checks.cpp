@@ -1,4 +1,4 @@
-//===- Checks.cpp - Errors in place of crashes ----------------------------===//
+//===- Checks.cpp - Assertions that turn crashes into errors --------------===//
 
 #include "Steps.h"
 

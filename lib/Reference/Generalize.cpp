@@ -1,4 +1,4 @@
-//===- Generalize.cpp - One kind of linalg op -----------------------------===//
+//===- Generalize.cpp - Turning named and composite ops into generic ones -===//
 
 #include "Steps.h"
 

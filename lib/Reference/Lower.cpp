@@ -1,4 +1,4 @@
-//===- Lower.cpp - Upstream's way to the LLVM dialect ---------------------===//
+//===- Lower.cpp - Lowering to the LLVM dialect with upstream's passes ----===//
 
 #include "Steps.h"
 #include "refold/Support/Vectors.h"
@@ -105,8 +105,8 @@ static void copyResults(func::ReturnOp op) {
           builder, op.getLoc(), type, ValueRange(), result.get()));
 }
 
-/// Upstream frees all buffers itself. One on the stack could overflow it, the
-/// more so in a loop.
+/// Drops the source's deallocations, since upstream's pipeline adds its own.
+/// Moves stack buffers to the heap, because they could overflow the stack.
 static void adoptBuffers(ModuleOp module) {
   module.walk([](memref::DeallocOp free) { free.erase(); });
   module.walk([](memref::AllocaOp op) {
@@ -138,7 +138,7 @@ static LogicalResult callLibm(ModuleOp module) {
   return applyPatternsGreedily(module, std::move(patterns));
 }
 
-/// Translation would only blame a cast beside an op that is left.
+/// Names the op that was not lowered. Translation would blame a cast near it.
 static LogicalResult checkIsLowered(ModuleOp module) {
   WalkResult walk = module.walk([](Operation *op) -> WalkResult {
     if (isa_and_present<LLVM::LLVMDialect, BuiltinDialect>(op->getDialect()))

@@ -1,4 +1,4 @@
-//===- OrderLoops.cpp - Loop order for the reference ----------------------===//
+//===- OrderLoops.cpp - Loop interchange that keeps reductions in order ---===//
 
 #include "Steps.h"
 

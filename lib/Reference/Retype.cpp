@@ -1,4 +1,4 @@
-//===- Retype.cpp - The types in which the reference computes -------------===//
+//===- Retype.cpp - Widening floats to f64, and dropping flags ------------===//
 
 #include "Steps.h"
 
@@ -33,7 +33,7 @@ static LogicalResult inlineResources(ModuleOp module) {
   return failure(walk.wasInterrupted());
 }
 
-/// Whether `op` is about the very format of its floats, and not their values.
+/// Whether `op` depends on the format of its floats, and so cannot be widened.
 static bool needsOwnTypes(Operation *op) {
   auto narrowing = dyn_cast<arith::TruncFOp>(op);
   return isa<arith::BitcastOp, math::IsNormalOp, vector::BitCastOp>(op) ||

@@ -1,4 +1,4 @@
-//===- Steps.h - From a source program to the LLVM dialect ------*- C++ -*-===//
+//===- Steps.h - The reference evaluator's lowering steps -------*- C++ -*-===//
 
 #ifndef REFOLD_LIB_REFERENCE_STEPS_H
 #define REFOLD_LIB_REFERENCE_STEPS_H

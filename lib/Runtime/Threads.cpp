@@ -32,9 +32,9 @@ namespace {
 
 /// The tasks of one `parallelFor`, from `first` up to `end`.
 ///
-/// They are dealt into a share for each thread, in runs of neighbours. A thread
-/// so meets the data that it had in the last loop, and rarely another thread's
-/// counter. Several rounds of dealing keep the tasks roughly in their order.
+/// Each thread gets a share of them, in runs of consecutive tasks. So it reuses
+/// the data that it cached in the last loop, and rarely touches another's
+/// counter. Dealing in several rounds keeps the tasks roughly in order.
 class Loop {
 public:
   Loop(RefoldTask task, void *context, int64_t first, int64_t end,
@@ -57,7 +57,7 @@ private:
     auto indexOf = [&](int64_t claimed) {
       return first + (claimed / run * shares + share) * run + claimed % run;
     };
-    // The load spares a finished share the write, which would move its line.
+    // Load first, since a write to a finished share would move its cache line.
     std::atomic<int64_t> &claimed = counters[share].claimed;
     return indexOf(claimed.load(std::memory_order_relaxed)) < end
                ? indexOf(claimed.fetch_add(1, std::memory_order_relaxed))

@@ -27,8 +27,8 @@ struct Launch {
   Statistics statistics;
 };
 
-/// A thread runs until it needs other threads, and yields. Once all the lanes
-/// of a warp have, the block does for them what they wait for.
+/// One thread block. Each thread runs until a barrier or a collective, and
+/// yields. The block performs the operation once all its threads have arrived.
 class Block {
 public:
   explicit Block(Launch &launch);

@@ -1,4 +1,4 @@
-//===- Counter.cpp - Counts the accesses of a warp ------------------------===//
+//===- Counter.cpp - Counting memory traffic and bank conflicts -----------===//
 
 #include "Counter.h"
 

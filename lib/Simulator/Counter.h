@@ -1,4 +1,4 @@
-//===- Counter.h - Counts the accesses of a warp ----------------*- C++ -*-===//
+//===- Counter.h - Counting memory traffic and bank conflicts ---*- C++ -*-===//
 //
 // Fibers run a warp's lanes one after another, but the hardware's costs depend
 // on which lanes access memory together. Those are the lanes that reach the

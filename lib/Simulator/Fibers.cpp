@@ -1,4 +1,4 @@
-//===- Fibers.cpp - Stacks that take turns on one thread ------------------===//
+//===- Fibers.cpp - A coroutine for each GPU thread -----------------------===//
 //
 // Boost's `fiber` class throws through an unfinished stack, which compiled
 // kernels cannot bear. So this uses the two functions beneath it.

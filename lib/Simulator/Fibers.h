@@ -1,4 +1,4 @@
-//===- Fibers.h - Stacks that take turns on one thread ----------*- C++ -*-===//
+//===- Fibers.h - A coroutine for each GPU thread ---------------*- C++ -*-===//
 
 #ifndef REFOLD_LIB_SIMULATOR_FIBERS_H
 #define REFOLD_LIB_SIMULATOR_FIBERS_H

@@ -1,4 +1,4 @@
-//===- Hooks.cpp - What a simulated thread calls --------------------------===//
+//===- Hooks.cpp - The calls that replace GPU instructions ----------------===//
 
 #include "Hooks.h"
 

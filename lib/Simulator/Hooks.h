@@ -1,4 +1,4 @@
-//===- Hooks.h - What a simulated thread calls ------------------*- C++ -*-===//
+//===- Hooks.h - The calls that replace GPU instructions --------*- C++ -*-===//
 
 #ifndef REFOLD_LIB_SIMULATOR_HOOKS_H
 #define REFOLD_LIB_SIMULATOR_HOOKS_H

@@ -1,7 +1,7 @@
-//===- InlineAsm.cpp - The PTX that libdevice holds as text ---------------===//
+//===- InlineAsm.cpp - Translating libdevice's inline PTX -----------------===//
 //
-// That is a few float instructions, and the long arithmetic with which the
-// trigonometric functions reduce their arguments.
+// libdevice uses it for a few float instructions, and for the long arithmetic
+// with which the trigonometric functions reduce their arguments.
 //
 //===----------------------------------------------------------------------===//
 

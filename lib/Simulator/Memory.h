@@ -16,7 +16,6 @@ struct Range {
   std::string name;
 };
 
-/// What threads want of memory.
 struct Access {
   const Site &site;
   Threads threads;

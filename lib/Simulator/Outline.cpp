@@ -27,7 +27,7 @@ static bool isReal(Type *type) {
   return type->isFloatTy() || type->isDoubleTy();
 }
 
-/// The type in which values of `type` travel.
+/// The "carrier" of `type`: the plain type that its values are passed in.
 static Type *getCarrier(Type *type) {
   unsigned bits = type->getPrimitiveSizeInBits();
   if (isReal(type) || bits < 8 || bits > 128 || !isPowerOf2_32(bits))

@@ -1,4 +1,4 @@
-//===- Program.cpp - Device code in this process --------------------------===//
+//===- Program.cpp - Device code, compiled for the host -------------------===//
 
 #include "Program.h"
 

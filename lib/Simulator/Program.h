@@ -1,4 +1,4 @@
-//===- Program.h - Device code in this process ------------------*- C++ -*-===//
+//===- Program.h - Device code, compiled for the host -----------*- C++ -*-===//
 
 #ifndef REFOLD_LIB_SIMULATOR_PROGRAM_H
 #define REFOLD_LIB_SIMULATOR_PROGRAM_H

@@ -1,4 +1,4 @@
-//===- Shadow.cpp - Who last touched each byte ----------------------------===//
+//===- Shadow.cpp - Shadow memory for detecting data races ----------------===//
 
 #include "Shadow.h"
 

@@ -1,9 +1,9 @@
-//===- Shadow.h - Who last touched each byte --------------------*- C++ -*-===//
+//===- Shadow.h - Shadow memory for detecting data races --------*- C++ -*-===//
 //
-// Blocks run one after another, and an epoch passes at the start of each block
-// and at each barrier. So two accesses of different threads are ordered exactly
-// if they lie in different epochs of one block. That does not depend on the
-// order in which the threads happen to run.
+// Each byte records the thread and epoch of its last write, and of a read. An
+// epoch is a counter that rises at each barrier and at the start of each block.
+// Accesses by different threads are ordered exactly if they lie in different
+// epochs of one block, whatever order the simulator ran the threads in.
 //
 //===----------------------------------------------------------------------===//
 

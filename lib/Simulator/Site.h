@@ -1,4 +1,4 @@
-//===- Site.h - An instruction that the simulator runs ----------*- C++ -*-===//
+//===- Site.h - The instructions that the simulator intercepts --*- C++ -*-===//
 
 #ifndef REFOLD_LIB_SIMULATOR_SITE_H
 #define REFOLD_LIB_SIMULATOR_SITE_H
@@ -24,7 +24,7 @@ enum class Space { Generic = 0, Global = 1, Shared = 3 };
 /// address in the shared space is its low 32 bits.
 constexpr uint64_t sharedWindow = uint64_t(0x5a5a) << 48;
 
-/// An instruction that reaches beyond the registers of its thread.
+/// One memory access, barrier or collective in the kernel's code.
 struct Site {
   enum Kind { Load, Store, Copy, Wait, Barrier, Shuffle, LoadMatrix, Mma };
   enum ShuffleMode { Up, Down, Butterfly, Index };

@@ -10,8 +10,8 @@
 
 namespace refold::sim {
 
-/// Makes a call of a hook out of each instruction that reaches beyond its
-/// thread, and adds their sites.
+/// Replaces each memory access, barrier and collective with a call of one of
+/// the `Hooks`, and records a `Site` for it.
 llvm::Error instrument(llvm::Module &module, Sites &sites);
 
 /// Rewrites the rest of what only a GPU has: scalar intrinsics, inline

@@ -1,8 +1,8 @@
-//===- Aliases.h - Which buffers and accesses may meet ----------*- C++ -*-===//
+//===- Aliases.h - Alias analysis of buffers and accesses -------*- C++ -*-===//
 //
-// Buffers are compared by where their memory comes from, through views, casts,
-// selections and control flow. Two arguments may alias each other and any
-// global, unless one has the attribute `llvm.noalias`.
+// Each buffer is traced through views, casts, selects and control flow to its
+// origins, such as an allocation or an argument. Two arguments may alias each
+// other and any global, unless one has the attribute `llvm.noalias`.
 //
 //===----------------------------------------------------------------------===//
 
@@ -37,15 +37,15 @@ bool isSameView(mlir::Value a, mlir::Value b);
 /// views of it in its function: by a callee, the caller or a stored pointer.
 bool mayEscape(mlir::Value allocation);
 
-/// Whether the memory of `origin` may be gone by the time that `op` runs: a
-/// view of it is freed, or handed to a callee, and not surely later.
+/// Whether `origin` may be freed before `op` runs. That is so if a view of it
+/// is deallocated or passed to a call, unless that surely comes after `op`.
 bool mayBeFreedBefore(mlir::Value origin, mlir::Operation *op);
 
 /// Whether only the thread that runs `user` reaches `buffer`, and only through
 /// accesses that name it. Calls, barriers and atomics then leave it alone.
 bool isThreadPrivate(mlir::Value buffer, mlir::Operation *user);
 
-/// The same for many questions, while no buffer gains a use that escapes.
+/// A cached `isThreadPrivate`, valid while no buffer gains a use that escapes.
 class ThreadPrivacy {
 public:
   bool isPrivate(mlir::Value buffer, mlir::Operation *user);
@@ -57,8 +57,8 @@ private:
 /// Whether the regions of `op` may run on other threads than `op` does.
 bool startsThreads(mlir::Operation *op);
 
-/// Whether two accesses may touch the same element. A value that both use is
-/// taken to be the same for both, unless it is defined inside `varying`.
+/// Whether two accesses may touch the same element. An SSA value that both use
+/// is taken to be equal in both, unless it is defined inside the op `varying`.
 bool mayOverlap(const Access &a, const Access &b,
                 mlir::Operation *varying = nullptr);
 

@@ -1,4 +1,4 @@
-//===- AxisClasses.h - Which axes of several stages are one -----*- C++ -*-===//
+//===- AxisClasses.h - Axes that stages can tile together -------*- C++ -*-===//
 
 #ifndef REFOLD_ANALYSIS_AXISCLASSES_H
 #define REFOLD_ANALYSIS_AXISCLASSES_H
@@ -8,10 +8,16 @@
 
 namespace refold {
 
-/// Puts an axis and a dimension of a local array in one class when a stage
-/// indexes that whole dimension with that axis alone. The queries of an
-/// attention loop are such a class. It can be tiled, or laid along the lanes,
-/// in every stage at once.
+/// Union-find over the axes of stages and the dimensions of arrays. An axis
+/// joins a dimension of a local array when a stage indexes that whole dimension
+/// with that axis alone. For example, with s and m local,
+///
+///   s[i, j] = sum_d q[i, d] * k[j, d]
+///   m[a]    = max_b s[a, b]
+///
+/// has the classes {i, s.0, a, m.0}, {j, s.1, b} and {d}. The first is
+/// separable: both stages can run on one tile of it at a time. The others are
+/// not, because b and d are reduced.
 class AxisClasses {
 public:
   /// `isLocal` picks the arrays that tie stages together.
@@ -28,8 +34,8 @@ public:
   unsigned classOf(Value array, unsigned dim) const {
     return leader(array.getAsOpaquePointer(), dim);
   }
-  /// Whether a piece of the class depends only on the same piece: no stage
-  /// reduces along it, has it twice, or indexes it in any other way.
+  /// Whether the class can be cut into independent tiles: no stage reduces
+  /// along it, has it as two axes, or indexes it other than by a bare axis.
   bool isSeparable(unsigned id) const;
 
 private:

@@ -1,4 +1,4 @@
-//===- Combiners.h - The laws of combiners ----------------------*- C++ -*-===//
+//===- Combiners.h - The algebraic laws of reductions -----------*- C++ -*-===//
 
 #ifndef REFOLD_ANALYSIS_COMBINERS_H
 #define REFOLD_ANALYSIS_COMBINERS_H
@@ -7,13 +7,13 @@
 
 namespace refold {
 
-/// The kind of the ops named `op`, if they are associative and commutative.
+/// The reduction kind of `op`, if it is associative and commutative.
 std::optional<arith::AtomicRMWKind> combiningKindOf(OperationName op);
 
-/// The integer or float with which `kind` leaves every value as it is.
 TypedAttr identityOf(arith::AtomicRMWKind kind, Type type);
 
-/// A combiner that is one associative and commutative op.
+/// A combiner is the function with which a reduction adds a term to its
+/// accumulator. This type holds one that is an associative and commutative op.
 struct Combiner {
   arith::AtomicRMWKind kind;
   /// Whether the order of terms changes the rounding.
@@ -25,16 +25,16 @@ struct Combiner {
     return bind(op, {left, right});
   }
   Expr identity() const;
-  /// The only accumulator of a stage.
+  /// This reduction, as the only accumulator of a stage.
   Accumulator accumulate(Expr init, Expr term) const {
     return {init, term, op};
   }
 };
 
-/// `combiner` on f64, if it rounds an f32.
+/// `combiner` on f64, if it is a sum or a product of f32. Otherwise unchanged.
 Combiner widened(Combiner combiner);
 
-/// The law of the outermost op of `step`, whatever its operands are.
+/// The outermost op of `step` as a combiner, whatever its operands are.
 std::optional<Combiner> lawOf(Expr step);
 
 /// The combiner of an accumulator that sees only its own value and term.
@@ -68,8 +68,8 @@ Stage anyOver(const Stage &domain, AxisSet kept, AxisSet reduced,
 /// The term of `stage` if that is one sum of floats, and otherwise null.
 Expr summandOf(const Stage &stage);
 
-/// Whether `stage` sums terms that are f64 of their own. No type is wider, so
-/// the error grows with the length, unlike that of terms that were widened.
+/// Whether `stage` sums terms that are f64 in the source, and not just widened.
+/// No wider accumulator exists for those, so the error grows with the length.
 bool sumsDoubles(const Stage &stage);
 
 } // namespace refold

@@ -1,7 +1,7 @@
-//===- Effects.h - What running an op can be seen to do ---------*- C++ -*-===//
+//===- Effects.h - Side effects of ops, and when ops may move ---*- C++ -*-===//
 //
-// A pass moves, copies or drops an op only if it is observably free, or if its
-// accesses show that this is safe. Every answer errs towards "may".
+// Upstream calls many GPU collectives pure, and lets any write clobber any
+// read. Passes ask here instead. Every answer errs towards "may".
 //
 //===----------------------------------------------------------------------===//
 
@@ -12,25 +12,24 @@
 
 namespace refold {
 
-/// Whether `op` may be moved, copied or dropped wherever its operands are at
-/// hand. Literals, buffer metadata, thread and block ids, and arithmetic that
-/// cannot trap are free. Loads, atomics, calls, unknown ops, the lane id, the
-/// subgroup size and collectives are not. An op with regions is free if it
-/// ends, and all that it holds is free.
+/// Whether `op` may be moved, copied or dropped wherever its operands are
+/// available. Constants, buffer metadata, thread and block ids, and arithmetic
+/// that cannot trap are "free" in this sense. Loads, atomics, calls, unknown
+/// ops, the lane id, the subgroup size and collectives are not. An op with
+/// regions is free if it terminates and holds only free ops.
 bool isObservablyFree(mlir::Operation *op);
 
 /// Whether a thread keeps its lane and its subgroup's size.
 enum class Subgroups { MayChange, Fixed };
 
-/// Whether `op` may run again somewhere else, such as inside a kernel, and give
-/// the same value. Buffer metadata is not free in this sense.
+/// Whether `op` may be rematerialized elsewhere, such as inside a kernel, and
+/// give the same value. Unlike a free op, it may not involve a buffer.
 bool isFreeToReexecute(mlir::Operation *op,
                        Subgroups subgroups = Subgroups::MayChange);
 
 /// Whether `op`, or an op in it, asks for its lane or its subgroup.
 bool asksForSubgroup(mlir::Operation *op);
 
-/// Memory that an op touches.
 struct Access {
   enum class Kind { Read, Write, Free };
 
@@ -40,7 +39,7 @@ struct Access {
   Kind kind;
 };
 
-/// What an op does, with all that its regions hold.
+/// The effects of an op, with those of all the ops nested in it.
 struct Effects {
   Effects() = default;
   explicit Effects(mlir::Operation *op);
@@ -54,17 +53,17 @@ struct Effects {
   /// It may divide by zero, fail an assertion or never end. An access that the
   /// program makes is taken to be in bounds.
   bool mayTrap = false;
-  /// It has a meaning for other threads, or for the world outside: an atomic, a
-  /// barrier, a collective, a call or an unknown op. Such an op keeps its
-  /// order, its count and the conditions under which it runs.
+  /// Other threads or the outside world can observe it: it is an atomic, a
+  /// barrier, a collective, a call or an unknown op. It must keep its order,
+  /// its count and its conditions. This is unrelated to a `pinned` stage.
   bool isPinned = false;
 };
 
 /// Whether `op` may be dropped when nothing uses its results.
 bool isRemovable(mlir::Operation *op);
 
-/// Whether `op` may run where the program would not have run it: it is free,
-/// or a plain load that is in bounds wherever its operands are at hand.
+/// Whether `op` may run where the program would not have run it: it is free, or
+/// a plain load that is in bounds wherever its operands are available.
 bool isSpeculatable(mlir::Operation *op);
 
 /// Whether the order of `a` and `b` may matter, apart from the values that one

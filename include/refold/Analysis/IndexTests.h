@@ -1,4 +1,4 @@
-//===- IndexTests.h - What is known of linear indices -----------*- C++ -*-===//
+//===- IndexTests.h - Simplifying conditions on linear indices --*- C++ -*-===//
 
 #ifndef REFOLD_ANALYSIS_INDEXTESTS_H
 #define REFOLD_ANALYSIS_INDEXTESTS_H
@@ -7,8 +7,8 @@
 
 namespace refold {
 
-/// The linear index that a number equals where `known >= 0`, or null. It is
-/// taken not to wrap or round.
+/// `value` as a linear index, or null. Given `known` = i - j >= 0, for example,
+/// float(abs(i - j)) is i - j. Ignores wrapping and rounding.
 AffineExpr linearOf(Expr value, AffineExpr known);
 
 /// The distinct conditions that `condition` joins with `and`.
@@ -21,16 +21,17 @@ Value findDimAmongAxes(const Stage &stage, Value array, unsigned dim);
 /// `index >= 0`, or true if that holds all over `stage`.
 Expr unlessKnown(const Stage &stage, AffineExpr index);
 
-/// A test that is true if `condition` holds anywhere in a box, and may be true
-/// otherwise. `greatest` gives an index at its best corner. `onData` answers
-/// for the parts that test no index, which are otherwise taken to hold.
+/// A conservative test of whether `condition` holds anywhere in a tile.
+/// `greatest` gives the maximum of an index over the tile. `onData` handles the
+/// parts that test no index, which are otherwise taken to hold.
 Expr mayHold(Expr condition, function_ref<AffineExpr(AffineExpr)> greatest,
              function_ref<Expr(Expr)> onData = nullptr);
 
-/// `value`, given that `index >= 0`.
+/// `value`, simplified on the assumption that `index >= 0`.
 Expr assumeNonNegative(Expr value, AffineExpr index);
 
-/// `test` as `index >= 0`, if it orders two floats that hold indices exactly.
+/// Turns a float comparison such as float(i) >= float(j) into `i - j >= 0`, if
+/// the floats hold the indices exactly. Returns any other `test` as it is.
 Expr asIndexTest(Expr test, const Stage &stage);
 
 } // namespace refold

@@ -1,13 +1,20 @@
 //===- Separability.h - Terms that factor by row and column -----*- C++ -*-===//
 //
-// The term of a triangle is separable if, for any step m with j <= m < i,
+// A causal sum y[i] = sum_{j <= i} term(i, j) can run in linear time if its
+// term is separable: for any step m with j <= m < i,
 //
 //   term(i, j) = sum over products, sum_d  left(i, m, d) * right(m, j, d)
 //   right(m', j, d) = decay(m', m, d) * right(m, j, d)      for m' > m.
 //
-// Then sum_{j <= m} right(m, j, d) is a state that serves every later row, and
-// that moves on with m. A decay only ever relates two steps, so it is no larger
-// than a weight of the source.
+// The axes d are called features. The state sum_{j <= m} right(m, j, d) then
+// serves every later row, and the decay advances it from m to m'. For example,
+// in linear attention with a fixed decay g,
+//
+//   term  = g^(i - j) * (sum_d q[i, d] * k[j, d]) * v[j]
+//   left  = g^(i - m) * q[i, d]
+//   right = g^(m - j) * k[j, d] * v[j]               decay = g^(m' - m)
+//
+// Splitting at m keeps each factor in range, where g^i * g^-j would overflow.
 //
 //===----------------------------------------------------------------------===//
 
@@ -23,7 +30,6 @@ struct Factor {
   bool divides = false;
 };
 
-/// The product of `factors`, as a `type`.
 Expr multiply(ExprPool &pool, ArrayRef<Factor> factors, Type type);
 
 /// NaN where `factor` makes every product with it infinite or NaN, and else 1.
@@ -31,38 +37,38 @@ Factor flawOf(Factor factor, Type type);
 
 /// x[c ? 0 : j]  ->  c ? x[0] : x[j]
 ///
-/// That is how torch-mlir broadcasts a dynamic extent. Unlike a gather, the
-/// reads can be padded. Null if some index is neither linear nor such a choice.
+/// torch-mlir broadcasts a dynamic extent with such a gather. The reads, unlike
+/// it, can be padded. Null if an index is neither linear nor such a select.
 Expr spellAsReads(Expr gather);
 
-/// One product of a separable term. Axis j stands for m in `left`, and axis i
-/// does in `right`.
+/// One product of a separable term. The step m has no axis of its own: axis j
+/// stands for it in `left`, and axis i in `right`.
 struct Product {
   Exprs left, right;
-  /// From step j to step i.
+  /// The factor that advances the state from step j to step i.
   Expr decay;
-  /// Where one of these is false, the source selects a zero.
+  /// Further masks on the row and the column. Where one fails, the term is 0.
   Expr leftGuard, rightGuard;
   /// The axes d.
   AxisSet features = 0;
-  /// Whether its factors could cancel or leave their type's range, in this
-  /// grouping, because the source scales or multiplies a finished contraction.
+  /// Whether regrouping could cancel or overflow where the source does not,
+  /// because the source scales or multiplies a contraction after summing it.
   bool isDelicate = false;
 
   bool decays() const { return decay->number() != 1.0; }
 };
 
 struct Separated {
-  /// The term itself, in a form that needs nothing but steps j to i.
+  /// The whole term for use within a chunk. It reads only the steps j to i.
   Expr local;
   SmallVector<Product, 1> products;
 };
 
-/// Takes the terms of one float sum apart. Leaves the IR as it is.
+/// Splits the term of a triangular sum into `Product`s. Leaves the IR as it is.
 class Separator {
 public:
-  /// If it `approximates`, a decay keeps its value where the source's own
-  /// factors overflow or vanish.
+  /// If the source's exp(g_i) * exp(-g_j) overflows, the result is NaN as in
+  /// the source, unless the separator `approximates`.
   Separator(const Triangle &triangle, bool approximates);
 
   /// Splits a product. A decay stays one factor, although the source may have
@@ -84,7 +90,7 @@ public:
 
   Triangle triangle;
   bool approximates;
-  /// The axes of the source, then `between`, then features.
+  /// The source's axes, then the axis `between` j and i, then the features.
   Stage domain;
   unsigned between;
   /// Argument `n` of a result stands for inner reduction `n`.
@@ -99,8 +105,8 @@ private:
   Separated splitContraction(Expr read);
   Separated splitDecay(Expr value);
   Separated times(const Separated &first, const Separated &second);
-  /// Multiplies scalars into a factor of the row, so that they do not
-  /// meet each other. One that could take it out of range stays apart.
+  /// Folds the scalar factors of `left` into a factor of the row. If they could
+  /// take that out of range, marks the product delicate instead.
   void absorbScalars(Product &product) const;
   Separated refuse(StringRef reason);
   Product unit() const;
@@ -114,7 +120,7 @@ private:
   ExprPool &pool;
   Type type;
   unsigned i, j;
-  /// Caps the parts that are split, which a shared part multiplies.
+  /// Bounds the work, since a shared subexpression is split once for each use.
   int budget = 256;
   StringRef refusal;
 };

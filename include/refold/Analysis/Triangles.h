@@ -9,15 +9,22 @@
 
 namespace refold {
 
-/// A reduction that gives row i the terms j <= i, or j < i if it is `strict`.
+/// A reduction in which row i combines the terms j <= i, or j < i if it is
+/// `strict`. Cumulative sums and causal linear attention are triangles.
 ///
-/// Any other triangle is reflected and shifted to this one. Then `i` and `j`
-/// count steps, and the source need not have a row or a term for every step.
+/// Any other diagonal mask is reflected and shifted to this form, in which i
+/// and j are called steps. For example, over 4 elements,
+///
+///   y[i] = sum_j (j > i ? x[j] : 0)
+///
+/// is `strict` and `reversed`. Row i is at step 3 - i, and the term at step j
+/// is x[3 - j]. If the mask is offset or not square, some steps have no row or
+/// no term in the source.
 struct Triangle {
   /// The reduction, with a padded window turned into a mask.
   Stage source;
   Combiner combiner;
-  /// The parallel axis and the reduction axis.
+  /// The parallel axis of the rows, and the reduction axis of the columns.
   unsigned i, j;
   bool strict;
   /// Whether the source's terms are taken from the far end.
@@ -29,10 +36,9 @@ struct Triangle {
   Expr term;
 
   ExprPool &pool() const { return *source.pool; }
-  /// The index that is not negative where a term counts.
+  /// The mask, as an index that is >= 0 exactly where a term counts.
   AffineExpr test() const { return pool().axis(i) - pool().axis(j) - strict; }
   bool usesBoth(Expr value) const { return value->uses(i) && value->uses(j); }
-  /// `value` with other indices for i and j.
   Expr at(Expr value, AffineExpr forI, AffineExpr forJ) const;
   /// `value` with the elementwise producers that use i and j inlined.
   Expr expand(Expr value) const;
@@ -40,18 +46,18 @@ struct Triangle {
   std::pair<AffineExpr, AffineExpr> steps() const {
     return extremesOf(step, source);
   }
-  /// Those of i and j for which the source may lack some step.
+  /// Which of i and j may reach a step that the source lacks, and need padding.
   AxisSet paddedAxes() const;
   /// Whether the steps are just the rows, and there is a term for each.
   bool isSquare() const;
 };
 
-/// The two ways to see `stage` as a triangle, one of them strict, with the more
-/// natural first. There are none if nothing in it resembles a mask. The error
-/// is the reason for a near miss.
+/// `stage` as a strict and as a non-strict triangle, since j < i is j <= i - 1.
+/// The strict one is first if its steps start at 0. Empty if the stage has no
+/// mask on indices, and an error with the reason if its mask is no triangle.
 llvm::Expected<SmallVector<Triangle, 2>> findTriangles(const Stage &stage);
 
-/// A stage that sums floats, seen from a read of it.
+/// A float sum that a term reads, such as q . k, in the axes of the reader.
 struct OpenSum {
   Expr init, term;
   /// Its reduction axes, which follow those of the reader.
@@ -59,8 +65,8 @@ struct OpenSum {
 };
 std::optional<OpenSum> openSum(Expr read, unsigned firstFeature);
 
-/// Whether `term` is the identity of `combiner`, but for the sign of a zero,
-/// once a zero or an infinity has absorbed the data that it meets.
+/// Whether `term` folds to the identity of `combiner`, taking 0 * x to be 0 and
+/// x - inf to be -inf. The sign of a zero is ignored.
 bool isIgnored(const Combiner &combiner, Expr term);
 
 } // namespace refold

@@ -1,4 +1,4 @@
-//===- Assertions.h - What the source takes for granted ---------*- C++ -*-===//
+//===- Assertions.h - Run-time checks of extents and indices ----*- C++ -*-===//
 
 #ifndef REFOLD_CONVERSION_ASSERTIONS_H
 #define REFOLD_CONVERSION_ASSERTIONS_H
@@ -29,8 +29,8 @@ void assertEverywhere(OpBuilder &builder, const Stage &domain, Expr condition,
 /// Checks at run time that a slice lies inside its destination.
 void assertInBounds(OpBuilder &builder, tensor::InsertSliceOp op);
 
-/// Checks at run time each cast that claims to know an extent, and each stage
-/// that the source spells out. The blocks of a `refold.loop` are trusted.
+/// Checks at run time each cast to a static extent, and each stage that is
+/// already in the source. The body of a `refold.loop` is trusted.
 void assertCastsAndStages(Operation *root);
 /// Checks at run time the tensor ops that have not become stages.
 void assertRemainingAccesses(Operation *root);

@@ -1,4 +1,4 @@
-//===- Terms.h - The step of a reduction, taken apart -----------*- C++ -*-===//
+//===- Terms.h - Separating a reduction's terms and combiner ----*- C++ -*-===//
 
 #ifndef REFOLD_CONVERSION_TERMS_H
 #define REFOLD_CONVERSION_TERMS_H
@@ -9,7 +9,7 @@ namespace refold {
 
 Expr zeroOf(ExprPool &pool, Type type);
 
-/// The term of `step`, if that combines `accumulator` with one by a known law.
+/// x, if `step` is `accumulator + x`, with any `Combiner` in the place of +.
 /// Otherwise null.
 Expr termOf(Expr step, Expr accumulator);
 
@@ -17,9 +17,9 @@ Expr termOf(Expr step, Expr accumulator);
 /// starts from `init`, and any combiner with an identity.
 Expr moveMasksToTerms(Expr step, Expr accumulator, Expr init);
 
-/// Cuts a reduction's body into terms and a combiner. Argument `n` of `body`
-/// is accumulator `n`. A term that is not simply combined with one accumulator,
-/// as in argmax, rides on an accumulator of its own that never changes.
+/// Splits a reduction's body into terms and a combiner. Argument `n` of `body`
+/// is accumulator `n`. A stage has one term for each accumulator, so any extra
+/// term, as in argmax, reaches the combiner through a dummy accumulator.
 void separateTerms(Stage &stage, ArrayRef<Expr> inits, Exprs body);
 
 } // namespace refold

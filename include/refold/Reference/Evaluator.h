@@ -38,8 +38,8 @@ struct Code {
   std::vector<std::string> complaints;
 };
 
-/// Compiles `entry`, the only public function of its module, and uses the
-/// module up. With `widen`, all floats but the inputs become f64. Returns
+/// Compiles `entry`, the only public function of its module, which is lowered
+/// in place. With `widen`, all floats but the inputs become f64. Returns
 /// nothing after emitting an error. Upstream's passes must be registered.
 std::optional<Code> compile(mlir::func::FuncOp entry, bool widen);
 

@@ -20,7 +20,7 @@ namespace refold::runtime {
 
 struct CudaDriver;
 
-/// A kernel's PTX, and what has been made of it in each context. Several
+/// A kernel's PTX, and the module loaded from it in each CUDA context. Several
 /// threads may use it at once.
 class CudaCode {
 public:
@@ -76,8 +76,8 @@ private:
   std::unique_ptr<void, Home> memory{nullptr, Home{}};
 };
 
-/// Lends a stream to one call of a kernel, on one thread. The hooks also serve
-/// to stage host arrays: `allocate` and `write`, then `read`.
+/// The `RefoldDevice` for one call of a kernel, on one stream and one thread.
+/// Callers also use its `allocate`, `write` and `read` to transfer host arrays.
 class CudaDevice : public RefoldDevice {
 public:
   /// Works on the GPU that holds `data`: in the thread's current context if

@@ -1,4 +1,4 @@
-//===- Library.h - The body of an emitted library ---------------*- C++ -*-===//
+//===- Library.h - The runtime inside an emitted library --------*- C++ -*-===//
 //
 // An emitted library describes its kernel with one of these structs, and its
 // exported functions forward to the members. Generated code trusts its

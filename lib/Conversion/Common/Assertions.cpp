@@ -1,4 +1,4 @@
-//===- Assertions.cpp - What the source takes for granted -----------------===//
+//===- Assertions.cpp - Run-time checks of extents and indices ------------===//
 //
 // linalg leaves a mismatch of dynamic extents, and a read out of bounds,
 // undefined. Import makes each a failed assertion.

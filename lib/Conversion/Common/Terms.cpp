@@ -1,4 +1,4 @@
-//===- Terms.cpp - The step of a reduction, taken apart -------------------===//
+//===- Terms.cpp - Separating a reduction's terms and combiner ------------===//
 
 #include "refold/Conversion/Terms.h"
 

@@ -7,8 +7,8 @@
 
 namespace refold::nests {
 
-/// Ops of a function's block, between which no other op changes their buffers.
-/// A later one reads the formulas of the earlier ones, and not their memory.
+/// Consecutive nests, with no op between them that changes their buffers. Later
+/// ones read the formulas of earlier ones directly, and not through memory.
 class Batch {
 public:
   Batch(MLIRContext *context, Contents &contents)
@@ -17,7 +17,7 @@ public:
         dataflow(formulas), tensors(builder, formulas),
         memory(builder, contents, formulas, dataflow, integers, tensors) {}
 
-  /// Takes the place of `op`, and erases it. After a refusal, the batch can
+  /// Raises `op` into the batch, and erases it. After a refusal, the batch can
   /// only be finished.
   std::optional<Refusal> absorb(Operation *op);
   /// Takes note of a scalar op that stays, which may use results of the batch.

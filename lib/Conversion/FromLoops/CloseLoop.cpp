@@ -1,9 +1,9 @@
 //===- CloseLoop.cpp - Reads and writes across iterations -----------------===//
 //
-// A write either moves with the loop, and then has to reach new elements each
-// time, or stays on one footprint. The loop carries the contents of such a
-// footprint. Whether that is an accumulator or only a reused buffer shows
-// later, by whether anything reads what an iteration starts with.
+// Each write either moves with the induction variable, as y[i] does, or stays
+// on the same elements, its footprint. If it moves, no two iterations may write
+// the same element. If it stays, the loop carries the footprint's contents: an
+// accumulator if an iteration reads what the last one left, or else scratch.
 //
 //===----------------------------------------------------------------------===//
 

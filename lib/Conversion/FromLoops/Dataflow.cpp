@@ -5,7 +5,8 @@
 using namespace refold;
 using namespace refold::nests;
 
-/// Each piece costs a choice in every reader, and a question for every other.
+/// Caps the writes to one buffer in a summary. Each adds a select to every
+/// read, and a solver query to every other write.
 constexpr unsigned maxPieces = 16;
 
 Read Dataflow::createRead(const Buffer &buffer, const Domain &domain,
@@ -16,7 +17,7 @@ Read Dataflow::createRead(const Buffer &buffer, const Domain &domain,
 }
 
 /// Solves `write.indices = indices` for the axes from `shared` on. An index
-/// with several of them is a number whose digits they are.
+/// with several of them, such as 8 * i + j, is split into digits.
 std::optional<Dataflow::Source> Dataflow::findSource(const Write &write,
                                                      unsigned shared,
                                                      const Domain &domain,

@@ -1,9 +1,15 @@
 //===- Dataflow.h - Which write each read sees ------------------*- C++ -*-===//
 //
-// A piece of code is summed up by what it writes, and by the reads that it does
-// not answer itself. Summaries compose in sequence and close over loops. Each
-// step answers some reads with the values of writes, so that no buffer is left:
-// loops are distributed, and a buffer that iterations reuse is expanded.
+// Array dataflow analysis. The `Summary` of a piece of code lists its writes,
+// and its upward-exposed reads: those that may see a value from before it.
+// Joining two summaries, or closing a loop around one, "answers" reads with the
+// values of writes, by solving their subscripts. For example,
+//
+//   for i < n: t[i + 1] = f(i)
+//   ... t[k] ...          is f(k - 1) if 0 < k <= n, and else unanswered
+//
+// In the end only the initial contents of buffers are read. That has the effect
+// of loop distribution, and of expanding the buffers that iterations reuse.
 //
 //===----------------------------------------------------------------------===//
 
@@ -22,10 +28,10 @@ struct Buffer {
   Indices extents;
 };
 
-/// A read that waits for the write whose value it sees.
+/// A read whose reaching write has not been found yet.
 struct Read {
   const Buffer *buffer;
-  /// Where it happens, and has no answer yet.
+  /// The iterations in which it runs and is still unanswered.
   Domain domain;
   Exprs indices;
   /// Receives the answer.
@@ -34,13 +40,12 @@ struct Read {
   bool isInSource = false;
 };
 
-/// The axes past those of the loops around a summary are its own, and the
-/// indices tell them apart.
+/// Stores `value` at `indices`, for each point of `extents` where `mask` holds.
+/// The first axes are the loops around the summary, and the rest those in it.
 struct Write {
   const Buffer *buffer;
   Location loc;
   Indices extents;
-  /// The conditions inside the summarized code.
   Expr mask;
   Indices indices;
   Expr value;
@@ -50,7 +55,7 @@ using Writes = SmallVector<Write, 0>;
 
 struct Summary {
   SmallVector<Read, 0> reads;
-  /// A later one hides an earlier one.
+  /// In program order, so a later one overwrites an earlier one.
   Writes writes;
 };
 
@@ -97,7 +102,7 @@ private:
   bool mayMeet(const Write &first, const Write &second, const Domain &inside,
                Iterations which);
 
-  /// These return whether any of `read` is left.
+  /// These return whether `read` is still unanswered in some iterations.
   bool answer(Read &read, Expr condition, Expr value);
   bool answer(Read &read, ArrayRef<Write> writes, unsigned shared);
   bool answerFromEarlier(Read &read, const Write &write, unsigned axis,

@@ -1,4 +1,4 @@
-//===- Domain.cpp - The points of a nest, and their indices ---------------===//
+//===- Domain.cpp - Iteration domains, and index arithmetic ---------------===//
 
 #include "Domain.h"
 

@@ -1,4 +1,4 @@
-//===- Domain.h - The points of a nest, and their indices -------*- C++ -*-===//
+//===- Domain.h - Iteration domains, and index arithmetic -------*- C++ -*-===//
 
 #ifndef REFOLD_LIB_CONVERSION_FROMLOOPS_DOMAIN_H
 #define REFOLD_LIB_CONVERSION_FROMLOOPS_DOMAIN_H
@@ -10,8 +10,8 @@ namespace refold::nests {
 /// A reduction may need two axes for each loop.
 constexpr unsigned maxDepth = maxAxes / 2;
 
-/// The points of a box at which `guard` holds. Axis `a` counts the iterations
-/// of the loop at depth `a`. An extent may be negative.
+/// An iteration domain: the points of a box at which `guard` holds. Axis `a`
+/// counts the iterations of the loop at depth `a`. An extent may be negative.
 struct Domain {
   Indices extents;
   Expr guard;

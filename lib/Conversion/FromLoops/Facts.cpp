@@ -1,4 +1,4 @@
-//===- Facts.cpp - What holds at the points of a nest ---------------------===//
+//===- Facts.cpp - Proving conditions over an iteration domain ------------===//
 
 #include "Facts.h"
 #include "refold/Analysis/Inequalities.h"

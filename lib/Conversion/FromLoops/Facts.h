@@ -1,4 +1,4 @@
-//===- Facts.h - What holds at the points of a nest -------------*- C++ -*-===//
+//===- Facts.h - Proving conditions over an iteration domain ----*- C++ -*-===//
 
 #ifndef REFOLD_LIB_CONVERSION_FROMLOOPS_FACTS_H
 #define REFOLD_LIB_CONVERSION_FROMLOOPS_FACTS_H
@@ -7,7 +7,8 @@
 
 namespace refold::nests {
 
-/// Decides conditions on indices. Any other part of a condition is an unknown.
+/// Decides conditions on indices with an integer solver. Anything else in a
+/// condition, such as a test of data, is treated as unknown.
 class Facts {
 public:
   explicit Facts(ExprPool &pool) : pool(pool) {}

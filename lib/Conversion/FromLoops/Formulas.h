@@ -1,9 +1,9 @@
 //===- Formulas.h - The values of a nest, as arrays -------------*- C++ -*-===//
 //
-// Each value that a nest computes is an array with one element for each
-// iteration of the loops around it. Expressions read such an array through a
-// handle, so it can be defined later than it is used, and nothing is built
-// until the whole nest is understood.
+// A `Formula` is a value that a nest computes, seen as an array with one
+// element for each iteration of the loops around it. Expressions read it
+// through a placeholder tensor, its handle. So it can be used before it is
+// defined, and no IR is built until the whole nest is understood.
 //
 //===----------------------------------------------------------------------===//
 
@@ -22,9 +22,9 @@ struct Refusal {
 
 struct Formula {
   enum class Kind {
-    /// `value`, which only chooses among reads. Readers take it in.
+    /// `value`, which only selects among reads. It is inlined into its readers.
     Choice,
-    /// `value`, as a stage.
+    /// `value`, which becomes an elementwise stage.
     Map,
     /// `value`, a read of `Memory`. It is in bounds all over the box, unless it
     /// is padded or a gather.
@@ -33,17 +33,17 @@ struct Formula {
     Memory,
     /// Memory that nothing has written.
     Undefined,
-    /// What an iteration along `axis` starts with: `init` for the first, and
-    /// then `value` at the iteration before.
+    /// The value that a loop carries into an iteration along `axis`: `init` for
+    /// the first, and then `value` at the iteration before.
     Carried,
-    /// What the last iteration leaves of `partner`, which is carried.
+    /// The carried value `partner` after the last iteration.
     Final,
     /// The first accumulator of `fold`.
     Reduction,
     /// The running combination along `axis` of `init` and `value`, by
     /// `fold.steps[0]`.
     Scan,
-    /// A carried value that no op expresses.
+    /// Any other recurrence. The nest is refused if its results need one.
     Sequential,
   };
 
@@ -58,7 +58,6 @@ struct Formula {
     Exprs steps;
   };
 
-  /// Its element at `point`.
   Expr at(ArrayRef<Expr> point) const { return pool->gather(handle, point); }
   /// Its element in the current iteration.
   Expr here() const { return at(pointOf(*pool, extents)); }

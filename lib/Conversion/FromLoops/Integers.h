@@ -16,8 +16,8 @@ struct Check {
   StringRef otherwise;
 };
 
-/// Whether an expression that depends on extents may be taken not to wrap. A
-/// check then makes sure of it.
+/// What to do with 32-bit arithmetic that might wrap for some extents: keep it
+/// as it is, or treat it as linear and check at run time that it does not wrap.
 enum class Wrapping { Kept, Checked };
 
 /// Proves that integer arithmetic is linear, or notes the checks that make it
@@ -28,7 +28,7 @@ public:
   Integers(OpBuilder &builder, ExprPool &pool, Facts &facts)
       : builder(builder), pool(pool), facts(facts) {}
 
-  /// A scalar from outside the nest, with its arithmetic on integers laid open.
+  /// A scalar from outside the nest, with its integer arithmetic inlined.
   Expr outside(Value scalar);
   /// The value of the scalar op `op` on `operands`.
   Expr apply(Operation *op, ArrayRef<Expr> operands);
@@ -41,7 +41,7 @@ public:
   /// `condition`, with its comparisons of linear indices as `index >= 0`.
   Expr asTest(Expr condition, const Domain &domain, Location loc);
 
-  /// Asks that `index >= 0` all over the box of `domain`.
+  /// Adds a run-time check that `index >= 0` all over the box of `domain`.
   void require(const Domain &domain, AffineExpr index, Location loc,
                StringRef otherwise);
   SmallVector<Check> checks;

@@ -1,7 +1,8 @@
 //===- LiftControl.cpp - Loops and branches of a nest ---------------------===//
 //
-// A loop becomes an axis that is long enough for any iteration of the loops
-// around it. Its own bounds are then a condition, like that of a branch.
+// Each loop becomes an axis that is long enough for any iteration of the loops
+// around it, and its bounds become a mask. Inside `for i < n`, the loop
+// `for j <= i` is an axis of extent n under the mask i - j >= 0.
 //
 //===----------------------------------------------------------------------===//
 
@@ -104,7 +105,8 @@ void Lifter::forEach(const Range &range, Location loc,
     }
     return best;
   };
-  // A window slides with its lower bound. A triangle keeps its place.
+  // With a fixed trip count or a step above 1, the axis counts from the lower
+  // bound. Otherwise it counts from that bound's least value.
   bool slides = lowers.size() == 1 &&
                 (step > 1 || llvm::any_of(uppers, [&](AffineExpr upper) {
                    return !pool.index(upper - lowers[0])->axes;

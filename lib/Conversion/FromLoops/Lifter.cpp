@@ -303,7 +303,7 @@ void Lifter::lift(Operation *op) {
       .Default([&](Operation *) {
         if (isScalarOp(op))
           return liftScalar(op);
-        // An access finds its own way through views.
+        // Views need no lifting, since each access is traced through them.
         if (op->getNumResults() != 1 ||
             rootOf(op->getResult(0)) == op->getResult(0))
           refuse("has no place in a formula");

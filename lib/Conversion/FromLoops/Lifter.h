@@ -1,4 +1,4 @@
-//===- Lifter.h - From the ops of a nest to its summary ---------*- C++ -*-===//
+//===- Lifter.h - Symbolic execution of a loop nest -------------*- C++ -*-===//
 
 #ifndef REFOLD_LIB_CONVERSION_FROMLOOPS_LIFTER_H
 #define REFOLD_LIB_CONVERSION_FROMLOOPS_LIFTER_H
@@ -10,7 +10,8 @@
 
 namespace refold::nests {
 
-/// Runs one nest on expressions, each of its ops once.
+/// Visits each op of a nest once, with an `Expr` over the induction variables
+/// for each value, and collects the loads and stores in a `Summary`.
 class Lifter {
 public:
   /// `known` holds the scalars outside that earlier nests have computed.
@@ -25,7 +26,7 @@ public:
   Summary run();
   Expr valueOf(Value scalar);
 
-  /// The roots that it accesses, and those of them that it writes.
+  /// The root buffers that the nest accesses, and those that it writes.
   llvm::SetVector<Value> accessed, written;
 
 private:
@@ -33,7 +34,7 @@ private:
     Expr lower, upper;
     std::optional<int64_t> step;
   };
-  /// Takes the induction variables and the carried values, and returns those.
+  /// Maps the induction variables and carried values to the next carried ones.
   using Body = function_ref<Exprs(ArrayRef<Expr>, ArrayRef<Expr>)>;
 
   // In Lifter.cpp.

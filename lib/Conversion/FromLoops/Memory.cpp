@@ -1,4 +1,4 @@
-//===- Memory.cpp - The buffers of some nests, as tensors -----------------===//
+//===- Memory.cpp - Between a nest's buffers and tensors ------------------===//
 
 #include "Memory.h"
 #include "Rows.h"
@@ -216,7 +216,7 @@ Value Memory::buildInitial(const Array &array, Value tensor) {
         memref::getTensorTypeFromMemRefType(root.getType()));
     tensor = bufferization::ToTensorOp::create(builder, loc, type, root,
                                                /*restrict=*/true);
-    // Stages move, and bufferization does not see the stores that they pass.
+    // Copy it, since a stage may move past a store unseen by bufferization.
     if (written.contains(root) ||
         mayWriteFrom(&*builder.getInsertionPoint(), root))
       tensor = bufferization::AllocTensorOp::create(builder, loc, type,

@@ -1,4 +1,4 @@
-//===- Memory.h - The buffers of some nests, as tensors ---------*- C++ -*-===//
+//===- Memory.h - Between a nest's buffers and tensors ----------*- C++ -*-===//
 
 #ifndef REFOLD_LIB_CONVERSION_FROMLOOPS_MEMORY_H
 #define REFOLD_LIB_CONVERSION_FROMLOOPS_MEMORY_H
@@ -9,8 +9,8 @@
 
 namespace refold::nests {
 
-/// For each buffer, the tensor that is yet to be stored in it. That is null for
-/// a new buffer, which nothing has written.
+/// For each buffer, the tensor that holds its contents and has not been stored
+/// in it yet. Null for a new buffer, which nothing has written.
 using Contents = llvm::MapVector<Value, Value>;
 
 /// Whether `op`, or one after it in its block, may write or free `buffer`.
@@ -19,8 +19,8 @@ bool mayWriteFrom(Operation *op, Value buffer);
 /// What `root` holds, if it is a constant global.
 TypedAttr constantIn(Value root);
 
-/// Turns the source's accesses into elements of buffers, and converts between
-/// those buffers and tensors. A root is what `rootOf` returns.
+/// Resolves the source's accesses to elements of root buffers, which are the
+/// memrefs behind all views. Converts between those buffers and tensors.
 class Memory {
 public:
   struct Element {
@@ -60,7 +60,7 @@ private:
   struct Array : Buffer {
     /// The extents of the root.
     Indices shape;
-    /// Whether elements are told by their row-major position.
+    /// Whether elements are addressed by their row-major position.
     bool isFlat = false;
     /// Unless there are none, the flat root is cut into rows of these extents.
     Indices rows;

@@ -1,16 +1,21 @@
-//===- Raise.h - The parts of raising one function --------------*- C++ -*-===//
+//===- Raise.h - Raising loop nests over memrefs to stages ------*- C++ -*-===//
 //
-// A nest goes through this folder in five steps:
+// Raising turns loops that load and store into stages on whole tensors:
+//
+//   for i:
+//     s = 0
+//     for j: s += x[i][j]       ->       s[i] = sum_j x[i][j]
+//     y[i] = s / n                       y[i] = s[i] / n
 //
 // 1. RaiseBlock.cpp gathers neighbouring nests into a `Batch`.
-// 2. `Lifter` runs each op of a nest once, on expressions. `Integers` makes
+// 2. `Lifter` executes each op of a nest once, symbolically. `Integers` makes
 //    bounds and subscripts linear, and `Memory` traces accesses to buffers.
-// 3. `Dataflow` answers each read with the write that it sees, which leaves a
-//    graph of `Formulas`.
-// 4. Recurrences.cpp turns what loops carry into reductions and scans.
+// 3. `Dataflow` finds the write that each read sees, which leaves a graph of
+//    `Formulas`. Above, loop j carries `s`, starting from the store of 0.
+// 4. Recurrences.cpp turns loop-carried values into reductions and scans.
 // 5. `TensorBuilder` creates the stages and scans that the results need.
 //
-// Each step asks `Facts` what holds in a `Domain`.
+// Each step asks `Facts` whether a condition holds in an iteration `Domain`.
 //
 //===----------------------------------------------------------------------===//
 
@@ -23,9 +28,8 @@
 namespace refold::nests {
 
 struct Outcome {
-  /// The nests that have become formulas.
   llvm::SmallVector<mlir::Location> raised;
-  /// Those that have not, each with its reason.
+  /// The nests that stay loops, each with the reason.
   llvm::SmallVector<std::pair<mlir::Operation *, std::string>> left;
 };
 
@@ -36,7 +40,6 @@ llvm::SmallVector<mlir::Operation *> nestsOf(mlir::func::FuncOp function);
 /// Raises the nests of a function that has one block.
 Outcome raiseBlock(mlir::Block &block);
 
-/// Marks the memrefs that `function` takes as `llvm.noalias`.
 void markDistinct(mlir::func::FuncOp function);
 
 /// Raises a copy of `function` whose arguments are distinct, and makes

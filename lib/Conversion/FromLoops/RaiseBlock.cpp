@@ -1,7 +1,7 @@
-//===- RaiseBlock.cpp - Between the nests of a function -------------------===//
+//===- RaiseBlock.cpp - Raising a block's nests, batch by batch -----------===//
 //
-// What raised nests write stays in tensors. It goes to memory only before an op
-// that is not raised and may look at it.
+// The results of raised nests stay in tensors. They are stored to their buffers
+// only before an op that is not raised and may access them.
 //
 //===----------------------------------------------------------------------===//
 

@@ -1,4 +1,4 @@
-//===- RaiseLoopNests.cpp - The nests of a module -------------------------===//
+//===- RaiseLoopNests.cpp - Raising each function, and reporting on it ----===//
 
 #include "refold/Conversion/RaiseLoopNests.h"
 #include "Raise.h"

@@ -1,9 +1,8 @@
-//===- Recurrences.cpp - What loops carry, as reductions and scans --------===//
+//===- Recurrences.cpp - Loop-carried values as reductions and scans ------===//
 //
-// The value that a loop leaves is a reduction, whatever its step is, because a
-// stage combines its terms in order. The values along the way are a scan, if
-// the step is one associative op. `findObstacle` meets the rest, and only if
-// something needs them.
+// The final value of any recurrence is a reduction, because a stage combines
+// its terms in order. The intermediate values are a scan if the update is one
+// associative op. If not, and something needs them, `findObstacle` refuses.
 //
 //===----------------------------------------------------------------------===//
 
@@ -121,7 +120,7 @@ private:
     return reaching[&formula] = found;
   }
 
-  /// `value`, with its way from the carried values spelt out.
+  /// `value`, with the formulas between it and the carried values inlined.
   Expr expand(Expr value) {
     return replace(value, [&](Expr part) -> Expr {
       Formula *read = part->isRead() ? formulas.readBy(part) : nullptr;

@@ -1,4 +1,4 @@
-//===- Rows.cpp - Subscripts such as i * n + j ----------------------------===//
+//===- Rows.cpp - Delinearizing subscripts such as i * n + j --------------===//
 
 #include "Rows.h"
 

@@ -1,4 +1,4 @@
-//===- Rows.h - Subscripts such as i * n + j --------------------*- C++ -*-===//
+//===- Rows.h - Delinearizing subscripts such as i * n + j ------*- C++ -*-===//
 //
 // With a dynamic `n`, such a subscript is not linear. It becomes `[i][j]` in an
 // array whose rows have `n` elements, provided that `j` stays inside a row.

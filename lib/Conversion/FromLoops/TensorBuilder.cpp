@@ -93,7 +93,7 @@ Expr TensorBuilder::lowerRead(Formula &formula, Exprs point,
       return evaluateAt(value, point);
   }
 
-  // The digits of one number index the tensor as a whole.
+  // Indices such as [k / n, k % n] become a linear read of the flat tensor.
   if (AffineExpr position =
           isLinear ? AffineExpr() : positionOf(point, formula.extents)) {
     Value flat = collapse(builder, build(formula));

@@ -1,7 +1,7 @@
 //===- TensorBuilder.h - From formulas to stages and scans ------*- C++ -*-===//
 //
-// A stage runs over a whole box, also where the source's guards fail. So a read
-// that may then leave its array is padded, and a gather goes to element 0.
+// Stages run over a whole box, even the iterations that the source skips. There
+// a read may be out of bounds, so it is padded, and a gather reads element 0.
 //
 //===----------------------------------------------------------------------===//
 

@@ -1,4 +1,4 @@
-//===- ToBuffer.cpp - Tensors that go into buffers ------------------------===//
+//===- ToBuffer.cpp - Replacing to_buffer with an explicit copy -----------===//
 
 #include "Raise.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -1,4 +1,4 @@
-//===- Versions.cpp - Arguments that may overlap --------------------------===//
+//===- Versions.cpp - Versioning a function on whether arguments overlap --===//
 //
 // func @f(%a, %b) { body }
 //   ->  func @f(%a, %b) { if apart(%a, %b) { call @f.distinct } else { body } }

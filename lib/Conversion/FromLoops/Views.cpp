@@ -1,4 +1,4 @@
-//===- Views.cpp - From the subscripts of a view to its root --------------===//
+//===- Views.cpp - Translating subscripts through memref views ------------===//
 
 #include "Views.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

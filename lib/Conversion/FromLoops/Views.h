@@ -1,4 +1,4 @@
-//===- Views.h - From the subscripts of a view to its root ------*- C++ -*-===//
+//===- Views.h - Translating subscripts through memref views ----*- C++ -*-===//
 
 #ifndef REFOLD_LIB_CONVERSION_FROMLOOPS_VIEWS_H
 #define REFOLD_LIB_CONVERSION_FROMLOOPS_VIEWS_H
@@ -10,8 +10,8 @@ namespace refold::nests {
 /// The array behind all the views whose subscripts can be translated.
 Value rootOf(Value array);
 
-/// Whether a view merges dimensions of `root`. Its elements are then told by
-/// their row-major position.
+/// Whether a view merges dimensions of `root`. Its elements are then addressed
+/// by their row-major position.
 bool isFlattened(Value root);
 
 /// The row-major position of an element.

@@ -1,4 +1,4 @@
-//===- Export.h - The parts of refold-export --------------------*- C++ -*-===//
+//===- Export.h - Exporting refold ops to linalg and scf --------*- C++ -*-===//
 
 #ifndef REFOLD_LIB_CONVERSION_TOLINALG_EXPORT_H
 #define REFOLD_LIB_CONVERSION_TOLINALG_EXPORT_H
@@ -7,7 +7,8 @@
 
 namespace refold {
 
-/// Takes the guards out of loops, and the combiners out of accumulates.
+/// Makes ops "plain": guards become `scf.if`, and the combiner of a
+/// `refold.accumulate` becomes a stage.
 void populatePlainLoopPatterns(RewritePatternSet &patterns);
 
 /// Each replaces a plain op on tensors, at the rewriter's insertion point.
@@ -15,8 +16,8 @@ void exportOp(RewriterBase &rewriter, StageOp op);
 void exportOp(RewriterBase &rewriter, LoopOp op);
 void exportOp(RewriterBase &rewriter, AccumulateOp op);
 
-/// An operand of a structured op. Its indices have no symbols, and a dimension
-/// whose index is an axis has that axis's extent.
+/// An operand that linalg accepts. Its indices have no symbols, and a dimension
+/// whose index is a bare axis has that axis's extent.
 struct Window {
   Value tensor;
   Indices indices;

@@ -1,4 +1,4 @@
-//===- StageToLinalg.cpp - Stages as structured ops -----------------------===//
+//===- StageToLinalg.cpp - Stages as linalg.generic -----------------------===//
 //
 // A reduction takes up to three ops: its initial values, the reduction itself,
 // and its epilogue. The first and the last run over the parallel axes only.

@@ -1,4 +1,4 @@
-//===- Windows.cpp - Accesses as slices and pads --------------------------===//
+//===- Windows.cpp - Offset and padded reads as linalg operands -----------===//
 
 #include "Export.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

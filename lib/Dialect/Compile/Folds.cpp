@@ -1,12 +1,12 @@
-//===- Folds.cpp - One form for each pipeline -----------------------------===//
+//===- Folds.cpp - Canonical forms of the compile dialect's ops -----------===//
 
 #include "refold/Dialect/Compile/CompileOps.h"
 
 using namespace mlir;
 using namespace refold::compile;
 
-/// What `value` stands for within a sequence, if that is not itself. A name is
-/// a place to stop, so a phase that has one stays.
+/// The values that replace `value` when a sequence is flattened, if any.
+/// Compilation can stop at a named phase, so such a phase is kept.
 static std::optional<ValueRange> getParts(Value value) {
   Operation *op = value.getDefiningOp();
   if (auto combine = dyn_cast<CombineOp>(op); combine && !combine.getName())

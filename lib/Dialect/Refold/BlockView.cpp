@@ -1,4 +1,4 @@
-//===- BlockView.cpp - Whole-tensor formulas, seen from a block -----------===//
+//===- BlockView.cpp - Computing a formula one block at a time ------------===//
 
 #include "refold/Dialect/Refold/BlockView.h"
 #include "refold/Dialect/Refold/Neighbours.h"

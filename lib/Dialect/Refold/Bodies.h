@@ -37,7 +37,7 @@ ValueRange yieldedBy(Region &region);
 LogicalResult verifySignature(Region &region, StringRef name,
                               TypeRange arguments, TypeRange results);
 
-/// Checks that too, and that it holds only scalar ops.
+/// `verifySignature`, and a check that `region` holds only scalar ops.
 LogicalResult verifyScalarBody(Region &region, StringRef name,
                                TypeRange arguments, TypeRange results);
 

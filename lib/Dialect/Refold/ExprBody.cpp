@@ -1,4 +1,4 @@
-//===- ExprBody.cpp - Between expressions and scalar ops ------------------===//
+//===- ExprBody.cpp - Converting expressions to and from scalar ops -------===//
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

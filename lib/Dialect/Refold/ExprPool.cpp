@@ -163,7 +163,7 @@ Expr ExprPool::fold(const ExprNode &node) {
       !llvm::all_equal(ArrayRef(node.operands).take_back(2)))
     return nullptr;
 
-  // Ask the op itself, in a block of its own.
+  // Build the op in a scratch block, and call its own folder.
   Block block;
   auto builder = OpBuilder(context);
   builder.setInsertionPointToEnd(&block);

@@ -1,4 +1,4 @@
-//===- LoopOps.cpp - loop, accumulate and yield ---------------------------===//
+//===- LoopOps.cpp - refold.loop, refold.accumulate and refold.yield ------===//
 
 #include "Bodies.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"

@@ -1,4 +1,4 @@
-//===- MapReduceOps.cpp - What both map_reduce forms mean -----------------===//
+//===- MapReduceOps.cpp - Verifiers and effects of the map_reduce ops -----===//
 
 #include "Bodies.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -1,4 +1,4 @@
-//===- ScanOp.cpp - scan --------------------------------------------------===//
+//===- ScanOp.cpp - Syntax and verifier of refold.scan --------------------===//
 
 #include "Bodies.h"
 #include "mlir/IR/TypeUtilities.h"

@@ -45,8 +45,8 @@ LogicalResult refold::applyCapped(Operation *root,
       .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled)
       .setMaxNumRewrites(cap)
       .setListener(&counter);
-  // Where each rewrite waits for the one before, it takes a sweep of its own.
-  // So a longer program needs more sweeps than the driver allows at one go.
+  // Chains of dependent rewrites take a sweep each, so a long program may need
+  // more sweeps than one run of the greedy driver allows.
   if (succeeded(applyPatternsGreedily(root, patterns, config, changed)))
     return success();
   if (changed)

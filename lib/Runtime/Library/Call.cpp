@@ -1,4 +1,4 @@
-//===- Call.cpp - The arguments of one call of a library ------------------===//
+//===- Call.cpp - Validating the arguments of a library call --------------===//
 
 #include "Call.h"
 

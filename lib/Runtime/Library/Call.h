@@ -1,4 +1,4 @@
-//===- Call.h - The arguments of one call of a library ----------*- C++ -*-===//
+//===- Call.h - Validating the arguments of a library call ------*- C++ -*-===//
 
 #ifndef REFOLD_LIB_RUNTIME_LIBRARY_CALL_H
 #define REFOLD_LIB_RUNTIME_LIBRARY_CALL_H

@@ -1,4 +1,4 @@
-//===- Context.cpp - What the stages around a match allow -----------------===//
+//===- Context.cpp - When the stages around a match forbid a rule ---------===//
 
 #include "Rules.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -32,7 +32,7 @@ static bool keepsFinite(Expr part) {
 }
 
 bool algebra::isFinite(Expr value) {
-  // The terms behind a stage's own total are not at hand.
+  // An argument stands for an accumulator, whose terms are not visible here.
   return !value->hasArgument && !mayDependOn({value}, std::not_fn(keepsFinite));
 }
 
@@ -67,8 +67,8 @@ static bool comparesIndices(Operation &op) {
 }
 
 // A score may be computed twice, for the maximum and for x - m, and both have
-// to round alike. And a recognizer may yet take apart what is next to a maximum
-// or a mask. So this searches all that elementwise stages connect to `op`.
+// to round alike. A later round of the tier may also need to match the ops near
+// a maximum or a mask. So this searches all that maps connect to `op`.
 std::optional<StringRef> algebra::whyPinned(StageOp op) {
   llvm::SetVector<Operation *> found;
   found.insert(op);

@@ -1,8 +1,8 @@
 //===- Match.cpp - Applying one rule to a stage ---------------------------===//
 //
-// A match sees through an elementwise producer that nothing else reads. It has
-// to use up every op that it matches, each of which ran as often as the root.
-// So no rule adds work, or makes a tensor be stored that was not.
+// A match may inline an elementwise producer that nothing else reads. Every
+// matched op must vary along the same axes as the root, and be dead afterwards.
+// So no rule adds work, or causes another tensor to be stored.
 //
 //===----------------------------------------------------------------------===//
 
@@ -38,7 +38,7 @@ static Expr asConstant(Expr value) {
   return inside && inside->isConstant() ? inside : value;
 }
 
-/// Spells a whole power as any other.
+/// Turns `math.fpowi` with a constant exponent into `math.powf`.
 static Expr asPowF(Expr value) {
   if (!value->is<math::FPowIOp>())
     return value;
@@ -117,8 +117,8 @@ static Expr instantiate(const Form &form, const Match &match, Expr like) {
   return value;
 }
 
-/// A zero gains nothing. And x * y - x * y has to stay 0 even if each side
-/// spells its own product, as does x * y - max(x * y, z).
+/// Whether to avoid an fma. Adding 0 gains nothing. And x * y - x * y must stay
+/// 0 even if each side has its own product, as must x * y - max(x * y, z).
 static bool resistsFusing(const Match &match) {
   Expr addend = match.variables.at("z"), inside = lookThrough(addend);
   if (addend->number() == 0.0 || llvm::is_contained(match.consumed, inside))

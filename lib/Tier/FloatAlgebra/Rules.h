@@ -49,8 +49,8 @@ std::optional<Stage> applyRule(const Rule &rule, StageOp op,
 /// the program writes itself is not.
 bool isFinite(Expr value);
 
-/// Why the values of `op` have to keep their spelling, or nothing. Next to a
-/// loop the reason is empty, since that is no formula that a user wrote.
+/// Why no rule may change how `op` rounds, or nothing if one may. Next to a
+/// `refold.loop` the reason is empty: the user wrote no such code to remark on.
 std::optional<StringRef> whyPinned(StageOp op);
 
 } // namespace refold::algebra

@@ -1,9 +1,8 @@
-//===- WideSums.cpp - Which totals may be kept in f64 ---------------------===//
+//===- WideSums.cpp - Which sums may accumulate in f64 --------------------===//
 //
-// Users expect of `sum` and `cumsum` an error that does not grow with the
-// length, and of a matrix product the speed and the error of a BLAS. Only the
-// formula as it is written tells them apart: once it is fused, a sum of
-// products looks like any other.
+// Users expect `sum` and `cumsum` to have an error that does not grow with the
+// length, but a matmul to have the speed and the error of a BLAS. This tells
+// them apart before fusion, after which a sum of x * y could be either.
 //
 //===----------------------------------------------------------------------===//
 

@@ -1,4 +1,4 @@
-//===- WideSums.h - Which totals may be kept in f64 -------------*- C++ -*-===//
+//===- WideSums.h - Which sums may accumulate in f64 ------------*- C++ -*-===//
 
 #ifndef REFOLD_LIB_TIER_FLOATALGEBRA_WIDESUMS_H
 #define REFOLD_LIB_TIER_FLOATALGEBRA_WIDESUMS_H

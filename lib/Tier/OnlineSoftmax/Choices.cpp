@@ -1,8 +1,8 @@
-//===- Choices.cpp - A maximum that compares and selects ------------------===//
+//===- Choices.cpp - A maximum written as a compare and a select ----------===//
 //
-// `x > m ? x : m` skips a NaN, as maxnumf does. `m > x ? m : x` starts afresh
-// after one, which no combiner does. It still counts as a maximum where a NaN
-// among the scores makes a NaN of all that depends on it.
+// `x > m ? x : m` skips a NaN, so it is maxnumf. `m > x ? m : x` restarts after
+// a NaN, which no combiner does. It is still treated as a maximum if a NaN
+// score makes every result that depends on it NaN anyway.
 //
 //===----------------------------------------------------------------------===//
 
@@ -20,7 +20,7 @@ std::optional<Choice> softmax::matchChoice(const Stage &stage) {
   ExprPool &pool = *stage.pool;
   if (!stage.reduces() || stage.outputs.size() != 1)
     return std::nullopt;
-  // The other accumulators only bring terms along.
+  // Any other accumulator must be one that only passes a term to the combiner.
   Expr init = stage.accumulators[0].init, own = pool.argument(0, init->type);
   Exprs arguments = stage.inits();
   arguments[0] = own;

@@ -10,10 +10,10 @@ Expr softmax::shareParts(OpBuilder &builder, const Stage &domain, Expr term) {
   return replace(term, [&](Expr part) -> Expr {
     if (part->axes == term->axes)
       return nullptr;
-    // Widening stays with the product, which a matrix unit does in one go.
+    // A matrix unit widens and multiplies at once, so keep those together.
     if (part->is<arith::ExtFOp>())
       return nullptr;
-    // So does a test of indices, which a full block then drops.
+    // Keep index tests inline too, so that unmasked blocks can drop them.
     if (part->type.isInteger(1) && accessesOf(part).empty())
       return part;
     return part->isLeaf() || part->kind == ExprKind::Gather
@@ -67,8 +67,8 @@ private:
     share = convert(share, part.factor->type);
     auto atPivot = [&](Expr f) { return m ? bind(f, finitePart(m)) : f; };
     Expr factor = atPivot(part.factor), divisor = atPivot(part.divisor);
-    // Under a clamped statistic the exponential and its normalizer are both far
-    // from 1, so they meet first.
+    // If the source clamps the statistic, the exponential and its normalizer
+    // may both be far from 1. Dividing them first keeps the result in range.
     if (part.weight && plan.moments[part.moment].state) {
       Expr weight = sum.stage.materialize(
           builder, convert(bind(part.exponential, m), share->type));

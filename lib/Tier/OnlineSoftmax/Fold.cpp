@@ -1,7 +1,8 @@
-//===- Fold.cpp - The pass over j as a loop over blocks -------------------===//
+//===- Fold.cpp - The fused pass as a loop over blocks of j ---------------===//
 //
-// The loop carries the running statistic, and then the moments. A state is
-// indexed by the parallel axes of its stage, in order.
+// Each iteration computes a block of scores, moves the pivot, repairs the
+// moments and adds the block's terms. The loop carries the running statistic
+// and then the moments, each as a tensor over its stage's parallel axes.
 //
 //===----------------------------------------------------------------------===//
 
@@ -16,7 +17,6 @@ static Expr stateAt(const Stage &stage, Value state) {
   return stage.pool->read(state, stage.indicesOf(stage.parallelAxes()));
 }
 
-/// The stage that reduces like `stage`, into a state.
 static Stage reducing(const Stage &stage, Accumulator accumulator) {
   return reductionOver(stage, stage.parallelAxes(), stage.reductionAxes(),
                        accumulator);
@@ -44,8 +44,8 @@ static auto carriedBy(const Plan &plan) {
       [&](unsigned number) { return plan.moments[number].carried; });
 }
 
-/// How the blocks of `moment` combine. The roundings of many blocks would add
-/// up, so their sums meet in f64. Beside a contraction's own, they do not show.
+/// The combiner across blocks. Rounding errors add up over many blocks, so sums
+/// then use f64, unless the pass has a contraction, whose own error is larger.
 static Combiner acrossBlocks(const Plan &plan, const Moment &moment,
                              int64_t step) {
   constexpr int64_t fewBlocks = 16;
@@ -63,7 +63,7 @@ static Combiner acrossBlocks(const Plan &plan, const Moment &moment,
 }
 
 namespace {
-/// Creates the stages of one block, or of one merge.
+/// Builds the loop's body, or its merge region.
 class Step {
 public:
   Step(OpBuilder &builder, const Plan &plan, int64_t step)
@@ -145,8 +145,8 @@ private:
     return rows.createState(builder, extreme(before, own));
   }
 
-  /// A block's mean is found from its first score. Equal scores then give that
-  /// exactly, and their variance cannot round to less than 0.
+  /// A block's mean is its first score plus the mean offset from that. Equal
+  /// scores then give an exact mean, and their variance cannot round below 0.
   Value nextMean(const Stage &rows, Expr x, ValueRange before) {
     Expr zero = pool.number(x->type, 0);
     Indices corner = rows.identity();
@@ -175,7 +175,8 @@ private:
       p = plan.statistic.materialize(builder, finitePart(p));
   }
 
-  /// `make(x, p)` at a moment's axes. Unless its rate varies, all share it.
+  /// `make(x, p)` in a moment's axes. Moments share one tensor of it, unless
+  /// the weight's rate varies along an axis.
   Expr shared(const Moment &moment, Expr x,
               function_ref<Expr(Expr, Expr)> make) {
     if (!moment.weight)
@@ -243,7 +244,7 @@ private:
                                           : combiner.identity(),
                             term));
     Output &total = sum.outputs[0];
-    // Beside a wider state, the terms would fill only half of each vector.
+    // Add a wider state separately, or the terms would fill only half a vector.
     if (kept != domain.parallelAxes() || state->type != term->type)
       return domain.createState(
           builder,

@@ -1,4 +1,4 @@
-//===- Guards.cpp - When a block of a fold changes nothing ----------------===//
+//===- Guards.cpp - Skipping the blocks that are fully masked -------------===//
 
 #include "Linear.h"
 #include "Plan.h"
@@ -15,7 +15,7 @@ static Expr farEnd(const Plan &plan, Type type) {
   return plan.pool().number(type, -plan.sign * INFINITY);
 }
 
-/// The smallest rate, if every moment ignores an infinitely masked score.
+/// The least rate k of any weight, if every moment ignores a score of -inf.
 static std::optional<double> slowestRate(const Plan &plan) {
   double slowest = INFINITY;
   for (const Moment &moment : plan.moments) {
@@ -90,8 +90,8 @@ static Expr boundOfSum(const Plan &plan, Expr x, Expr addend) {
              : nullptr;
 }
 
-/// False where `value` is known to be masked without computing what is pulled.
-/// A finite constant is measured against `maximum`, if there is one.
+/// False where `value` is known to be masked without computing the scores. A
+/// finite fill counts as a mask only if it is far from a given `maximum`.
 static Expr isLive(const Plan &plan, Expr value, Expr maximum) {
   ExprPool &pool = plan.pool();
   auto isCheap = [&](Expr part) {

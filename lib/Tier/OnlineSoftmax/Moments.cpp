@@ -1,4 +1,4 @@
-//===- Moments.cpp - The distinct values that a pass keeps ----------------===//
+//===- Moments.cpp - Listing the accumulators that the pass needs ---------===//
 
 #include "Linear.h"
 #include "Plan.h"
@@ -32,8 +32,8 @@ static unsigned internPowers(Plan &plan, const Follower &follower,
   if (Type type = part.term->type; type != moment.stage.inits()[0]->type)
     moment.stage.accumulators = {
         accumulateWith<arith::AddFOp>(plan.pool().number(type, 0), part.term)};
-  // A contraction of other terms, such as a bias or another softmax, is better
-  // off alone.
+  // Do not carry a contraction that has no use for the scores, such as that of
+  // a bias or of another softmax. It is faster alone.
   moment.carried =
       part.needsRepair() || follower.isSibling ||
       (follower.isContraction()

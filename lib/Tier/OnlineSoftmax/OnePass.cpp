@@ -1,7 +1,7 @@
-//===- OnePass.cpp - The pass over j as one reduction of tuples -----------===//
+//===- OnePass.cpp - The fused pass as one reduction of tuples ------------===//
 //
-// Term j is the state of a row that holds only that term. The combiner merges
-// two states.
+// Used when the block size is 0. Each term is the state of a one-element row,
+// and the combiner merges two states. For a variance this is Welford's method.
 //
 //===----------------------------------------------------------------------===//
 

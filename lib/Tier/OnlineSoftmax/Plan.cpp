@@ -1,4 +1,4 @@
-//===- Plan.cpp - Finding the reductions that can follow a statistic ------===//
+//===- Plan.cpp - Finding the sums that can share a statistic's pass ------===//
 
 #include "Plan.h"
 #include "Linear.h"
@@ -13,7 +13,8 @@ using namespace refold::softmax;
 using Kind = arith::AtomicRMWKind;
 using OpSet = llvm::SetVector<Operation *>;
 
-/// Along a residual stream, a search for readers would reach every later layer.
+/// Caps the search for readers, which residual connections would otherwise lead
+/// through every later layer.
 constexpr unsigned maxReaders = 64;
 
 std::optional<int64_t> Plan::length() const {
@@ -89,8 +90,8 @@ static bool isFrom(const OpSet &ops, Expr part) {
   return found;
 }
 
-/// Inlines what varies only along the axes of the statistic, as in the score.
-/// A sum may keep its pass, so its score stays stored but for casts.
+/// Inlines the producers that vary only along the statistic's axes, as in the
+/// score. A mean may keep its own pass, so there only casts are inlined.
 static Expr expandLikeScore(const Plan &plan, Expr term,
                             ArrayRef<AffineExpr> point) {
   AxisSet shared = 0;
@@ -135,7 +136,7 @@ static void unify(ArrayRef<AffineExpr> own, ArrayRef<AffineExpr> theirs,
       point[*axis] = other;
 }
 
-/// Whether `term` measures anything from a function of `statistic`.
+/// Whether `term` adds or subtracts a function of `statistic`, as in x - mean.
 static bool subtracts(Expr term, Expr statistic) {
   return anyPart(term, [&](Expr part) {
     return part->is<arith::AddFOp, arith::SubFOp>() &&
@@ -147,8 +148,8 @@ static bool subtracts(Expr term, Expr statistic) {
   });
 }
 
-/// Lines the axes of `sum` up with those of the statistic, and expands its
-/// term. The reason is empty where there is not even a near miss.
+/// Matches the axes of `sum` to those of the statistic, and expands its term.
+/// The error's text is empty if the failure is not worth a remark.
 static llvm::Error follow(const Plan &plan, Follower &sum, const OpSet &late) {
   const Stage &rows = plan.statistic;
   auto isLate = [&](Expr part) { return isFrom(late, part); };
@@ -212,8 +213,8 @@ static std::optional<double> signOf(const Stage &stage, Combiner combiner) {
     return 1;
   if (llvm::is_contained({Kind::minimumf, Kind::minnumf}, combiner.kind))
     return -1;
-  // The terms of a contraction exist nowhere else, and a narrow type cannot
-  // count.
+  // Sums count only if their terms are stored, unlike those of a contraction,
+  // and if their type is wide enough to hold the count of terms.
   Type type = combiner.op->type;
   if (combiner.kind == Kind::addf && (type.isF32() || type.isF64()) &&
       llvm::any_of(readsOf(stage.terms()),
@@ -243,7 +244,7 @@ FailureOr<Plan> softmax::makePlan(PatternRewriter &rewriter, StageOp op,
   std::optional<Combiner> combiner = soleCombiner(stage);
   std::optional<double> sign =
       combiner ? signOf(stage, *combiner) : std::nullopt;
-  // Each block of a fold is a softmax in small.
+  // The body of a fused loop looks like a softmax too. Do not fuse it again.
   if (!sign || op->getParentOfType<LoopOp>())
     return failure();
 
@@ -402,7 +403,7 @@ void softmax::addSiblings(Plan &plan) {
       sibling.parts = {plainMonomial(expandLikeScore(plan, term, sibling.point),
                                      plan.score->type)};
 
-      // Nothing in the pass may wait for something else in it.
+      // No reduction in the pass may need the final value of another.
       OpSet after = dependentsOf(op, last);
       Exprs others{plan.score};
       for (const Follower &follower : plan.followers)

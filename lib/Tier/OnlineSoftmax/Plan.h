@@ -1,28 +1,38 @@
 //===- Plan.h - Fusing a statistic with the sums that need it ---*- C++ -*-===//
 //
-// Online softmax (Milakov and Gimelshein, 2018; Dao et al., 2022), and its
-// relatives. A statistic M is the maximum, the minimum or the sum of scores
-// x_j. Take a sum whose term is a polynomial in x_j times an exponential. For
-// any pivot p, and d_j = x_j - p, it is a combination of moments:
+// Online softmax (Milakov and Gimelshein, 2018; Dao et al., 2022) computes a
+// row's maximum and its sum of exponentials in one pass. For the row
+// [1, 3, 5, 2], in blocks of two:
+//
+//   block     maximum   old sum, rescaled         new terms
+//   [1, 3]    3                                   exp(-2) + 1
+//   [5, 2]    5         exp(-2) * (exp(-2) + 1)   1 + exp(-3)
+//
+// Rescaling the old sum by exp(3 - 5) is called its repair.
+//
+// In general a statistic M is the maximum, the minimum or the sum of scores
+// x_j. A follower is a sum that reads M. Let its term be a polynomial in x_j
+// times an exponential. For any pivot p, and d_j = x_j - p, the follower is a
+// combination of moments s_n:
 //
 //   S = sum of f(p) * exp(k * p + c) * s_n
 //   s_n = sum_j a_j * d_j^n * exp(k * d_j)
 //
 // Here f, k and c do not vary with j, and only f and c depend on M. So one pass
-// keeps the moments about a running pivot, which is the maximum, the minimum or
-// the mean of the scores so far. When that moves from p to p', with e = p - p',
-// the binomial theorem repairs them:
+// can accumulate the moments about a running pivot: the maximum, the minimum or
+// the mean of the scores so far. When the pivot moves from p to p', with
+// e = p - p', the binomial theorem gives the repair:
 //
 //   s_n' = exp(k * e) * sum_i choose(n, i) * e^(n - i) * s_i
 //
 // Softmax has n = 0, variance has k = 0, and entropy needs both. A pivot that
-// is not finite is replaced with 0. At the end, f and the exponent are the
+// is not finite is replaced with 0. After the pass, f and the exponent are the
 // source's own expressions at x = p and at x = M. So only differences are
-// evaluated, and a row with no finite maximum gets what the source makes of it.
+// exponentiated, and a row with no finite maximum gets the source's result.
 //
-// The moments are summed apart, and about a pivot that may be far from M. So
-// they can cancel or overflow where the source's sum does not. Such moments are
-// kept in f64, and a sum that even this cannot serve is declined.
+// Moments are summed separately, about a pivot that may be far from M, so they
+// can cancel or overflow where the source's sum does not. Such moments are kept
+// in f64. If even that is not enough, the sum is declined.
 //
 //===----------------------------------------------------------------------===//
 
@@ -37,7 +47,7 @@
 
 namespace refold::softmax {
 
-/// The arguments that stand for x_j, exp(k * d_j) and d_j in a term.
+/// The `Argument`s that are placeholders for x_j, exp(k * d_j) and d_j.
 constexpr unsigned scoreArgument = 0, weightArgument = 1, deviationArgument = 2;
 
 /// The function exp(k * d) or exp2(k * d).
@@ -45,30 +55,30 @@ struct Weight {
   /// k, in the type that weights are computed in. Null for no exponential.
   Expr rate = nullptr;
   bool baseTwo = false;
-  /// Whether it is known to be at most 1.
+  /// Whether it falls as a score moves away from the pivot, so it is at most 1.
   bool falls = false;
 
   explicit operator bool() const { return rate; }
   bool operator==(const Weight &) const = default;
 };
 
-/// One part of a sum's term. Its expressions are over the sum's axes.
+/// One summand f(p) * exp(k * p + c) * s_n of a follower, over its axes.
 struct Monomial {
-  /// a_j, times the weight argument, times the deviation argument. That occurs
-  /// at most once, and stands for the whole power.
+  /// The term of s_n: a_j times the weight and deviation arguments. The
+  /// deviation occurs at most once, and stands for all of d_j^n.
   Expr term;
   /// f is `factor / divisor`. Its score argument stands for p.
   Expr factor, divisor;
-  /// Where `varying` is false the source selects a zero term. Where `fixed` is
-  /// false it does so for every term.
+  /// The source's masks, which zero the term where they are false. `varying`
+  /// depends on j, and `fixed` does not.
   Expr varying, fixed;
   unsigned power = 0;
   Weight weight;
   /// The source's exp(k * x + c), of the score argument. In a product of
   /// weights each brings its normalizer.
   Expr exponential = nullptr;
-  /// What the factors outside the masks make of a selected zero, which is NaN
-  /// if one is not finite. Null with no mask.
+  /// The value of a masked-out term: 0, or NaN if a factor that is applied
+  /// after the mask is not finite. Null with no mask.
   Expr masked = nullptr;
 
   /// The positions in `Plan::moments` of s_n, and of whether `varying` ever
@@ -85,7 +95,7 @@ using Polynomial = SmallVector<Monomial, 2>;
 /// The monomial that is just `term`, with factors of `type`.
 Monomial plainMonomial(Expr term, Type type);
 
-/// A reduction that joins the pass over j.
+/// A reduction that is computed in the same pass as the statistic.
 struct Follower {
   StageOp op;
   Stage stage;
@@ -95,19 +105,19 @@ struct Follower {
   /// The source's term, of the score argument, if it takes the logarithm of a
   /// weight. That is infinite where the weight underflows, though no moment is.
   Expr logged = nullptr;
-  /// The position in `Plan::moments` of the score that would show it first.
+  /// The position in `Plan::moments` of the score with the least weight.
   unsigned farthest = 0;
-  /// A sibling does not depend on M, and may have any combiner.
+  /// A sibling reads the scores but not M, and may have any combiner.
   bool isSibling = false;
 
-  /// Whether it has axes that the statistic lacks.
+  /// Whether it has axes that the statistic lacks, as attention's P V has.
   bool isContraction() const { return stage.axes.size() > point.size(); }
   bool needsRepair() const {
     return llvm::any_of(parts, std::mem_fn(&Monomial::needsRepair));
   }
 };
 
-/// One value of the pass, for each point of the parallel axes of `stage`.
+/// One accumulator of the pass: an s_n, a sibling, or a flag of a mask.
 struct Moment {
   /// This gives the domain and the combiner.
   Stage stage;
@@ -121,6 +131,7 @@ struct Moment {
   Value state;
 };
 
+/// One statistic, the reductions that join its pass, and their accumulators.
 struct Plan {
   Plan(StageOp op, const Stage &statistic, Combiner combiner,
        const TierOptions &options)
@@ -141,7 +152,7 @@ struct Plan {
   bool refused = false;
   /// The stages that gather single scores.
   SmallVector<StageOp> gatherers;
-  /// About a mean, the first is the number of terms.
+  /// If the pivot is a mean, the first is the count of terms.
   SmallVector<Moment, 4> moments;
 
   ExprPool &pool() const { return *statistic.pool; }
@@ -158,8 +169,8 @@ struct Plan {
   int64_t stepFor(int64_t block) const;
   /// The running statistic before any term.
   Expr start() const;
-  /// The axes of a stage at `point` that the statistic has and that are so long
-  /// that a value which lacks one is worth computing ahead.
+  /// The statistic's long or dynamic axes, as axes of a stage at `point`. A
+  /// value that lacks one of them is reused so often that it is worth storing.
   AxisSet longAxes(ArrayRef<AffineExpr> point) const;
 };
 
@@ -167,16 +178,15 @@ struct Plan {
 // Planning, which leaves the IR as it is
 //===----------------------------------------------------------------------===//
 
-/// A reduction that compares and selects, as a maximum or a minimum.
+/// A maximum or a minimum that the source writes as a compare and a select.
 struct Choice {
   Stage stage;
-  /// Where its terms count.
   Expr mask;
-  /// Otherwise the source has another result if a term is NaN.
+  /// Whether `stage` also agrees with the source when a term is NaN.
   bool isExact;
 };
 std::optional<Choice> matchChoice(const Stage &stage);
-/// Whether a NaN among the scores under `mask` reaches all that M does.
+/// Whether a NaN score under `mask` makes every result that depends on M NaN.
 bool nanSpoilsAll(const Plan &plan, Expr mask);
 
 /// Finds the sums that depend on `op`, and reports those with no repair. Fails
@@ -190,21 +200,21 @@ FailureOr<Plan> makePlan(PatternRewriter &rewriter, StageOp op,
 llvm::Error expandTerm(const Plan &plan, Follower &sum, Expr term,
                        function_ref<bool(Expr)> isLate);
 
-/// The reads of the reductions that the scores are made from.
+/// The reads of the reductions that make the scores, such as Q K^T.
 Exprs storedScores(const Plan &plan);
 /// Adds the other readers of the scores, so that those need not be stored.
 void addSiblings(Plan &plan);
 void findGatherers(Plan &plan);
 
-/// Whether something else needs each exponential. With no repair, any value for
-/// each j that depends on M counts.
+/// Whether an op outside the pass needs every exponential anyway. If the plan
+/// has no repair, any value that depends on both j and M counts.
 bool weightsEscape(const Plan &plan);
 /// Whether the logarithm of one of the sums is taken, as in a log-softmax.
 bool hasLogarithm(const Plan &plan);
-/// Whether a fold computes `producer` block by block, where it can. What is
-/// stored anyway is not computed twice.
+/// Whether the loop may compute `producer` block by block. It does not if
+/// something else needs the whole tensor, which would then be computed twice.
 bool mayPull(const Plan &plan, StageOp producer);
-/// Whether `value` reads what a fold could compute block by block.
+/// Whether `value` reads a stage that the loop could compute block by block.
 bool readsPulled(const Plan &plan, Expr value, ArrayRef<AffineExpr> point);
 
 /// Lists the distinct moments of the followers. The sum whose mean is the pivot
@@ -223,40 +233,39 @@ int64_t streamingBlock(TargetAttr target);
 /// How often the target's block may be halved, to fit in shared memory.
 constexpr int64_t mostHalvings = 2;
 
-/// Conditions under which a block matters, over the axes of the statistic, or
-/// null. One is asked before the scores are computed. If a finite mask may be
-/// added to them, a block then matters where that does not mask, or where its
-/// maximum is near the running one.
+/// Conditions for the guards that skip masked blocks, or null. The first is
+/// tested before the scores are computed. A finite mask that is added needs a
+/// later test: a block is live if it escapes the mask, or its maximum is near
+/// the running one.
 Expr liveBeforeScores(const Plan &plan, Expr runningMaximum);
 Expr escapesAddedMasks(const Plan &plan);
 Expr isNear(const Plan &plan, Expr score, Expr maximum);
-/// Creates the test that no block may be skipped: in training, a NaN behind a
-/// mask would spoil the gradients and leave the result finite.
+/// Creates the test that turns skipping off. In training, a NaN in a skipped
+/// block would leave the result finite while it spoils the gradients.
 Expr createVeto(OpBuilder &builder, const Plan &plan);
 
 //===----------------------------------------------------------------------===//
 // The law
 //===----------------------------------------------------------------------===//
 
-/// The value of a moment with no terms.
 Expr startOf(const Combiner &combiner);
 /// `value` if that is finite, else 0.
 Expr finitePart(Expr value);
-/// What a moment counts as beside a higher one.
+/// The value of a lower moment s_i as it enters the repair of s_n.
 Expr asLowerMoment(const Plan &plan, Expr value);
 /// `left - right`, in f32 or wider. It is in f64 if `wanted` is that.
 Expr difference(Expr left, Expr right, Type wanted = nullptr);
 Expr weightOf(const Plan &plan, Weight weight, Expr score, Expr pivot);
-/// `term` at one score.
+/// `term` with its three placeholder arguments filled in.
 Expr bindTerm(Expr term, Expr score, Expr weight, Expr pivot);
-/// exp(k * e), when the running statistic `from` gives way to `pivot`, for a
-/// moment that is kept as a `state`.
+/// The factor exp(k * e) when the pivot moves from `from` to `pivot`. `state`
+/// is the type of the accumulator that it will scale.
 Expr rescaling(const Plan &plan, Weight weight, Expr from, Expr pivot,
                Type state);
 /// s_n', given each moment's state, exp(k * e) if there is one, and e.
 Expr repair(const Plan &plan, unsigned moment,
             function_ref<Expr(unsigned)> state, Expr rescaling, Expr shift);
-/// The running statistic of two runs of terms. Only a mean asks for `count`.
+/// Merges the statistics of two runs of terms. Only a mean needs `count`.
 Expr join(const Plan &plan, std::array<Expr, 2> runs,
           function_ref<Expr(unsigned run)> count);
 
@@ -267,11 +276,11 @@ Expr join(const Plan &plan, std::array<Expr, 2> runs,
 /// Turns each gather of a score into a sum over j that keeps just that term.
 void maskGathers(PatternRewriter &rewriter, const Plan &plan);
 
-/// Stores the parts of a term that several terms share.
+/// Stores each part of `term` that lacks one of its axes, to compute it once.
 Expr shareParts(OpBuilder &builder, const Stage &domain, Expr term);
 
-/// Replaces the followers. A moment with no state takes a pass of its own. The
-/// statistic is replaced too, if there is a final value of the `running` one.
+/// Replaces the followers, and the statistic if its final `running` value is
+/// given. A moment that the pass did not carry gets a reduction of its own.
 void finish(PatternRewriter &rewriter, const Plan &plan, Value running);
 
 void buildFold(PatternRewriter &rewriter, Plan &plan, int64_t step);

@@ -1,4 +1,10 @@
 //===- Repair.cpp - Moving moments from one pivot to another --------------===//
+//
+// For a variance, k = 0 and the repair is s_2' = s_2 + 2 * e * s_1 + e^2 * s_0.
+// The scores [1, 3] have the mean 2, and s = (2, 0, 2). If the mean moves to 4,
+// e = -2 and s_2' = 2 + 0 + 8, which is (1 - 4)^2 + (3 - 4)^2.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Plan.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -31,7 +37,8 @@ static Expr exponentOf(Weight weight, Expr score, Expr pivot) {
       {convert(difference(score, pivot), weight.rate->type), weight.rate});
 }
 
-/// Whether the term with the largest weight may be 0, as it is in an entropy.
+/// Whether tiny weights can decide a result. They can if the term with the
+/// largest weight may be 0, as it is in an entropy.
 static bool faintWeightsShow(const Plan &plan) {
   return !plan.options.approximates() &&
          llvm::any_of(plan.followers, [](const Follower &sum) {
@@ -43,8 +50,8 @@ static bool faintWeightsShow(const Plan &plan) {
          });
 }
 
-// Beside a largest weight of 1, the last bit and the denormals of the others do
-// not show. `afn` lets a back end drop them.
+// The largest weight is 1, so the last bit and the denormals of the others do
+// not affect the sum. `afn` lets a back end drop them.
 Expr softmax::weightOf(const Plan &plan, Weight weight, Expr score,
                        Expr pivot) {
   ExprPool &pool = *score->pool;
@@ -56,8 +63,8 @@ Expr softmax::weightOf(const Plan &plan, Weight weight, Expr score,
              : value;
 }
 
-/// The weight as a `wide`. Scores that rise slowly rescale a sum by nearly 1
-/// again and again, so the error has to be small beside the distance from 1.
+/// The weight in the type `wide`. Slowly rising scores rescale a sum by nearly
+/// 1 many times, and the errors would add up. So this uses expm1 near 1.
 static Expr widenedWeight(const Plan &plan, Weight weight, Expr score,
                           Expr pivot, Type wide) {
   ExprPool &pool = *score->pool;
@@ -72,7 +79,7 @@ static Expr widenedWeight(const Plan &plan, Weight weight, Expr score,
                 nearOne, convert(weightOf(plan, weight, score, pivot), wide));
 }
 
-// Before any finite term the sum is relative to 0, and is 0 or not finite.
+// Until a finite score arrives, the sum is 0 or not finite, and is not scaled.
 Expr softmax::rescaling(const Plan &plan, Weight weight, Expr from, Expr pivot,
                         Type state) {
   ExprPool &pool = plan.pool();
@@ -84,15 +91,15 @@ Expr softmax::rescaling(const Plan &plan, Weight weight, Expr from, Expr pivot,
   return select(started, factor, pool.number(factor->type, 1));
 }
 
-// Where a lower moment is not finite, s_n is not either. About an extreme, s_n
-// alone has the source's sign. A score may change sides of a mean, and then the
-// two infinities meet as NaN.
+// If a lower moment is not finite, neither is s_n. With a maximum or a minimum,
+// s_n already has the source's sign, so the lower one is dropped. A mean may
+// move past a score, and then the two infinities have to meet as NaN.
 Expr softmax::asLowerMoment(const Plan &plan, Expr value) {
   return plan.isMean() ? value : finitePart(value);
 }
 
-// Horner's rule, on states that are rescaled already, multiplies a huge shift
-// only by zeros.
+// Rescales first, and then applies Horner's rule. After a huge shift the
+// rescaled states are 0, so no power of the shift can overflow.
 Expr softmax::repair(const Plan &plan, unsigned moment,
                      function_ref<Expr(unsigned)> state, Expr rescaling,
                      Expr shift) {

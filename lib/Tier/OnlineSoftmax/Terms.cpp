@@ -1,7 +1,8 @@
-//===- Terms.cpp - Proving the repair law for one sum ---------------------===//
+//===- Terms.cpp - Expanding a sum's term into moments --------------------===//
 //
-// A term is multiplied out into monomials. What does not depend on M stays
-// whole. The score becomes p + d only where it is added to something that does.
+// Multiplies a term out into `Monomial`s, or says why it has no repair. Parts
+// that do not depend on M stay whole. The score becomes p + d where it is added
+// to something that does, so with f = p - M, (x - M)^2 is d^2 + 2 f d + f^2.
 //
 //===----------------------------------------------------------------------===//
 
@@ -14,7 +15,7 @@
 using namespace refold;
 using namespace refold::softmax;
 
-/// Each monomial and each power costs a state.
+/// Each monomial and each power costs an accumulator.
 constexpr unsigned maxMonomials = 16, maxPower = 8;
 
 static Expr times(Expr left, Expr right) {
@@ -117,7 +118,7 @@ public:
     parts = expand(term, pool.boolean(true));
     for (Monomial &part : parts) {
       part.term = convert(part.term, inDoubles ? wide : term->type);
-      // Only a weight that falls keeps the terms that count near the pivot.
+      // Only a falling weight ensures that the large terms lie near the pivot.
       if (part.power > 1 && !part.weight.falls && !plan.isMean())
         refuse("higher moments about the {0} would cancel");
       // The terms that count may all lie nearer the mean than a pivot does.
@@ -183,8 +184,8 @@ private:
     return {rise, constant(value)};
   }
 
-  /// The product of a weight that is at most 1 may stay in the source's type.
-  /// Anything else might leave a narrow type's range, once f is gone.
+  /// With a weight of at most 1, a product may stay in the source's type.
+  /// Anything else might overflow a narrow type once f is factored out.
   Type typeFor(const Monomial &part, Type source) const {
     return part.weight.falls && part.power == 0 && !inDoubles ? source : wide;
   }
@@ -481,7 +482,7 @@ static bool hasData(Expr term) {
 static bool isDelicate(const Plan &plan, const Follower &sum,
                        const Monomial &part) {
   if (part.power == 0)
-    // While a finite mask is the pivot, the terms that it hides weigh 1 each.
+    // While the pivot is itself a masked score, each masked term has weight 1.
     return !sum.isContraction() && hasData(part.term);
   // The terms that count lie near a mean, or near the top of falling weights.
   return hasData(part.term) ||

@@ -1,7 +1,7 @@
 //===- Chunks.cpp - Separable sums as one loop over chunks ----------------===//
 //
-// For each sum the loop carries an output, and for each of its products a state
-// and the decay since the start. Only a merge needs the latter.
+// For each sum the loop carries the output. For each product of its term it
+// carries a state, and the total decay so far, which the merge region needs.
 //
 //===----------------------------------------------------------------------===//
 
@@ -193,7 +193,7 @@ private:
     return stage.build(builder).getResult(0);
   }
 
-  /// `value` at two steps. A null one runs over the chunk.
+  /// `value` at the steps `i` and `j`. A null step ranges over the chunk.
   Expr at(Expr value, AffineExpr i, AffineExpr j) {
     unsigned between = plan.separator.between;
     Indices point = domain.identity();
@@ -239,7 +239,7 @@ private:
     return replace(term, [&](Expr part) -> Expr {
       if (part->isLeaf() || !isa<FloatType>(part->type))
         return part;
-      // Widening stays with the product, which a matrix unit does in one go.
+      // A matrix unit widens and multiplies at once, so keep those together.
       if (part->axes == axes || part->is<arith::ExtFOp>())
         return nullptr;
       return domain.materialize(builder, share(part, part->axes));
@@ -252,8 +252,8 @@ private:
         accumulateWith<arith::AddFOp>(init, share(term, kept | reduced)));
   }
 
-  /// The product of `factors` as one of at most two, which makes a contraction
-  /// of it. Both are zero where `guard` fails.
+  /// The product of `factors`, regrouped into two operands so that it is a
+  /// contraction. Both are zero where `guard` fails.
   Expr group(Exprs factors, Expr guard) {
     auto isSmaller = [&](Expr a, Expr b) {
       return volumeOf(domain, a->axes) < volumeOf(domain, b->axes);

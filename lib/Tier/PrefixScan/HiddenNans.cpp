@@ -1,9 +1,9 @@
-//===- HiddenNans.cpp - What a triangle's mask does not remove ------------===//
+//===- HiddenNans.cpp - Keeping the NaNs that a mask lets through ---------===//
 //
-// A mask that is multiplied or added does not remove a NaN, since 0 * NaN is
-// NaN. So one bad column spoils every row of the source, and only the later
-// rows of a scan. Gradients still meet it. In training, a loss of the earlier
-// rows must therefore not become finite.
+// Multiplying by a mask or adding one does not remove a NaN: 0 * NaN is NaN. So
+// one bad column spoils every row of the source, but only the later rows of a
+// scan. The backward pass still meets the NaN, and a finite loss would hide
+// that. So under `training` the earlier rows are made NaN too.
 //
 //===----------------------------------------------------------------------===//
 
@@ -14,7 +14,7 @@
 using namespace refold;
 using namespace refold::scan;
 
-/// A decay may overflow behind the mask, so each row asks its farthest column.
+/// A decay may overflow in masked columns, so each row tests the farthest one.
 static void keepOverflow(Plan &plan, Expr hidden) {
   const Triangle &triangle = plan.triangle();
   auto isSquareRead = [&](Expr part) {

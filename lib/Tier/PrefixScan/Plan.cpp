@@ -1,4 +1,4 @@
-//===- Plan.cpp - What a triangle becomes, and which others join it -------===//
+//===- Plan.cpp - Choosing a scan or chunks, and sums to share a loop -----===//
 
 #include "Plan.h"
 #include "refold/Dialect/Refold/Neighbours.h"
@@ -128,7 +128,7 @@ static llvm::Expected<Plan> planTriangle(StageOp op, const Triangle &triangle,
 
 llvm::Expected<std::optional<Plan>> scan::makePlan(ExprPool &pool, StageOp op,
                                                    const TierOptions &options) {
-  // Each chunk is a triangle in small.
+  // The body of a loop over chunks has a triangle too. Do not rewrite it again.
   if (op.getInits().empty() || !op.getOutputs().empty() ||
       op->getParentOfType<LoopOp>())
     return std::nullopt;
@@ -146,7 +146,7 @@ llvm::Expected<std::optional<Plan>> scan::makePlan(ExprPool &pool, StageOp op,
   llvm::Expected<Plan> plan = planTriangle(op, triangles->front(), options);
   if (plan)
     return finish(*plan);
-  // A decay may only be a difference in the other view.
+  // The decay may be a difference g(i) - g(j) in only one of the two views.
   if (std::optional<Plan> other = llvm::expectedToOptional(
           planTriangle(op, triangles->back(), options));
       other && llvm::any_of(other->products, std::mem_fn(&Product::decays))) {

@@ -1,15 +1,16 @@
 //===- Plan.h - A triangle as a scan, or as a loop over chunks --*- C++ -*-===//
 //
-// A term that is free of the row makes y_i = sum_{j <= i} x_j a scan. The same
-// holds for any combiner.
+// A `Triangle` whose term does not depend on the row, y_i = sum_{j <= i} x_j,
+// is a scan. The same holds for any combiner.
 //
-// A sum whose term is separable runs by chunks, as linear attention does. With
-// m the step before a chunk and m' its last one,
+// A sum whose term is separable (see Separability.h) runs by chunks of rows.
+// Each chunk takes earlier columns from a state S, and its own from a small
+// triangle. With m the step before the chunk and m' its last one,
 //
 //   y_i = left(i, m) . S  +  sum_{m < j <= i} term(i, j)
 //   S'  = decay(m', m) * S  +  sum_{m < j <= m'} right(m', j)
 //
-// For tril(Q K^T) V the state S is the matrix sum_j k_j v_j^T.
+// For linear attention, tril(Q K^T) V, the state is the matrix sum_j k_j v_j^T.
 //
 //===----------------------------------------------------------------------===//
 
@@ -31,11 +32,12 @@ struct Plan {
 
   StageOp op;
   Separator separator;
-  /// These leave the sum. A row with no terms still meets the outer ones.
+  /// Factors of the row, hoisted out of the sum. `outer` is outside the mask,
+  /// so it also applies to a row with no terms.
   SmallVector<Factor> outer, inner;
   Expr rest = nullptr;
-  /// Combines the terms before they meet the row's factors. It is in f64 if
-  /// only those would bring them back into range.
+  /// Combines the terms before the row's factors are applied. It is in f64 if
+  /// the sum could overflow without them.
   Combiner combiner;
   /// Only a sum that runs by chunks has these. The products are those of the
   /// weight and the rest.
@@ -44,7 +46,7 @@ struct Plan {
   /// f64 if the products could cancel or overflow in the type of the sum, or
   /// have no features.
   Type stateType;
-  /// Each tests for a column that makes the source NaN even behind the mask.
+  /// Reductions that look for a column that makes the source NaN when masked.
   SmallVector<Stage, 0> spoilers;
 
   const Triangle &triangle() const { return separator.triangle; }
@@ -56,8 +58,8 @@ struct Plan {
   AxisSet stateAxes(const Product &product) const;
 };
 
-/// Nothing if `op` resembles no triangle. The error is the reason for a near
-/// miss. Leaves the IR as it is.
+/// Empty if `op` has no mask on indices. An error gives the reason why a masked
+/// reduction cannot be rewritten. Leaves the IR as it is.
 llvm::Expected<std::optional<Plan>> makePlan(ExprPool &pool, StageOp op,
                                              const TierOptions &options);
 
@@ -74,8 +76,8 @@ struct Family {
 };
 Family findFamily(const Plan &plan, const TierOptions &options);
 
-/// Creates the result of the plan's op, given the combination of the terms of
-/// the source's row i, from `start` on.
+/// Creates the result of the plan's op. `total` is the combination of `start`
+/// and the terms of row i, before the row's factors and the epilogue.
 Value createResult(OpBuilder &builder, const Plan &plan, Expr total,
                    Expr start);
 

@@ -1,4 +1,4 @@
-//===- Scan.cpp - A triangle whose terms are free of the row --------------===//
+//===- Scan.cpp - Building the scan for terms that do not use the row -----===//
 
 #include "Plan.h"
 

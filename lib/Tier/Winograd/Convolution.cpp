@@ -1,4 +1,4 @@
-//===- Convolution.cpp - Finding the windows of a sum of products ---------===//
+//===- Convolution.cpp - Finding the sliding windows in a sum of products -===//
 
 #include "Convolution.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"

@@ -1,4 +1,4 @@
-//===- Convolution.h - A stage as a convolution -----------------*- C++ -*-===//
+//===- Convolution.h - Recognizing a convolution for Winograd ---*- C++ -*-===//
 //
 // Winograd's minimal filtering (Lavin and Gray, 2015). A sum
 //
@@ -25,7 +25,7 @@
 
 namespace refold::winograd {
 
-/// The axes h and r, which the data sees only as h + r.
+/// One spatial dimension: the axes h and r, where the data is read at h + r.
 struct Window {
   unsigned position, tap;
   int64_t taps;
@@ -44,7 +44,7 @@ struct Convolution {
   AxisSet taps() const;
 };
 
-/// Recognises `stage`, and reports a near miss. Leaves the IR as it is.
+/// Matches `stage`, or reports why it almost does. Leaves the IR as it is.
 FailureOr<Convolution> findConvolution(PatternRewriter &rewriter, StageOp op,
                                        const Stage &stage);
 

@@ -1,4 +1,4 @@
-//===- CookToom.cpp - The matrices of a fast correlation ------------------===//
+//===- CookToom.cpp - Generating Winograd's transform matrices ------------===//
 //
 // The product of two polynomials can be had by evaluating both at t points,
 // multiplying, and interpolating. A correlation is the transpose of that map:

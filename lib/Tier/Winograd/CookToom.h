@@ -1,4 +1,4 @@
-//===- CookToom.h - The matrices of a fast correlation ----------*- C++ -*-===//
+//===- CookToom.h - Generating Winograd's transform matrices ----*- C++ -*-===//
 
 #ifndef REFOLD_LIB_TIER_WINOGRAD_COOKTOOM_H
 #define REFOLD_LIB_TIER_WINOGRAD_COOKTOOM_H

@@ -1,7 +1,7 @@
 //===- Transforms.cpp - The stages that replace a convolution -------------===//
 //
-// All of them share the convolution's axes. A window's position counts tiles,
-// and its tap counts inputs, then points, then outputs within a tile.
+// These stages compute V, U, M and y of Convolution.h, and reuse its axes:
+// `position` is the tile u, and `tap` is a, then p, then i.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,7 +13,6 @@
 using namespace refold;
 using namespace refold::winograd;
 
-/// Coefficients with their values.
 using Terms = SmallVector<std::pair<double, Expr>>;
 
 static Expr sumOf(Terms terms) {
@@ -91,8 +90,8 @@ private:
                                                  operand);
   }
 
-  /// `matrix` times `value`, along `axis`. Row p is chosen by a test of p, and
-  /// is spelt out, so that its zeros and ones cost nothing.
+  /// `matrix` times `value`, along `axis`. Each row is written out as a formula
+  /// and selected by its index, so that zeros and ones cost nothing.
   Expr multiply(const Matrix &matrix, Expr value, unsigned axis,
                 Grouping grouping) {
     Exprs columns;

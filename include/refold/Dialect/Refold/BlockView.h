@@ -1,4 +1,4 @@
-//===- BlockView.h - Whole-tensor formulas, seen from a block ---*- C++ -*-===//
+//===- BlockView.h - Computing a formula one block at a time ----*- C++ -*-===//
 
 #ifndef REFOLD_DIALECT_REFOLD_BLOCKVIEW_H
 #define REFOLD_DIALECT_REFOLD_BLOCKVIEW_H
@@ -7,12 +7,12 @@
 
 namespace refold {
 
-/// Whether `read` is of a stage that varies along `axis`, and uses all of
-/// `longAxes`. Such a stage has little reuse, so computing it block by block
-/// costs nothing, and saves storing it.
+/// Whether to "pull" the stage that `read` reads: to compute it block by block
+/// inside a loop over `axis`, and never store it whole. That repeats little
+/// work if the read varies along `axis` and all of `longAxes`.
 bool isPulled(Expr read, unsigned axis, AxisSet longAxes);
 
-/// Restricts formulas to the current block of a loop with one extent.
+/// Rewrites whole-tensor formulas for the current block of a 1-D loop.
 class BlockView {
 public:
   /// Only the stages that `mayPull` accepts are pulled into the loop.
@@ -25,8 +25,8 @@ public:
   /// `stage` with the block's extent for `axis`.
   Stage restrict(Stage stage, unsigned axis) const;
 
-  /// `value` with `axis` counted from the start of the block. Creates what it
-  /// pulls.
+  /// `value` with `axis` counted from the start of the block. Creates the
+  /// block's slice of each producer that it pulls.
   Expr pull(Expr value, unsigned axis, AxisSet longAxes);
 
 private:

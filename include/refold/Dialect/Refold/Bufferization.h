@@ -7,9 +7,9 @@
 
 namespace refold {
 
-/// A stage writes to new buffers. A loop updates the buffers of its initial
-/// values, and carries nothing. An accumulate becomes a stage. A scan and the
-/// short form of a stage have to be rewritten first.
+/// Stages write to new buffers, and a loop updates the buffers of its initial
+/// values in place. `refold.accumulate` becomes a stage. `refold.scan` and
+/// `refold.map_reduce` are not covered, and must be rewritten first.
 void registerBufferizationModels(DialectRegistry &registry);
 
 /// Creates the stage that copies one memref to another.

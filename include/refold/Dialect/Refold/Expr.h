@@ -1,9 +1,13 @@
-//===- Expr.h - Scalar expressions over a domain ----------------*- C++ -*-===//
+//===- Expr.h - Scalar expressions over a stage's axes ----------*- C++ -*-===//
 //
-// Rewrites substitute, compare and factor the bodies of ops. An `Expr` is a
-// body with its accesses folded in. Equal expressions of one pool are the same
-// pointer, and making one leaves the IR untouched, so a pattern can work out
-// its whole result before it decides to apply.
+// An `Expr` is the scalar body of an op as a DAG, whose leaves say which tensor
+// elements they read. Over the axes i and j, `exp(x[i, j] - m[i])` is
+//
+//   Apply(math.exp, Apply(arith.subf, Read(x, [i, j]), Read(m, [i])))
+//
+// Any subexpression is called a part. Expressions are hash-consed, so equal
+// ones of a pool are the same pointer. Making one leaves the IR untouched, so a
+// pattern can work out its whole result before it decides to apply.
 //
 //===----------------------------------------------------------------------===//
 
@@ -22,7 +26,7 @@ struct ExprNode;
 using Expr = const ExprNode *;
 using Exprs = SmallVector<Expr, 2>;
 
-/// One bit for each axis of a domain.
+/// A set of a stage's axes, with one bit for each.
 using AxisSet = uint64_t;
 constexpr AxisSet axisBit(unsigned axis) { return AxisSet(1) << axis; }
 
@@ -51,7 +55,7 @@ struct ExprNode : llvm::FoldingSetNode {
   AxisSet axes = 0;
   /// Whether it is an `Argument`, or depends on one.
   bool hasArgument = false;
-  /// Counts up as the pool grows.
+  /// The order of creation, which sorts the operands of commutative ops.
   unsigned id = 0;
 
   template <typename... OpTs>
@@ -62,9 +66,7 @@ struct ExprNode : llvm::FoldingSetNode {
   bool isConstant() const { return kind == ExprKind::Constant; }
   bool isLeaf() const { return operands.empty(); }
   bool uses(unsigned axis) const { return axes & axisBit(axis); }
-  /// The value of a float constant.
   std::optional<double> number() const;
-  /// Whether this is the `i1` constant `value`.
   bool isBool(bool value) const;
   Attribute property(StringRef key) const;
 
@@ -112,7 +114,7 @@ public:
   Expr affine(AffineExpr map, ArrayRef<Expr> dims, ArrayRef<Expr> symbols);
   /// The value that the scalar op `op` would have on `operands`.
   Expr like(Operation *op, ArrayRef<Expr> operands);
-  /// `expr` on other operands.
+  /// `expr` with its operands replaced.
   Expr with(Expr expr, ArrayRef<Expr> operands);
 
 private:
@@ -144,9 +146,8 @@ AffineExpr matchNonNegative(Expr condition);
 /// Visits each distinct part of `roots` once, operands first.
 void walk(ArrayRef<Expr> roots, function_ref<void(Expr)> visit);
 bool anyPart(ArrayRef<Expr> roots, function_ref<bool(Expr)> predicate);
-/// The distinct parts of kind `Read`.
 Exprs readsOf(ArrayRef<Expr> roots);
-/// Those, and the parts of kind `Gather`.
+/// The distinct parts of kind `Read` or `Gather`.
 Exprs accessesOf(ArrayRef<Expr> roots);
 
 /// Replaces each outermost part for which `replacement` is not null.
@@ -158,7 +159,6 @@ Expr substitute(Expr root, ArrayRef<AffineExpr> indices);
 /// Replaces argument `n` with `values[n]`.
 Expr bind(Expr root, ArrayRef<Expr> values);
 
-/// Creates the op of an `Apply`.
 Value createApply(OpBuilder &builder, Location loc, Expr expr, Type type,
                   ValueRange operands);
 /// Creates the value of a linear index, given the values of the axes.
@@ -168,13 +168,13 @@ Value createIndex(OpBuilder &builder, Location loc, const ExprPool &pool,
 /// includes every `Read` and `Argument`, and receives the rest.
 Value createScalar(OpBuilder &builder, Location loc, Expr root, ValueRange axes,
                    DenseMap<Expr, Value> &values);
-/// The same for a `root` that needs nothing of a stage.
+/// The same for a `root` with no axis, read or argument.
 Value createScalar(OpBuilder &builder, Location loc, Expr root);
 
 /// Whether a body may hold `op`.
 bool isScalarOp(Operation *op);
-/// What `body` yields, given its arguments. All its ops are scalar ops, or
-/// have their results in `known`.
+/// The expressions that `body` yields, given those of its arguments. Each of
+/// its ops must be a scalar op, or have its result in `known`.
 Exprs liftBody(ExprPool &pool, Block &body, ArrayRef<Expr> arguments,
                DenseMap<Value, Expr> known = DenseMap<Value, Expr>());
 

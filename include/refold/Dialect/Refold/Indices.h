@@ -18,10 +18,9 @@ int64_t coefficientOf(AffineExpr index, AffineExpr variable);
 int64_t coefficientOf(AffineExpr index, unsigned axis);
 int64_t constantOf(AffineExpr index);
 
-/// The axis, if `index` is one and no more.
+/// The number of the axis, if `index` is a bare axis such as `d1`.
 std::optional<unsigned> asAxis(AffineExpr index);
 
-/// The axes 0 to `rank - 1`.
 Indices identityIndices(unsigned rank, MLIRContext *context);
 
 /// The least and greatest values of an index, if it uses only axes whose
@@ -34,7 +33,8 @@ std::optional<std::pair<int64_t, int64_t>> rangeOf(AffineExpr index,
 OpFoldResult extentOf(OpBuilder &builder, Value array, unsigned dim);
 SmallVector<OpFoldResult> extentsOf(OpBuilder &builder, Value array);
 
-/// A static upper bound, which constants and the sizes of blocks have.
+/// A static upper bound. It is known for a constant, for a minimum with a
+/// constant, and for the block size of a `refold.loop`.
 std::optional<int64_t> boundOf(OpFoldResult extent);
 
 } // namespace refold

@@ -1,4 +1,4 @@
-//===- LoopOutputs.h - What a loop writes and never reads -------*- C++ -*-===//
+//===- LoopOutputs.h - Carried tensors that a loop only writes --*- C++ -*-===//
 
 #ifndef REFOLD_DIALECT_REFOLD_LOOPOUTPUTS_H
 #define REFOLD_DIALECT_REFOLD_LOOPOUTPUTS_H
@@ -7,9 +7,9 @@
 
 namespace refold {
 
-/// A carried tensor is an output of `loop` if each block only accumulates into
-/// it, and yields that. Any other is a state. Returns the op that writes output
-/// `number`, perhaps from an inner loop, or null.
+/// A carried tensor is an output of `loop` if each iteration only accumulates
+/// into it and yields the result. Otherwise it is a state. Returns the op that
+/// writes output `number`, perhaps in an inner loop. Null for a state.
 AccumulateOp writerOf(LoopOp loop, unsigned number);
 
 } // namespace refold

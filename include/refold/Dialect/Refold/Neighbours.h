@@ -15,18 +15,18 @@ bool isElementwise(Operation *op);
 llvm::SetVector<Operation *> usersOf(Operation *from,
                                      function_ref<bool(Operation *)> passes);
 
-/// The stage that defines the array that `read` reads without padding.
+/// The stage whose result `read` reads. Null if there is none, or it is padded.
 StageOp producerOf(Expr read);
 
-/// The value of `read`, whose producer has no reduction.
+/// The expression that the elementwise producer of `read` computes for it.
 Expr inlineRead(Expr read);
 
 /// Inlines the elementwise producers of the reads that `wanted` picks, and
 /// theirs in turn.
 Expr expand(Expr root, function_ref<bool(Expr)> wanted);
 
-/// Whether `predicate` holds for a part of `roots`, or of any stage behind
-/// their reads. A search that meets too many stages takes it that it does.
+/// Whether `predicate` holds for a part of `roots`, or of any stage that they
+/// read, transitively. Answers true if the search meets too many stages.
 bool mayDependOn(Exprs roots, function_ref<bool(Expr)> predicate);
 
 } // namespace refold

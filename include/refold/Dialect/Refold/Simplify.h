@@ -8,7 +8,7 @@
 
 namespace refold {
 
-/// A pattern that is given its root as a stage. It matches only tensor forms.
+/// A pattern that gets its root lifted to a `Stage`. It skips bufferized ops.
 struct StagePattern : OpRewritePattern<StageOp> {
   using OpRewritePattern::OpRewritePattern;
 

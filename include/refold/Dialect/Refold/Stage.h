@@ -1,8 +1,15 @@
-//===- Stage.h - A map_reduce_post as expressions ---------------*- C++ -*-===//
+//===- Stage.h - An editable form of refold.map_reduce_post -----*- C++ -*-===//
 //
-// A rewrite lifts an op to a `Stage`, edits that, and builds a new op. Building
-// gives every op the same normal form: no unit axis, no dead value and no
-// duplicate input.
+// A stage is one step of a tensor formula: a map over a box of indices, then
+// optionally a reduction and an epilogue. The row means of a 4 x 8 matrix are
+//
+//   axes            i = 4, reduce j = 8
+//   accumulators    {init: 0, term: a[i, j], combine: arg0 + arg1}
+//   outputs         {value: arg0 / 8, indices: [i]}
+//
+// `a[i, j]` and `arg0` are `Expr`s, of kinds `Read` and `Argument`. A rewrite
+// lifts an op to a `Stage`, edits that, and builds a new op. Building gives
+// every op one normal form: no unit axis, dead value or duplicate input.
 //
 //===----------------------------------------------------------------------===//
 
@@ -31,8 +38,8 @@ struct Output {
 struct Accumulator {
   Expr init;
   Expr term;
-  /// Of `n` accumulators, arguments 0 to `n - 1` are their values and the next
-  /// `n` their terms.
+  /// The next value. With `n` accumulators, arguments 0 to `n - 1` are their
+  /// values so far, and the next `n` are their terms.
   Expr combine;
 };
 
@@ -40,26 +47,25 @@ struct Stage {
   Stage(ExprPool &pool, Location loc) : pool(&pool), loc(loc) {}
   Stage(ExprPool &pool, StageOp op);
 
-  /// The stage that stores `value` over the axes of `this` that are in `kept`.
+  /// An elementwise stage that computes `value` over the axes in `kept`.
   Stage over(AxisSet kept, Expr value) const;
-  /// Stores `value` over just the axes that it uses, and reads that back.
+  /// Creates a tensor of `value` over the axes it uses, and returns its read.
   Expr materialize(OpBuilder &builder, Expr value) const;
 
-  /// Stores `value` over all the parallel axes, as a loop carries it.
+  /// Creates a tensor of `value` over all parallel axes, for a loop to carry.
   Value createState(OpBuilder &builder, Expr value) const;
 
-  /// Creates the op.
   StageOp build(OpBuilder &builder) const;
   /// Creates the op in the place of `old`, and replaces that.
   StageOp replace(RewriterBase &rewriter, Operation *old) const;
 
-  /// The output `number` at `indices`, which is computed with no reduction.
+  /// Element `indices` of output `number`, for a stage with no reduction.
   Expr valueAt(unsigned number, ArrayRef<AffineExpr> indices) const;
 
   /// Passes each initial value, term and output through `rewrite`, and says
   /// whether any changed.
   bool rewrite(function_ref<Expr(Expr)> rewrite);
-  /// Moves to another domain, in which axis `a` is `indices[a]`.
+  /// Changes variables: old axis `a` becomes `indices[a]` of `newAxes`.
   void reindex(ArrayRef<Axis> newAxes, ArrayRef<AffineExpr> indices);
 
   Exprs terms() const;
@@ -85,7 +91,7 @@ struct Stage {
   SmallVector<Accumulator, 1> accumulators;
   SmallVector<Output, 1> outputs;
   Licence licence = Licence::None;
-  /// The op's attributes of these names.
+  /// The op's attributes of the same names, which RefoldOps.td defines.
   bool pinned = false, wide = false;
   ScheduleAttr schedule;
 };
@@ -104,7 +110,6 @@ Stage stageLike(OpBuilder &builder, ExprPool &pool, Location loc, Value array);
 Value createFill(OpBuilder &builder, Location loc,
                  ArrayRef<OpFoldResult> extents, Expr value);
 
-/// Replaces `old` with `values`, cast to its types.
 void replaceWithCasts(RewriterBase &rewriter, Operation *old,
                       ValueRange values);
 
