@@ -1,9 +1,10 @@
 # Each folder is one library, and links only those above it.
 
-# What a program is made of, and what is known of it.
+# What a program is made of, and what is known of it and of the machine.
 add_subdirectory(Dialect/Refold)
 add_subdirectory(Dialect/Compile)
 add_subdirectory(Analysis)
+add_subdirectory(Machine)
 
 # What knows nothing of programs.
 add_subdirectory(Runtime)
@@ -16,7 +17,6 @@ add_subdirectory(Conversion/FromLinalg)
 add_subdirectory(Tier)
 add_subdirectory(Conversion/ToLinalg)
 add_subdirectory(Schedule)
-add_subdirectory(Conversion/Vectors)
 foreach(category ${REFOLD_CATEGORIES})
   add_subdirectory(Passes/${category})
 endforeach()

@@ -39,6 +39,28 @@ static nb::list toList(llvm::ArrayRef<std::string> texts) {
   return list;
 }
 
+/// Each remark as its printed line, and a dict of its fields.
+static nb::list toList(const Remarks &remarks) {
+  constexpr const char *verdicts[] = {"applied", "declined", "note", "warning"};
+  nb::list list;
+  for (const PlacedRemark &placed : remarks) {
+    const auto &[verdict, member, text, figures] = placed.remark;
+    nb::dict numbers;
+    for (const auto &[name, value] : figures)
+      numbers[name.c_str()] = value;
+    nb::dict fields;
+    fields["member"] = toUtf8(member);
+    fields["verdict"] = verdicts[int(verdict)];
+    fields["text"] = toUtf8(text);
+    fields["filename"] = toUtf8(placed.filename);
+    fields["line"] = placed.line;
+    fields["column"] = placed.column;
+    fields["figures"] = numbers;
+    list.append(nb::make_tuple(toUtf8(placed.str()), fields));
+  }
+  return list;
+}
+
 /// Each type as (element, shape), with None for a dynamic extent.
 static nb::list toList(llvm::ArrayRef<TensorSpec> types) {
   nb::list list;

@@ -14,19 +14,10 @@ refold_tablegen(Dialect/Compile/CompileOps.td
   Dialect/Compile/CompileTypes.cpp.inc "-gen-typedef-defs -typedefs-dialect=compile"
   Dialect/Compile/CompileOps.h.inc -gen-op-decls
   Dialect/Compile/CompileOps.cpp.inc -gen-op-defs)
-refold_tablegen(Conversion/Passes.td
-  Conversion/Passes.h.inc "-gen-pass-decls -name RefoldConversion")
-refold_tablegen(Tier/Passes.td
-  Tier/Passes.h.inc "-gen-pass-decls -name RefoldTier")
-refold_tablegen(Schedule/Passes.td
-  Schedule/Passes.h.inc "-gen-pass-decls -name RefoldSchedule")
-foreach(category ${REFOLD_CATEGORIES})
-  refold_tablegen(Passes/${category}/Passes.td
-    Passes/${category}/Passes.h.inc "-gen-pass-decls -name Refold${category}")
+list(TRANSFORM REFOLD_CATEGORIES PREPEND Passes/ OUTPUT_VARIABLE catalogue)
+foreach(folder Conversion Tier Schedule ${catalogue} Target/Common Target/CPU
+               Target/GPU Pipelines)
+  cmake_path(GET folder FILENAME name)
+  refold_tablegen(${folder}/Passes.td
+    ${folder}/Passes.h.inc "-gen-pass-decls -name Refold${name}")
 endforeach()
-refold_tablegen(Target/CPU/Passes.td
-  Target/CPU/Passes.h.inc "-gen-pass-decls -name RefoldCPU")
-refold_tablegen(Target/GPU/Passes.td
-  Target/GPU/Passes.h.inc "-gen-pass-decls -name RefoldGPU")
-refold_tablegen(Pipelines/Passes.td
-  Pipelines/Passes.h.inc "-gen-pass-decls -name RefoldPipelines")

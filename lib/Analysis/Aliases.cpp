@@ -230,7 +230,7 @@ bool refold::isThreadPrivate(Value buffer, Operation *user) {
 /// Until it becomes a launch, a task on a GPU stands for a block of threads.
 static bool isInTaskOfThreads(Operation *scope) {
   return (isa<LoopOp>(scope) || scope->getParentOfType<LoopOp>()) &&
-         TargetAttr::lookUp(scope).getWarps() > 0;
+         TargetAttr::lookUp(scope).isGpu();
 }
 
 bool ThreadPrivacy::isPrivate(Value buffer, Operation *user) {

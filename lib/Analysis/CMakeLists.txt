@@ -16,6 +16,7 @@ refold_library(RefoldAnalysis
   InputLimits.cpp
   IntegerFacts.cpp
   LinearIndex.cpp
+  Lookahead.cpp
   Padding.cpp
   Separability.cpp
   Stack.cpp

@@ -2,6 +2,7 @@
 
 #include "refold/Analysis/Cost.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace refold;
 
@@ -12,14 +13,15 @@ bool refold::isHeavy(Expr part) {
                    math::TruncOp>();
 }
 
-static double ownCycles(Expr part) {
-  return !part->name ? 0 : isHeavy(part) ? 6 : 0.5;
+static double ownOps(Expr part) {
+  constexpr double opsInHeavy = 12;
+  return !part->name ? 0 : isHeavy(part) ? opsInHeavy : 1;
 }
 
-double refold::arithmeticCycles(ArrayRef<Expr> roots) {
-  double cycles = 0;
-  walk(roots, [&](Expr part) { cycles += ownCycles(part); });
-  return std::max(cycles, 0.5);
+double refold::countOps(ArrayRef<Expr> roots) {
+  double ops = 0;
+  walk(roots, [&](Expr part) { ops += ownOps(part); });
+  return std::max(ops, 1.0);
 }
 
 /// Whether `part` is a test of `axis` against a constant, or selects by one.
@@ -45,17 +47,17 @@ std::optional<unsigned> refold::findSwitchAxis(const Stage &stage) {
   return std::nullopt;
 }
 
-double refold::outputCycles(const Stage &stage) {
+double refold::countOutputOps(const Stage &stage) {
   std::optional<unsigned> axis = findSwitchAxis(stage);
   if (!axis)
-    return arithmeticCycles(stage.values());
-  double cycles = 0;
+    return countOps(stage.values());
+  double ops = 0;
   walk(stage.values(), [&](Expr part) {
     if (!switchesOn(part, *axis))
-      cycles += ownCycles(part) /
-                (part->uses(*axis) ? 1 : volumeOf(stage, axisBit(*axis)));
+      ops += ownOps(part) /
+             (part->uses(*axis) ? 1 : volumeOf(stage, axisBit(*axis)));
   });
-  return std::max(cycles, 0.5);
+  return std::max(ops, 1.0);
 }
 
 int64_t refold::estimate(OpFoldResult extent) {
@@ -91,8 +93,8 @@ int64_t refold::bytesOf(Type element) {
                                  element.getIntOrFloatBitWidth(), 8));
 }
 
-double refold::fetchCycles(double bytes, TargetAttr target) {
-  // The last cache, which the cores share, is taken to be this many times L2.
-  constexpr double lastCacheRatio = 16;
-  return bytes > lastCacheRatio * target.getL2Bytes() ? 16 : 6;
+std::optional<unsigned> refold::rowAxisOf(Expr read) {
+  if (!read->axes || matchPattern(read->source, m_Constant()))
+    return std::nullopt;
+  return asAxis(read->indices.back());
 }

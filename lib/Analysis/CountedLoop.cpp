@@ -83,8 +83,8 @@ std::optional<int64_t> CountedLoop::getConstantStep() const {
 
 std::optional<int64_t> CountedLoop::getTripCount() const {
   IntegerFacts facts;
-  integers::Sum lower = facts.lowerBoundOf(*this);
-  integers::Sum upper = facts.upperBoundOf(*this);
+  LinearIndex lower = facts.lowerBoundOf(*this);
+  LinearIndex upper = facts.upperBoundOf(*this);
   std::optional<int64_t> span = (upper - lower).getConstant();
   std::optional<int64_t> step = getConstantStep();
   if (!span || !step ||

@@ -15,32 +15,31 @@
 
 using namespace mlir;
 using namespace refold;
-using namespace refold::integers;
 
 namespace {
 struct Element {
   Value buffer;
-  SmallVector<Sum> indices;
+  SmallVector<LinearIndex> indices;
 };
 } // namespace
 
-static SmallVector<Sum> anyIndices(IntegerFacts &facts, Value buffer) {
-  SmallVector<Sum> indices;
+static SmallVector<LinearIndex> anyIndices(IntegerFacts &facts, Value buffer) {
+  SmallVector<LinearIndex> indices;
   for (unsigned axis : llvm::seq(cast<MemRefType>(buffer.getType()).getRank()))
     indices.push_back(facts.anyBelow(facts.extentOf(buffer, axis)));
   return indices;
 }
 
 /// The indices of an element that `op` touches in `buffer`.
-static SmallVector<Sum> indicesOf(IntegerFacts &facts, Operation *op,
-                                  Value buffer) {
+static SmallVector<LinearIndex> indicesOf(IntegerFacts &facts, Operation *op,
+                                          Value buffer) {
   auto type = cast<MemRefType>(buffer.getType());
   auto valuesOf = [&](ValueRange values) {
     return llvm::map_to_vector(values,
                                [&](Value v) { return facts.valueOf(v); });
   };
   // The axes of the vector lie along the results of `axes`, or the last ones.
-  auto spread = [&](SmallVector<Sum> indices, VectorType lanes,
+  auto spread = [&](SmallVector<LinearIndex> indices, VectorType lanes,
                     AffineMap axes = {}) {
     if (isa<VectorType>(type.getElementType()) || lanes.isScalable() ||
         (!axes && lanes.getRank() > type.getRank()))
@@ -56,7 +55,7 @@ static SmallVector<Sum> indicesOf(IntegerFacts &facts, Operation *op,
   };
   using namespace affine;
   using namespace vector;
-  return TypeSwitch<Operation *, SmallVector<Sum>>(op)
+  return TypeSwitch<Operation *, SmallVector<LinearIndex>>(op)
       .Case<memref::LoadOp, memref::StoreOp, memref::AtomicRMWOp,
             memref::GenericAtomicRMWOp>(
           [&](auto access) { return valuesOf(access.getIndices()); })
@@ -80,9 +79,10 @@ static SmallVector<Sum> indicesOf(IntegerFacts &facts, Operation *op,
 }
 
 /// The position of `indices` among the `axes` of `buffer`, in row-major order.
-static Sum flatten(IntegerFacts &facts, Value buffer, ArrayRef<Sum> indices,
-                   ArrayRef<int64_t> axes) {
-  Sum position;
+static LinearIndex flatten(IntegerFacts &facts, Value buffer,
+                           ArrayRef<LinearIndex> indices,
+                           ArrayRef<int64_t> axes) {
+  LinearIndex position;
   for (int64_t axis : axes)
     position =
         facts.multiply(position, facts.extentOf(buffer, axis)) + indices[axis];
@@ -97,7 +97,7 @@ static std::optional<Element> inSource(IntegerFacts &facts,
       !isa<MemRefType>(op->getOperand(0).getType()))
     return std::nullopt;
   Element source{op->getOperand(0), {}};
-  ArrayRef<Sum> indices = element.indices;
+  ArrayRef<LinearIndex> indices = element.indices;
 
   if (isa<memref::CastOp, memref::MemorySpaceCastOp, memref::AssumeAlignmentOp>(
           op)) {
@@ -106,7 +106,8 @@ static std::optional<Element> inSource(IntegerFacts &facts,
     llvm::SmallBitVector dropped = view.getDroppedDims();
     SmallVector<OpFoldResult> strides = view.getMixedStrides();
     for (auto [axis, offset] : llvm::enumerate(view.getMixedOffsets())) {
-      Sum index = dropped[axis] ? Sum() : indices.consume_front();
+      LinearIndex index =
+          dropped[axis] ? LinearIndex() : indices.consume_front();
       source.indices.push_back(
           facts.valueOf(offset) +
           facts.multiply(index, facts.valueOf(strides[axis])));
@@ -155,7 +156,7 @@ static Condition coincide(IntegerFacts &facts, const Element &a,
     return all;
   }
 
-  SmallVector<Sum> strides;
+  SmallVector<LinearIndex> strides;
   SmallVector<int64_t> known;
   int64_t offset = 0;
   if (auto view = a.buffer.getDefiningOp<memref::ReinterpretCastOp>())
@@ -164,7 +165,7 @@ static Condition coincide(IntegerFacts &facts, const Element &a,
   else if (succeeded(type.getStridesAndOffset(known, offset)) &&
            ShapedType::isStaticShape(known))
     llvm::append_range(strides, known);
-  Sum distance;
+  LinearIndex distance;
   for (auto [stride, i, j] : llvm::zip(strides, a.indices, b.indices))
     distance = distance + facts.multiply(i, stride) - facts.multiply(j, stride);
   return equal(distance, 0);
@@ -183,10 +184,10 @@ Directions refold::findDirections(CountedLoop first, const Access &a,
 
   IntegerFacts facts;
   Element x = locate(facts, a);
-  Sum i = facts.valueOf(first.getInductionVar());
+  LinearIndex i = facts.valueOf(first.getInductionVar());
   facts.forgetInside(first);
   Element y = locate(facts, b);
-  Sum j = facts.valueOf(second.getInductionVar());
+  LinearIndex j = facts.valueOf(second.getInductionVar());
   if (!isSameView(x.buffer, y.buffer) ||
       x.buffer.getType() != y.buffer.getType())
     return {true, true, true};
@@ -202,7 +203,7 @@ Directions refold::findDirections(CountedLoop first, const Access &a,
     return {true, true, true};
   facts.assume(coincide(facts, x, y));
   // Two values of one induction variable are at least a step apart.
-  Sum gap = 1;
+  LinearIndex gap = 1;
   if (!first.isUnsigned() &&
       (first == second || first.hasSameIterations(second)))
     gap = facts.valueOf(first.getStep());

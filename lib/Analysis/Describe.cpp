@@ -42,23 +42,14 @@ static bool isWindow(AffineExpr index, AxisSet reduced) {
 /// The accesses that reach an output. An initial value is an operand only if it
 /// is broadcast, as a bias is.
 static Exprs findOperands(const Stage &stage) {
-  unsigned count = stage.accumulators.size();
-  llvm::SmallBitVector live(2 * count);
+  llvm::SmallBitVector live = stage.liveArguments();
   Exprs roots = stage.values();
-  for (Exprs pending = roots; !pending.empty();)
-    walk(std::exchange(pending, {}), [&](Expr part) {
-      if (part->kind != ExprKind::Argument || live[part->position])
-        return;
-      live.set(part->position);
-      const Accumulator &own = stage.accumulators[part->position % count];
-      if (part->position >= count) {
-        roots.push_back(own.term);
-        return;
-      }
-      pending.push_back(own.combine);
-      if (own.init->axes != stage.parallelAxes())
-        roots.push_back(own.init);
-    });
+  for (auto [number, own] : llvm::enumerate(stage.accumulators)) {
+    if (live[number] && own.init->axes != stage.parallelAxes())
+      roots.push_back(own.init);
+    if (live[stage.accumulators.size() + number])
+      roots.push_back(own.term);
+  }
   return accessesOf(roots);
 }
 

@@ -131,16 +131,16 @@ static void addOwnEffects(Operation *op, Effects &effects) {
     effects.accesses.push_back({op, isBuffer ? buffer : Value(), kind});
   };
   effects.mayTrap |= mayBeUndefined(op) || mayNotEnd(op);
-  effects.isPinned |= involvesOtherThreads(op);
+  effects.isOrdered |= involvesOtherThreads(op);
   if (isa<cf::AssertOp>(op)) {
-    effects.mayTrap = effects.isPinned = true;
+    effects.mayTrap = effects.isOrdered = true;
     return;
   }
   // It declares no effects. Its copy may be of a tensor that stands for a
   // buffer, but it writes to none that the program has.
   if (isa<bufferization::AllocTensorOp>(op)) {
     add({}, Kind::Read);
-    effects.mayTrap = effects.isPinned = true;
+    effects.mayTrap = effects.isOrdered = true;
     return;
   }
   // These read, though they do not say so.
@@ -160,7 +160,7 @@ static void addOwnEffects(Operation *op, Effects &effects) {
       return;
     add({}, Kind::Read);
     add({}, Kind::Write);
-    effects.isPinned = true;
+    effects.isOrdered = true;
     effects.mayTrap |= !isa<gpu::BarrierOp>(op);
     return;
   }
@@ -178,7 +178,7 @@ static void addOwnEffects(Operation *op, Effects &effects) {
       // Such an op declares a write only to avoid removal, and may read too.
       if (!buffer) {
         add({}, Kind::Read);
-        effects.isPinned = true;
+        effects.isOrdered = true;
       }
     }
   }
@@ -199,7 +199,7 @@ static bool isFreeItself(Operation *op, Subgroups subgroups) {
   Effects effects;
   addOwnEffects(op, effects);
   if (!effects.accesses.empty() || effects.allocates || effects.mayTrap ||
-      effects.isPinned)
+      effects.isOrdered)
     return false;
   if (auto extract = dyn_cast<tensor::ExtractOp>(op))
     return isInBounds(extract);
@@ -265,7 +265,7 @@ bool refold::isRemovable(Operation *op) {
   return holdsOnly(op, [](Operation *nested) {
     Effects effects;
     addOwnEffects(nested, effects);
-    return !effects.writes() && !effects.isPinned && !mayNotEnd(nested) &&
+    return !effects.writes() && !effects.isOrdered && !mayNotEnd(nested) &&
            !isPrefetch(nested) && !isa<SymbolOpInterface>(nested);
   });
 }
@@ -287,7 +287,7 @@ bool refold::isSpeculatable(Operation *op) {
 /// Whether `later` may rely on `earlier` having run, or show that it has not.
 static bool mayGuard(const Effects &earlier, Operation *op,
                      const Effects &later) {
-  if (earlier.isPinned)
+  if (earlier.isOrdered)
     return !isObservablyFree(op);
   return earlier.mayTrap && (later.mayTrap || later.writes());
 }

@@ -10,66 +10,27 @@
 #include "mlir/Analysis/Presburger/Simplex.h"
 
 using namespace refold;
-using namespace refold::integers;
 using llvm::ArrayRef;
 using llvm::DynamicAPInt;
 using llvm::SmallVector;
 using mlir::presburger::Fraction;
 using Kind = Condition::Kind;
 
-Sum Sum::unknown(unsigned number) {
-  Sum sum;
-  sum.factors.resize(number + 1);
-  sum.factors.back() = 1;
-  return sum;
-}
-
-std::optional<int64_t> Sum::getConstant() const {
-  if (!factors.empty() || constant < INT64_MIN || constant > INT64_MAX)
-    return std::nullopt;
-  return int64_t(constant);
-}
-
-bool Sum::isIdenticalTo(const Sum &other) const {
-  return constant == other.constant && factors == other.factors;
-}
-
-Sum integers::operator+(Sum a, const Sum &b) {
-  a.constant += b.constant;
-  a.factors.resize(std::max(a.factors.size(), b.factors.size()));
-  for (auto [into, factor] : llvm::zip(a.factors, b.factors))
-    into += factor;
-  while (!a.factors.empty() && a.factors.back() == 0)
-    a.factors.pop_back();
-  return a;
-}
-
-Sum integers::operator-(const Sum &a, const Sum &b) { return b * -1 + a; }
-
-Sum integers::operator*(Sum a, int64_t factor) {
-  if (factor == 0)
-    return 0;
-  a.constant *= factor;
-  for (DynamicAPInt &each : a.factors)
-    each *= factor;
-  return a;
-}
-
 /// Over the integers, `2x - 1 >= 0` is `x - 1 >= 0`.
-Condition integers::operator>=(const Sum &a, const Sum &b) {
-  Sum sum = a - b;
-  if (sum.factors.empty())
+Condition refold::operator>=(const LinearIndex &a, const LinearIndex &b) {
+  LinearIndex sum = a - b;
+  if (sum.terms.empty())
     return sum.constant >= 0 ? Condition::always() : Condition::never();
   DynamicAPInt divisor(0);
-  for (const DynamicAPInt &factor : sum.factors)
-    divisor = gcd(divisor, abs(factor));
-  for (DynamicAPInt &factor : sum.factors)
-    factor /= divisor;
+  for (const LinearIndex::Term &term : sum.terms)
+    divisor = gcd(divisor, abs(term.factor));
+  for (LinearIndex::Term &term : sum.terms)
+    term.factor /= divisor;
   sum.constant = floorDiv(sum.constant, divisor);
   return {Kind::NonNegative, std::move(sum), {}};
 }
 
-Condition integers::equal(const Sum &a, const Sum &b) {
+Condition refold::equal(const LinearIndex &a, const LinearIndex &b) {
   return a >= b && b >= a;
 }
 
@@ -88,15 +49,15 @@ static Condition join(Kind kind, Condition a, Condition b) {
   return joined;
 }
 
-Condition integers::operator&&(Condition a, Condition b) {
+Condition refold::operator&&(Condition a, Condition b) {
   return join(Kind::All, std::move(a), std::move(b));
 }
 
-Condition integers::operator||(Condition a, Condition b) {
+Condition refold::operator||(Condition a, Condition b) {
   return join(Kind::Any, std::move(a), std::move(b));
 }
 
-Condition integers::operator!(Condition condition) {
+Condition refold::operator!(Condition condition) {
   if (condition.kind == Kind::NonNegative)
     return condition.sum < 0;
   condition.kind = condition.kind == Kind::All ? Kind::Any : Kind::All;
@@ -112,9 +73,9 @@ static bool holdsAt(const Condition &condition, ArrayRef<Fraction> point) {
   if (condition.kind == Kind::Any)
     return llvm::any_of(condition.parts, holds);
   Fraction value(condition.sum.constant);
-  for (auto [factor, coordinate] : llvm::zip(condition.sum.factors, point))
-    if (factor != 0 && coordinate.num != 0)
-      value += Fraction(factor * coordinate.num, coordinate.den);
+  for (const LinearIndex::Term &term : condition.sum.terms)
+    if (const Fraction &coordinate = point[term.unknown]; coordinate.num != 0)
+      value += Fraction(term.factor * coordinate.num, coordinate.den);
   return value.num >= 0;
 }
 
@@ -130,8 +91,9 @@ public:
       add(part);
     if (condition.kind == Kind::All || simplex.isEmpty())
       return;
-    SmallVector<DynamicAPInt> row(ArrayRef(condition.sum.factors));
-    row.resize(simplex.getNumVariables());
+    SmallVector<DynamicAPInt> row(simplex.getNumVariables());
+    for (const LinearIndex::Term &term : condition.sum.terms)
+      row[term.unknown] = term.factor;
     row.push_back(condition.sum.constant);
     simplex.addInequality(row);
   }
@@ -161,7 +123,8 @@ private:
     for (auto [number, coordinate] : llvm::enumerate(*point)) {
       if (coordinate.num % coordinate.den == 0)
         continue;
-      Sum unknown = Sum::unknown(number), below = floor(coordinate);
+      LinearIndex unknown = LinearIndex::unknown(number),
+                  below = floor(coordinate);
       return --cuts < 0 || mayHoldWith(unknown <= below) ||
              mayHoldWith(unknown > below);
     }
@@ -174,8 +137,8 @@ private:
 };
 } // namespace
 
-bool integers::isSatisfiable(unsigned unknowns, ArrayRef<Condition> facts,
-                             const Condition &question) {
+bool refold::isSatisfiable(unsigned unknowns, ArrayRef<Condition> facts,
+                           const Condition &question) {
   if (question.kind != Kind::NonNegative && question.parts.empty())
     return question.kind == Kind::All;
   Search search(unknowns);

@@ -8,13 +8,11 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
-#include "refold/Analysis/LinearIndex.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace refold;
-using namespace refold::integers;
 
 /// The ops that one value may be traced through.
 static constexpr unsigned maxExplained = 32;
@@ -23,7 +21,7 @@ static unsigned widthOf(Type type) {
   return ConstantIntRanges::getStorageBitwidth(getElementTypeOrSelf(type));
 }
 
-static Condition fits(const Sum &value, Type type) {
+static Condition fits(const LinearIndex &value, Type type) {
   unsigned width = widthOf(type);
   return value >= llvm::minIntN(width) && value <= llvm::maxIntN(width);
 }
@@ -40,7 +38,8 @@ static bool isModelled(Operation *op) {
          llvm::all_of(op->getOperandTypes(), is);
 }
 
-static Condition isLess(const Sum &a, const Sum &b, bool isUnsigned) {
+static Condition isLess(const LinearIndex &a, const LinearIndex &b,
+                        bool isUnsigned) {
   if (!isUnsigned)
     return a < b;
   return (a < b && (a >= 0 || b < 0)) || (a >= 0 && b < 0);
@@ -85,53 +84,56 @@ void IntegerFacts::forgetInside(Operation *loop) {
 // Arithmetic
 //===----------------------------------------------------------------------===//
 
-Sum IntegerFacts::fresh(Type type) {
-  Sum value = fresh();
+LinearIndex IntegerFacts::fresh(Type type) {
+  LinearIndex value = fresh();
   if (isModelled(type) &&
       (indicesMayWrap || !getElementTypeOrSelf(type).isIndex()))
     assume(fits(value, type));
   return value;
 }
 
-Sum IntegerFacts::anyBelow(const Sum &end) {
+LinearIndex IntegerFacts::anyBelow(const LinearIndex &end) {
   if (end.getConstant() == 1)
     return 0;
-  Sum value = fresh();
+  LinearIndex value = fresh();
   assume(value >= 0 && value < end);
   return value;
 }
 
 /// What is left of `exact` in a value of `type`.
-Sum IntegerFacts::wrap(const Sum &exact, Type type) {
+LinearIndex IntegerFacts::wrap(const LinearIndex &exact, Type type) {
   auto isLarge = [](const llvm::DynamicAPInt &n) {
     return abs(n) > int64_t(UINT32_MAX);
   };
   indicesMayWrap |= isLarge(exact.constant);
-  indicesMayWrap |= llvm::any_of(exact.factors, isLarge);
+  for (const LinearIndex::Term &term : exact.terms)
+    indicesMayWrap |= isLarge(term.factor);
   if (getElementTypeOrSelf(type).isIndex() && !indicesMayWrap)
     return exact;
   std::optional<int64_t> constant = exact.getConstant();
   if (constant)
     return llvm::SignExtend64(*constant, widthOf(type));
-  Sum value = fresh(type);
+  LinearIndex value = fresh(type);
   assume(equal(value, exact) || !fits(exact, type));
   return value;
 }
 
-Sum IntegerFacts::floorDivide(const Sum &dividend, int64_t divisor) {
+LinearIndex IntegerFacts::floorDivide(const LinearIndex &dividend,
+                                      int64_t divisor) {
   if (std::optional<int64_t> constant = dividend.getConstant())
     return llvm::divideFloorSigned(*constant, divisor);
-  Sum quotient = fresh(), rest = dividend - quotient * divisor;
+  LinearIndex quotient = fresh(), rest = dividend - quotient * divisor;
   assume(rest >= 0 && rest < divisor);
   return quotient;
 }
 
-Sum IntegerFacts::extreme(ArrayRef<Sum> candidates, bool isLeast) {
+LinearIndex IntegerFacts::extreme(ArrayRef<LinearIndex> candidates,
+                                  bool isLeast) {
   if (candidates.size() == 1)
     return candidates.front();
-  Sum value = fresh();
+  LinearIndex value = fresh();
   Condition isOneOfThem = Condition::never();
-  for (const Sum &candidate : candidates) {
+  for (const LinearIndex &candidate : candidates) {
     assume(isLeast ? value <= candidate : value >= candidate);
     isOneOfThem = std::move(isOneOfThem) ||
                   (isLeast ? value >= candidate : value <= candidate);
@@ -142,16 +144,16 @@ Sum IntegerFacts::extreme(ArrayRef<Sum> candidates, bool isLeast) {
 
 /// Of a product of unknowns we know only that `x * n` grows by at least `n`
 /// with each step of `x`. That tells the rows of a flattened array apart.
-Sum IntegerFacts::multiply(const Sum &a, const Sum &b) {
+LinearIndex IntegerFacts::multiply(const LinearIndex &a, const LinearIndex &b) {
   if (std::optional<int64_t> factor = b.getConstant())
     return a * *factor;
   if (std::optional<int64_t> factor = a.getConstant())
     return b * *factor;
-  Sum result = fresh();
+  LinearIndex result = fresh();
   for (const Product &product : {Product{a, b, result}, {b, a, result}}) {
     const auto &[x, n, p] = product;
     for (const auto &[y, m, q] : products)
-      if (n.isIdenticalTo(m))
+      if (n == m)
         assume((equal(x, y) && equal(p, q)) || (x > y && p >= q + n) ||
                (x < y && q >= p + n) || (n < 0 && !equal(x, y)));
   }
@@ -164,8 +166,8 @@ Sum IntegerFacts::multiply(const Sum &a, const Sum &b) {
 // Values
 //===----------------------------------------------------------------------===//
 
-Sum IntegerFacts::valueOf(AffineExpr expr, ValueRange dims,
-                          ValueRange symbols) {
+LinearIndex IntegerFacts::valueOf(AffineExpr expr, ValueRange dims,
+                                  ValueRange symbols) {
   if (auto constant = dyn_cast<AffineConstantExpr>(expr))
     return constant.getValue();
   if (auto dim = dyn_cast<AffineDimExpr>(expr))
@@ -173,8 +175,8 @@ Sum IntegerFacts::valueOf(AffineExpr expr, ValueRange dims,
   if (auto symbol = dyn_cast<AffineSymbolExpr>(expr))
     return valueOf(symbols[symbol.getPosition()]);
   auto binary = cast<AffineBinaryOpExpr>(expr);
-  Sum a = valueOf(binary.getLHS(), dims, symbols);
-  Sum b = valueOf(binary.getRHS(), dims, symbols);
+  LinearIndex a = valueOf(binary.getLHS(), dims, symbols);
+  LinearIndex b = valueOf(binary.getRHS(), dims, symbols);
   if (expr.getKind() == AffineExprKind::Add)
     return a + b;
   if (expr.getKind() == AffineExprKind::Mul)
@@ -184,13 +186,14 @@ Sum IntegerFacts::valueOf(AffineExpr expr, ValueRange dims,
     return fresh();
   if (expr.getKind() == AffineExprKind::CeilDiv)
     return floorDivide(a + (divisor - 1), divisor);
-  Sum quotient = floorDivide(a, divisor);
+  LinearIndex quotient = floorDivide(a, divisor);
   return expr.getKind() == AffineExprKind::Mod ? a - quotient * divisor
                                                : quotient;
 }
 
-SmallVector<Sum> IntegerFacts::valuesOf(AffineMap map, ValueRange operands) {
-  SmallVector<Sum> results;
+SmallVector<LinearIndex> IntegerFacts::valuesOf(AffineMap map,
+                                                ValueRange operands) {
+  SmallVector<LinearIndex> results;
   for (AffineExpr expr : map.getResults())
     results.push_back(wrap(valueOf(expr, operands.take_front(map.getNumDims()),
                                    operands.drop_front(map.getNumDims())),
@@ -198,7 +201,7 @@ SmallVector<Sum> IntegerFacts::valuesOf(AffineMap map, ValueRange operands) {
   return results;
 }
 
-Sum IntegerFacts::valueOf(Attribute constant, Type type) {
+LinearIndex IntegerFacts::valueOf(Attribute constant, Type type) {
   if (!isModelled(type))
     return fresh();
   if (auto integer = dyn_cast<IntegerAttr>(constant))
@@ -211,11 +214,11 @@ Sum IntegerFacts::valueOf(Attribute constant, Type type) {
     least = std::min(least, lane.getSExtValue());
     most = std::max(most, lane.getSExtValue());
   }
-  Sum first = wrap(least, type);
+  LinearIndex first = wrap(least, type);
   return first + anyBelow(wrap(most, type) - first + 1);
 }
 
-Sum IntegerFacts::valueOf(OpFoldResult operand) {
+LinearIndex IntegerFacts::valueOf(OpFoldResult operand) {
   auto value = dyn_cast<Value>(operand);
   if (!value) {
     auto constant = cast<IntegerAttr>(cast<Attribute>(operand));
@@ -224,7 +227,7 @@ Sum IntegerFacts::valueOf(OpFoldResult operand) {
   if (auto known = values.find(value); known != values.end())
     return known->second;
 
-  std::optional<Sum> sum;
+  std::optional<LinearIndex> sum;
   if (Attribute constant; matchPattern(value, m_Constant(&constant))) {
     sum = valueOf(constant, value.getType());
   } else if (isModelled(value.getType()) && mayExplain()) {
@@ -237,7 +240,7 @@ Sum IntegerFacts::valueOf(OpFoldResult operand) {
   return values[value] = *sum;
 }
 
-Sum IntegerFacts::extentOf(Value shaped, unsigned axis) {
+LinearIndex IntegerFacts::extentOf(Value shaped, unsigned axis) {
   auto type = cast<ShapedType>(shaped.getType());
   if (!type.isDynamicDim(axis))
     return type.getDimSize(axis);
@@ -247,7 +250,7 @@ Sum IntegerFacts::extentOf(Value shaped, unsigned axis) {
   Operation *op = shaped.getDefiningOp();
   auto view = dyn_cast_if_present<memref::SubViewOp>(op);
   auto conversion = dyn_cast_if_present<memref::CastOp>(op);
-  Sum extent;
+  LinearIndex extent;
   if (isa_and_nonnull<memref::AllocOp, memref::AllocaOp>(op))
     extent = valueOf(op->getOperand(type.getDynamicDimIndex(axis)));
   else if (view && view.getSourceType().getRank() == type.getRank())
@@ -259,23 +262,23 @@ Sum IntegerFacts::extentOf(Value shaped, unsigned axis) {
   return extents[{shaped, axis}] = extent;
 }
 
-Sum IntegerFacts::lowerBoundOf(CountedLoop loop) {
+LinearIndex IntegerFacts::lowerBoundOf(CountedLoop loop) {
   auto [map, operands] = loop.getLowerBound();
   return extreme(valuesOf(map, operands), /*isLeast=*/false);
 }
 
-Sum IntegerFacts::upperBoundOf(CountedLoop loop) {
+LinearIndex IntegerFacts::upperBoundOf(CountedLoop loop) {
   auto [map, operands] = loop.getUpperBound();
   return extreme(valuesOf(map, operands), /*isLeast=*/true);
 }
 
 Condition IntegerFacts::runs(CountedLoop loop) {
-  Sum lower = lowerBoundOf(loop);
+  LinearIndex lower = lowerBoundOf(loop);
   return isLess(lower, upperBoundOf(loop), loop.isUnsigned());
 }
 
 /// Induction variables, and the ids and sizes of a launch.
-std::optional<Sum> IntegerFacts::explain(BlockArgument argument) {
+std::optional<LinearIndex> IntegerFacts::explain(BlockArgument argument) {
   Operation *owner = argument.getOwner()->getParentOp();
   unsigned number = argument.getArgNumber();
   if (!argument.getOwner()->isEntryBlock())
@@ -284,14 +287,14 @@ std::optional<Sum> IntegerFacts::explain(BlockArgument argument) {
   if (std::optional<CountedLoop> loop = CountedLoop::match(owner)) {
     if (argument != loop->getInductionVar())
       return std::nullopt;
-    Sum lower = lowerBoundOf(*loop), upper = upperBoundOf(*loop);
+    LinearIndex lower = lowerBoundOf(*loop), upper = upperBoundOf(*loop);
     if (loop->isUnsigned()) {
-      Sum index = fresh(argument.getType());
+      LinearIndex index = fresh(argument.getType());
       assume(!isLess(index, lower, true) && isLess(index, upper, true));
       return index;
     }
-    Sum steps = fresh();
-    Sum index = lower + steps * loop->getConstantStep().value_or(1);
+    LinearIndex steps = fresh();
+    LinearIndex index = lower + steps * loop->getConstantStep().value_or(1);
     assume(steps >= 0 && index < upper);
     return index;
   }
@@ -301,7 +304,7 @@ std::optional<Sum> IntegerFacts::explain(BlockArgument argument) {
     SmallVector<OpFoldResult> lowers = *loop.getLoopLowerBounds();
     if (number >= lowers.size())
       return std::nullopt;
-    Sum lower = valueOf(lowers[number]);
+    LinearIndex lower = valueOf(lowers[number]);
     return lower +
            anyBelow(valueOf((*loop.getLoopUpperBounds())[number]) - lower);
   }
@@ -313,12 +316,12 @@ std::optional<Sum> IntegerFacts::explain(BlockArgument argument) {
     return std::nullopt;
   gpu::KernelDim3 sizes = number % 6 < 3 ? launch.getGridSizeOperandValues()
                                          : launch.getBlockSizeOperandValues();
-  Sum size = valueOf(std::array{sizes.x, sizes.y, sizes.z}[number % 3]);
+  LinearIndex size = valueOf(std::array{sizes.x, sizes.y, sizes.z}[number % 3]);
   return number < 6 ? anyBelow(size) : size;
 }
 
 /// Division and remainder by a positive constant, in all their spellings.
-std::optional<Sum> IntegerFacts::explainDivision(Operation *op) {
+std::optional<LinearIndex> IntegerFacts::explainDivision(Operation *op) {
   Type type = op->getResult(0).getType();
   std::optional<int64_t> constant = valueOf(op->getOperand(1)).getConstant();
   if (!constant)
@@ -329,31 +332,31 @@ std::optional<Sum> IntegerFacts::explainDivision(Operation *op) {
   if (isa<arith::AndIOp>(op)) {
     uint64_t mask = divisor;
     if (divisor >= 0 && !llvm::isMask_64(mask))
-      return anyBelow(Sum(divisor) + 1);
+      return anyBelow(LinearIndex(divisor) + 1);
     uint64_t power = divisor < 0 ? -mask : mask + 1;
     divisor = llvm::isPowerOf2_64(power) ? power : 0;
   }
   if (divisor <= 0)
     return std::nullopt;
 
-  Sum x = valueOf(op->getOperand(0));
+  LinearIndex x = valueOf(op->getOperand(0));
   if (isa<arith::CeilDivSIOp>(op))
     return floorDivide(x + (divisor - 1), divisor);
   if (isa<arith::FloorDivSIOp, arith::ShRSIOp>(op))
     return floorDivide(x, divisor);
   if (isa<arith::AndIOp>(op)) {
-    Sum multiple = floorDivide(x, divisor) * divisor;
+    LinearIndex multiple = floorDivide(x, divisor) * divisor;
     return *constant < 0 ? multiple : x - multiple;
   }
 
-  Sum quotient = fresh(), rest = x - quotient * divisor;
+  LinearIndex quotient = fresh(), rest = x - quotient * divisor;
   if (isa<arith::DivSIOp, arith::RemSIOp>(op)) {
     assume(rest > -divisor && rest < divisor);
     assume((x >= 0 && rest >= 0) || (x < 0 && rest <= 0));
     return isa<arith::DivSIOp>(op) ? quotient : rest;
   }
   if (isa<arith::RemUIOp>(op)) {
-    Sum remainder = anyBelow(divisor);
+    LinearIndex remainder = anyBelow(divisor);
     assume(equal(remainder, rest) || x < 0);
     return remainder;
   }
@@ -361,7 +364,7 @@ std::optional<Sum> IntegerFacts::explainDivision(Operation *op) {
   return quotient;
 }
 
-std::optional<Sum> IntegerFacts::explain(Operation *op) {
+std::optional<LinearIndex> IntegerFacts::explain(Operation *op) {
   if (auto dim = dyn_cast<ShapedDimOpInterface>(op)) {
     auto type = cast<ShapedType>(dim.getShapedValue().getType());
     std::optional<int64_t> axis = getConstantIntValue(dim.getDimension());
@@ -376,17 +379,18 @@ std::optional<Sum> IntegerFacts::explain(Operation *op) {
   auto operand = [&](unsigned number) {
     return valueOf(op->getOperand(number));
   };
-  auto wrapped = [&](const Sum &exact) {
+  auto wrapped = [&](const LinearIndex &exact) {
     auto flags = dyn_cast<arith::ArithIntegerOverflowFlagsInterface>(op);
     return flags && flags.hasNoSignedWrap() ? exact : wrap(exact, type);
   };
-  auto choose = [&](const Condition &condition, const Sum &a, const Sum &b) {
-    Sum value = fresh();
+  auto choose = [&](const Condition &condition, const LinearIndex &a,
+                    const LinearIndex &b) {
+    LinearIndex value = fresh();
     assume((condition && equal(value, a)) || (!condition && equal(value, b)));
     return value;
   };
   using namespace arith;
-  using Result = std::optional<Sum>;
+  using Result = std::optional<LinearIndex>;
   return TypeSwitch<Operation *, Result>(op)
       .Case([&](AddIOp) { return wrapped(operand(0) + operand(1)); })
       .Case([&](SubIOp) { return wrapped(operand(0) - operand(1)); })
@@ -403,7 +407,7 @@ std::optional<Sum> IntegerFacts::explain(Operation *op) {
         return extreme({operand(0), operand(1)}, isa<MinSIOp>(op));
       })
       .Case<MinUIOp, MaxUIOp>([&](auto) {
-        Sum a = operand(0), b = operand(1);
+        LinearIndex a = operand(0), b = operand(1);
         Condition less = isLess(a, b, /*isUnsigned=*/true);
         return isa<MinUIOp>(op) ? choose(less, a, b) : choose(less, b, a);
       })
@@ -412,7 +416,7 @@ std::optional<Sum> IntegerFacts::explain(Operation *op) {
       })
       .Case<IndexCastOp, IndexCastUIOp, ExtSIOp, ExtUIOp, TruncIOp>([&](auto) {
         unsigned from = widthOf(op->getOperand(0).getType());
-        Sum x = operand(0);
+        LinearIndex x = operand(0);
         if (from > widthOf(type))
           return wrapped(x);
         if (from == widthOf(type) || isa<IndexCastOp, ExtSIOp>(op))
@@ -438,15 +442,11 @@ std::optional<Sum> IntegerFacts::explain(Operation *op) {
       })
       .Default([&](auto) -> Result {
         // Such as a thread's id.
-        auto source = dyn_cast<InferIntRangeInterface>(op);
-        if (!source || op->getNumOperands() != 0)
+        if (op->getNumOperands() != 0)
           return std::nullopt;
-        Sum value = fresh();
-        source.inferResultRanges(
-            {}, [&](Value, const ConstantIntRanges &range) {
-              assume(value >= range.smin().getSExtValue() &&
-                     value <= range.smax().getSExtValue());
-            });
+        Bounds bounds = LinearIndex::of(op->getResult(0)).getBounds();
+        LinearIndex value = fresh();
+        assume(value >= bounds.min && value <= bounds.max);
         return value;
       });
 }
@@ -486,7 +486,7 @@ std::optional<Condition> IntegerFacts::explainTruth(Operation *op) {
   auto compare = dyn_cast<arith::CmpIOp>(op);
   if (!compare)
     return std::nullopt;
-  Sum a = valueOf(compare.getLhs()), b = valueOf(compare.getRhs());
+  LinearIndex a = valueOf(compare.getLhs()), b = valueOf(compare.getRhs());
   using enum arith::CmpIPredicate;
   switch (arith::CmpIPredicate predicate = compare.getPredicate()) {
   case eq:

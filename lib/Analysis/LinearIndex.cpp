@@ -7,7 +7,6 @@
 #include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Dialect/Refold/RefoldOps.h"
-#include "llvm/Support/CheckedArithmetic.h"
 
 #include <numeric>
 
@@ -43,21 +42,28 @@ static bool isSameNumber(Value a, Value b, unsigned depth = 3) {
 bool LinearIndex::Term::hasSamePart(const Term &other) const {
   if (isOfOtherRun != other.isOfOtherRun || !value != !other.value)
     return false;
-  return value ? isSameNumber(value, other.value)
-               : kind == other.kind && *operands == *other.operands;
+  if (value)
+    return isSameNumber(value, other.value);
+  return operands && other.operands
+             ? kind == other.kind && *operands == *other.operands
+             : !operands && !other.operands && unknown == other.unknown;
 }
 
 bool LinearIndex::Term::dependsOn(function_ref<bool(Value)> test) const {
-  if (value)
-    return test(value);
+  if (!operands)
+    return value && test(value);
   auto depends = [&](const Term &term) { return term.dependsOn(test); };
   return llvm::any_of(operands->first.terms, depends) ||
          llvm::any_of(operands->second.terms, depends);
 }
 
+LinearIndex LinearIndex::unknown(unsigned number) {
+  return LinearIndex(Term{.unknown = number});
+}
+
 LinearIndex LinearIndex::operator+(const LinearIndex &other) const {
   LinearIndex sum = *this;
-  sum.constant = uint64_t(constant) + other.constant;
+  sum.constant += other.constant;
   for (const Term &term : other.terms) {
     Term *same = llvm::find_if(
         sum.terms, [&](const Term &own) { return own.hasSamePart(term); });
@@ -65,8 +71,8 @@ LinearIndex LinearIndex::operator+(const LinearIndex &other) const {
       sum.terms.push_back(term);
       continue;
     }
-    same->factor = uint64_t(same->factor) + term.factor;
-    if (!same->factor)
+    same->factor += term.factor;
+    if (same->factor == 0)
       sum.terms.erase(same);
   }
   return sum;
@@ -77,11 +83,12 @@ LinearIndex LinearIndex::operator-(const LinearIndex &other) const {
 }
 
 LinearIndex LinearIndex::operator*(int64_t factor) const {
+  if (factor == 0)
+    return 0;
   LinearIndex product = *this;
-  product.constant = uint64_t(constant) * factor;
+  product.constant *= factor;
   for (Term &term : product.terms)
-    term.factor = uint64_t(term.factor) * factor;
-  llvm::erase_if(product.terms, [](const Term &term) { return !term.factor; });
+    term.factor *= factor;
   return product;
 }
 
@@ -90,39 +97,40 @@ bool LinearIndex::operator==(const LinearIndex &other) const {
          (*this - other).terms.empty();
 }
 
+static std::optional<int64_t> narrow(const LinearIndex::Number &number) {
+  if (number < INT64_MIN || number > INT64_MAX)
+    return std::nullopt;
+  return int64_t(number);
+}
+
 std::optional<int64_t> LinearIndex::getConstant() const {
-  return terms.empty() ? std::optional(constant) : std::nullopt;
+  return terms.empty() ? narrow(constant) : std::nullopt;
 }
 
 Bounds LinearIndex::getBounds() const {
   // A larger factor is that of a hash, which is meant to wrap.
   constexpr int64_t largestFactor = int64_t(1) << 30;
-  Bounds sum{constant, constant, 0, constant};
+  Number min = constant, max = constant, remainder = constant;
+  int64_t modulus = 0;
   bool hasMin = true, hasMax = true;
   for (const Term &term : terms) {
-    if (term.factor > largestFactor || term.factor < -largestFactor)
+    Bounds part = term.bounds;
+    if (abs(term.factor) > largestFactor || part.modulus > largestFactor)
       return {};
-    auto add = [&](int64_t &total, int64_t part) {
-      std::optional<int64_t> next =
-          llvm::checkedMulAdd(part, term.factor, total);
-      total = next.value_or(0);
-      return next.has_value();
-    };
-    auto addLimit = [&](int64_t &total, bool &isKnown, int64_t limit) {
-      isKnown &= limit != INT64_MIN && limit != INT64_MAX;
-      return !isKnown || add(total, limit);
-    };
-    auto [min, max, modulus, remainder] = term.bounds;
     if (term.factor < 0)
-      std::swap(min, max);
-    if (!addLimit(sum.min, hasMin, min) || !addLimit(sum.max, hasMax, max) ||
-        !add(sum.remainder, remainder) || modulus > largestFactor)
-      return {};
-    sum.modulus = std::gcd(sum.modulus, modulus * term.factor);
+      std::swap(part.min, part.max);
+    hasMin &= part.min != INT64_MIN && part.min != INT64_MAX;
+    hasMax &= part.max != INT64_MIN && part.max != INT64_MAX;
+    min += term.factor * part.min;
+    max += term.factor * part.max;
+    remainder += term.factor * part.remainder;
+    modulus = std::gcd(modulus, part.modulus * int64_t(term.factor));
   }
-  sum.min = hasMin ? sum.min : INT64_MIN;
-  sum.max = hasMax ? sum.max : INT64_MAX;
-  return sum;
+  if ((hasMin && !narrow(min)) || (hasMax && !narrow(max)) ||
+      !narrow(remainder))
+    return {};
+  return {hasMin ? int64_t(min) : INT64_MIN, hasMax ? int64_t(max) : INT64_MAX,
+          modulus, int64_t(remainder)};
 }
 
 bool LinearIndex::isMultipleOf(int64_t divisor) const {
@@ -132,14 +140,14 @@ bool LinearIndex::isMultipleOf(int64_t divisor) const {
 
 std::optional<int64_t>
 LinearIndex::getSlope(Value value, function_ref<bool(Value)> varies) const {
-  int64_t slope = 0;
+  Number slope;
   for (const Term &term : terms) {
     if (term.value == value)
       slope = term.factor;
     else if (term.dependsOn(varies))
       return std::nullopt;
   }
-  return slope;
+  return narrow(slope);
 }
 
 LinearIndex LinearIndex::inAnyRunOf(Operation *op) const {
@@ -185,7 +193,7 @@ public:
       return *form;
     Bounds limits = getBoundsOfType(type);
     Bounds bounds =
-        op ? boundResult(op) : boundArgument(cast<BlockArgument>(value));
+        op ? boundResult(op, value) : boundArgument(cast<BlockArgument>(value));
     bounds.min = std::max(bounds.min, limits.min);
     bounds.max = std::min(bounds.max, limits.max);
     return LinearIndex(LinearIndex::Term{.value = value, .bounds = bounds});
@@ -277,24 +285,32 @@ private:
     return std::nullopt;
   }
 
-  Bounds boundResult(Operation *op) {
-    auto operand = [&](unsigned i) {
-      return read(op->getOperand(i)).getBounds();
-    };
-    if (auto id = dyn_cast<gpu::ThreadIdOp>(op))
-      return boundThreadId(op->getParentOp(), unsigned(id.getDimension()));
-    if (isa<gpu::BlockIdOp, gpu::LaneIdOp>(op))
-      return {0, INT64_MAX};
-    if (isa<arith::IndexCastUIOp, arith::ExtUIOp>(op)) {
-      int64_t half = getBoundsOfType(op->getOperand(0).getType()).max;
-      return half == INT64_MAX ? Bounds() : Bounds{0, 2 * half + 1};
+  /// Asks upstream's rules for the range of `value`, which `op` defines.
+  Bounds inferBounds(InferIntRangeInterface op, Value value) {
+    // A larger limit only says that an `index` has 64 bits.
+    constexpr int64_t largestLimit = int64_t(1) << 48;
+    SmallVector<ConstantIntRanges> ranges;
+    for (Value operand : op->getOperands()) {
+      unsigned width = ConstantIntRanges::getStorageBitwidth(operand.getType());
+      Bounds own = read(operand).getBounds();
+      if (width == 0 || width > 64 || !llvm::isIntN(width, own.min) ||
+          !llvm::isIntN(width, own.max))
+        return {};
+      ranges.push_back(ConstantIntRanges::fromSigned(
+          APInt(width, own.min, /*isSigned=*/true),
+          APInt(width, own.max, /*isSigned=*/true)));
     }
-    if (isa<arith::MinSIOp, arith::MaxSIOp>(op)) {
-      Bounds a = operand(0), b = operand(1);
-      return isa<arith::MinSIOp>(op)
-                 ? Bounds{std::min(a.min, b.min), std::min(a.max, b.max)}
-                 : Bounds{std::max(a.min, b.min), std::max(a.max, b.max)};
-    }
+    Bounds bounds;
+    op.inferResultRanges(ranges, [&](Value of, const ConstantIntRanges &range) {
+      if (of == value && range.smin().sge(-largestLimit))
+        bounds.min = range.smin().getSExtValue();
+      if (of == value && range.smax().sle(largestLimit))
+        bounds.max = range.smax().getSExtValue();
+    });
+    return bounds;
+  }
+
+  Bounds boundResult(Operation *op, Value result) {
     if (auto least = dyn_cast<affine::AffineMinOp>(op)) {
       Bounds bounds{INT64_MAX, INT64_MAX};
       for (AffineExpr expr : least.getMap().getResults()) {
@@ -304,35 +320,14 @@ private:
       }
       return bounds;
     }
-    int64_t rhs = op->getNumOperands() == 2
-                      ? getConstantIntValue(op->getOperand(1)).value_or(0)
-                      : 0;
-    if (rhs <= 0)
-      return {};
-    if (isa<arith::AndIOp>(op))
-      return {0, rhs};
-    if (isa<arith::RemUIOp>(op))
-      return {0, rhs - 1};
-    if (isa<arith::RemSIOp>(op))
-      return {operand(0).min < 0 ? 1 - rhs : 0, rhs - 1};
-    if (isa<arith::DivSIOp, arith::DivUIOp>(op))
-      if (Bounds dividend = operand(0); dividend.min >= 0)
-        return divide(AffineExprKind::FloorDiv, dividend, rhs);
+    // Such as a thread's id, or an op that narrows the range of its operand.
+    using namespace arith;
+    auto rules = dyn_cast<InferIntRangeInterface>(op);
+    if (rules && (op->getNumOperands() == 0 ||
+                  isa<IndexCastUIOp, ExtUIOp, MinSIOp, MaxSIOp, AndIOp, RemUIOp,
+                      RemSIOp, DivSIOp, DivUIOp>(op)))
+      return inferBounds(rules, result);
     return {};
-  }
-
-  static Bounds boundThreadId(Operation *scope, unsigned dim) {
-    while (scope && !isa<gpu::LaunchOp, gpu::GPUFuncOp>(scope))
-      scope = scope->getParentOp();
-    std::optional<int64_t> threads;
-    if (auto launch = dyn_cast_or_null<gpu::LaunchOp>(scope)) {
-      auto [x, y, z] = launch.getBlockSizeOperandValues();
-      threads = getConstantIntValue(std::array{x, y, z}[dim]);
-    } else if (auto kernel = dyn_cast_or_null<gpu::GPUFuncOp>(scope)) {
-      if (auto sizes = kernel.getKnownBlockSize())
-        threads = (*sizes)[dim];
-    }
-    return {0, threads.value_or(0) > 0 ? *threads - 1 : INT64_MAX};
   }
 
   static Bounds boundBlock(LoopOp loop, BlockArgument argument) {
@@ -345,12 +340,8 @@ private:
 
   Bounds boundArgument(BlockArgument argument) {
     Operation *parent = argument.getOwner()->getParentOp();
-    if (auto launch = dyn_cast_or_null<gpu::LaunchOp>(parent)) {
-      auto [x, y, z] = launch.getThreadIds();
-      for (auto [dim, id] : llvm::enumerate(std::array{x, y, z}))
-        if (id == argument)
-          return boundThreadId(launch, dim);
-    }
+    if (isa_and_nonnull<gpu::LaunchOp>(parent))
+      return inferBounds(cast<InferIntRangeInterface>(parent), argument);
     if (auto loop = dyn_cast_or_null<LoopOp>(parent);
         loop && argument.getOwner() == loop.getBody())
       return boundBlock(loop, argument);

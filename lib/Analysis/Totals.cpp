@@ -67,7 +67,7 @@ static SmallVector<Value> earlierFormsOf(OpResult result) {
   if (auto writer = dyn_cast<DestinationStyleOpInterface>(op))
     return {writer.getTiedOpOperand(result)->get()};
   SmallVector<Value> yielded;
-  if (isa<scf::IfOp, scf::ExecuteRegionOp, scf::IndexSwitchOp>(op))
+  if (isa<scf::IfOp, scf::ExecuteRegionOp, GroupOp, scf::IndexSwitchOp>(op))
     for (Region &region : op->getRegions())
       for (auto yield : region.getOps<scf::YieldOp>())
         yielded.push_back(yield.getOperand(number));
@@ -184,7 +184,7 @@ private:
       return affine::getConstantTripCount(loop);
     auto loop = dyn_cast<LoopLikeOpInterface>(op);
     if (!loop)
-      return isa<scf::IfOp, scf::ExecuteRegionOp, scf::IndexSwitchOp,
+      return isa<scf::IfOp, scf::ExecuteRegionOp, GroupOp, scf::IndexSwitchOp,
                  affine::AffineIfOp, memref::AllocaScopeOp>(op)
                  ? 1
                  : Amount();

@@ -1,6 +1,5 @@
 refold_library(RefoldEngine
   BufferEntry.cpp
-  CacheFile.cpp
   Call.cpp
   CodeCache.cpp
   Compilation.cpp
@@ -26,6 +25,3 @@ refold_library(RefoldEngine
   Worker.cpp
   WorkerPool.cpp
   LINKS RefoldPipelines RefoldReference RefoldRuntime RefoldSimulator)
-
-set_source_files_properties(Timer.cpp PROPERTIES
-  COMPILE_DEFINITIONS REFOLD_VERSION="${PROJECT_VERSION}")

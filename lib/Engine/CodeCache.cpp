@@ -2,7 +2,7 @@
 
 #include "CodeCache.h"
 
-#include "refold/Target/CPU/Machine.h"
+#include "refold/Target/CPU/Chips.h"
 
 using namespace llvm;
 using namespace refold;
@@ -29,7 +29,7 @@ CacheEntry::CacheEntry(const Source &source, const Options &options,
     interleaveComma(layout.strides, os);
     os << '/' << layout.multiple << ';';
   }
-  file.emplace(key);
+  file.emplace("kernels", key);
 }
 
 std::optional<Code> CacheEntry::read() const {
@@ -42,5 +42,5 @@ std::optional<Code> CacheEntry::read() const {
 
 void CacheEntry::write(const Code &code) const {
   if (file)
-    file->write(pack(code));
+    consumeError(file->write(pack(code)));
 }

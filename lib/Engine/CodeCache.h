@@ -3,8 +3,8 @@
 #ifndef REFOLD_LIB_ENGINE_CODECACHE_H
 #define REFOLD_LIB_ENGINE_CODECACHE_H
 
-#include "CacheFile.h"
 #include "Compilation.h"
+#include "refold/Support/CacheFile.h"
 
 namespace refold::engine {
 

@@ -20,7 +20,7 @@ struct Code {
   /// The device's code: PTX for `Cuda`, and LLVM's bitcode for `CudaSim`.
   std::string device;
   Signature signature;
-  std::vector<std::string> remarks;
+  Remarks remarks;
 };
 
 struct CompileJob {
@@ -68,6 +68,10 @@ inline auto fieldsOf(TensorSpec &x) {
 }
 inline auto fieldsOf(Signature &x) { return std::tie(x.inputs, x.outputs); }
 inline auto fieldsOf(Layout &x) { return std::tie(x.strides, x.multiple); }
+inline auto fieldsOf(PlacedRemark &x) {
+  return std::tie(x.remark.verdict, x.remark.member, x.remark.text,
+                  x.remark.figures, x.filename, x.line, x.column);
+}
 inline auto fieldsOf(Code &x) {
   return std::tie(x.object, x.device, x.signature, x.remarks);
 }

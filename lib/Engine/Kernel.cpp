@@ -6,7 +6,7 @@
 #include "CodeCache.h"
 #include "Compilation.h"
 #include "refold/Engine/Failure.h"
-#include "refold/Target/CPU/Machine.h"
+#include "refold/Target/CPU/Chips.h"
 
 #include "llvm/Bitcode/BitcodeReader.h"
 

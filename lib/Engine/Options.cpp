@@ -124,9 +124,6 @@ Options::create(const std::map<std::string, std::string> &settings,
   auto set = [&](StringRef pass, StringRef key, StringRef value) {
     options.passOptions[pass.str()] += formatv(" {0}={1}", key, value);
   };
-  for (StringRef pass :
-       {tier.data(), "refold-gpu-form-kernels", "refold-gpu-place-buffers"})
-    set(pass, "explain", "true");
   // The limits have to be those of the machine that the code is made for.
   set(attachTarget, "keep", "false");
   set(attachTarget, "arch", ("'" + arch + "'").str());

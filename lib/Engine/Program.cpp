@@ -44,6 +44,9 @@ Program::Program(StringRef filename)
   context.printOpOnDiagnostic(false);
   context.getDiagEngine().registerHandler(
       [this](Diagnostic &diagnostic) { record(diagnostic); });
+  collectRemarks(context, [this](Location loc, Remark remark) {
+    remarks.push_back(place(loc, std::move(remark)));
+  });
 }
 
 Expected<std::unique_ptr<Program>> Program::parse(const Source &source) {
@@ -72,22 +75,36 @@ Expected<std::unique_ptr<Program>> Program::parse(const Source &source) {
 // Diagnostics
 //===----------------------------------------------------------------------===//
 
+std::string engine::PlacedRemark::str() const {
+  if (line == 0)
+    return filename + ": " + remark.str();
+  return llvm::formatv("{0}:{1}:{2}: {3}", filename, line, column,
+                       remark.str());
+}
+
+engine::PlacedRemark Program::place(Location loc, Remark remark) const {
+  auto at = loc->findInstanceOf<FileLineColLoc>();
+  if (!at || at.getLine() == 0)
+    return {std::move(remark), filename};
+  return {std::move(remark), at.getFilename().str(), at.getLine(),
+          at.getColumn()};
+}
+
 void Program::record(Diagnostic &diagnostic) {
-  auto format = [&](const Diagnostic &part, StringRef label) -> std::string {
-    auto place = part.getLocation()->findInstanceOf<FileLineColLoc>();
-    if (!place || place.getLine() == 0)
-      return llvm::formatv("{0}: {1}{2}", filename, label, part.str());
-    return llvm::formatv("{0}:{1}:{2}: {3}{4}", place.getFilename().getValue(),
-                         place.getLine(), place.getColumn(), label, part.str());
-  };
   if (diagnostic.getSeverity() != DiagnosticSeverity::Error) {
     bool warns = diagnostic.getSeverity() == DiagnosticSeverity::Warning;
-    remarks.push_back(format(diagnostic, warns ? "warning: " : ""));
+    Remark remark{warns ? Remark::Verdict::Warning : Remark::Verdict::Note};
+    remarks.push_back(
+        place(diagnostic.getLocation(), remark << diagnostic.str()));
     return;
   }
-  errors.push_back(format(diagnostic, "error: "));
+  auto add = [&](const Diagnostic &part, StringRef label) {
+    errors.push_back(
+        place(part.getLocation(), Remark::note(label) << part.str()).str());
+  };
+  add(diagnostic, "error");
   for (Diagnostic &note : diagnostic.getNotes())
-    errors.push_back(format(note, "note: "));
+    add(note, "note");
 }
 
 llvm::Error Program::takeError() {

@@ -22,21 +22,22 @@ public:
   mlir::func::FuncOp getEntry() { return entry; }
   const Signature &getSignature() const { return signature; }
 
-  /// Each is "file:line:col: text".
-  std::vector<std::string> takeRemarks() { return std::move(remarks); }
+  Remarks takeRemarks() { return std::move(remarks); }
   /// The errors that have been emitted, as one.
   llvm::Error takeError();
 
 private:
   explicit Program(llvm::StringRef filename);
 
+  PlacedRemark place(mlir::Location loc, Remark remark) const;
   void record(mlir::Diagnostic &diagnostic);
   mlir::LogicalResult read(llvm::StringRef bytes);
   mlir::LogicalResult chooseEntry(llvm::StringRef name);
   mlir::LogicalResult readSignature();
 
   std::string filename;
-  std::vector<std::string> remarks, errors;
+  Remarks remarks;
+  std::vector<std::string> errors;
   mlir::MLIRContext context;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp entry;

@@ -52,10 +52,9 @@ public:
         return error;
       setLayouts(function, /*layouts=*/{});
     }
-    std::string key = llvm::formatv(
-        "Refold {0}, LLVM {1}, for '{2}' on {3} with {4} threads\n",
-        REFOLD_VERSION, LLVM_VERSION_STRING, how.getArch(),
-        llvm::sys::getHostCPUName(), countThreads(TargetAttr::lookUp(module)));
+    std::string key = llvm::formatv("for '{0}' on {1} with {2} threads\n",
+                                    how.getArch(), llvm::sys::getHostCPUName(),
+                                    countThreads(TargetAttr::lookUp(module)));
     llvm::raw_string_ostream(key) << *dense;
     return key;
   }
@@ -74,7 +73,7 @@ private:
   Options optionsFor(ModuleOp module) const {
     if (options)
       return *options;
-    bool isGpu = TargetAttr::lookUp(module).getWarps();
+    bool isGpu = TargetAttr::lookUp(module).isGpu();
     return llvm::cantFail(Options::create(
         {}, isGpu ? engine::Target::Cuda : engine::Target::Cpu, "", ""));
   }

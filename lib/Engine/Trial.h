@@ -6,7 +6,7 @@
 #include "refold/Dialect/Refold/RefoldOps.h"
 #include "refold/Engine/Options.h"
 #include "refold/Engine/Source.h"
-#include "refold/Passes/Specialization/Timing.h"
+#include "refold/Schedule/Timing.h"
 
 namespace refold::engine {
 

@@ -81,6 +81,6 @@ Expected<Options> engine::prepareTuning(Program &program, const Source &source,
   }
   if (!*tuned)
     return options;
-  emitRemark(module.getLoc(), (*tuned)->account);
+  (*tuned)->account.emit(module.getLoc(), /*explain=*/true);
   return options.with("block", std::to_string((*tuned)->choice[0]));
 }

@@ -6,8 +6,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "WorkerPool.h"
-#include "CacheFile.h"
 #include "Packing.h"
+#include "refold/Support/CacheFile.h"
 
 #include "refold/Engine/Failure.h"
 #include "refold/Engine/Worker.h"

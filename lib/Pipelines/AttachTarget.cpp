@@ -1,7 +1,9 @@
 //===- AttachTarget.cpp - refold-attach-target ----------------------------===//
 
 #include "refold/Pipelines/Passes.h"
+#include "refold/Target/CPU/Chips.h"
 #include "refold/Target/CPU/Machine.h"
+#include "refold/Target/GPU/Chips.h"
 #include "refold/Target/GPU/Machine.h"
 
 namespace refold {
@@ -14,7 +16,7 @@ using namespace refold;
 static llvm::Expected<TargetAttr> describe(MLIRContext *context,
                                            StringRef arch) {
   if (nvptx::isArch(arch))
-    return nvptx::describe(context, arch);
+    return simt::chipOf(arch).toAttribute(context);
   auto machine = cpu::createMachine(arch);
   if (!machine)
     return machine.takeError();
@@ -42,7 +44,7 @@ struct AttachTarget : refold::impl::AttachTargetPassBase<AttachTarget> {
         pick(vectorRegisters, own.getVectorRegisters()),
         pick(l1Bytes, own.getL1Bytes()), pick(l2Bytes, own.getL2Bytes()),
         pick(cores, own.getCores()), pick(block, own.getBlock()),
-        own.getWarps(), pick(dotTerms, own.getDotTerms()));
+        own.getWarps(), pick(dotTerms, own.getDotTerms()), own.getChip());
     if (!target)
       return signalPassFailure();
     getOperation()->setAttr(TargetAttr::attributeName, target);

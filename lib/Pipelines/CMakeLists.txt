@@ -9,7 +9,7 @@ refold_library(RefoldPipelines
   Script.cpp
   Stock.cpp
   LINKS RefoldCompileDialect RefoldFromLinalg RefoldTargetCPU RefoldTargetGPU
-        RefoldTier RefoldToLinalg RefoldVectors ${catalogue} ${CMAKE_DL_LIBS})
+        RefoldTier RefoldToLinalg ${catalogue} ${CMAKE_DL_LIBS})
 
 # The stock pipelines are compiled in, as a raw string.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS Stock.mlir)

@@ -16,8 +16,8 @@ namespace refold {
 using namespace refold;
 
 static std::string getDefaultPipeline(ModuleOp module, StringRef arch = "") {
-  bool isForGpu = arch.empty() ? TargetAttr::lookUp(module).getWarps() != 0
-                               : nvptx::isArch(arch);
+  bool isForGpu =
+      arch.empty() ? TargetAttr::lookUp(module).isGpu() : nvptx::isArch(arch);
   return isForGpu ? "gpu" : "cpu";
 }
 

@@ -18,11 +18,22 @@
 #include "refold/Pipelines/Passes.h"
 #include "refold/Pipelines/Pipelines.h"
 #include "refold/Schedule/Passes.h"
+#include "refold/Target/CPU/Chips.h"
 #include "refold/Target/CPU/Passes.h"
+#include "refold/Target/Common/Passes.h"
+#include "refold/Target/GPU/Chips.h"
 #include "refold/Target/GPU/Passes.h"
 #include "refold/Tier/Passes.h"
 
+static void registerMachineModels() {
+  refold::MachineModel::setFactory([](refold::TargetAttr target) {
+    return target.isGpu() ? refold::simt::createModel(target)
+                          : refold::cpu::createModel(target);
+  });
+}
+
 void refold::registerDialects(DialectRegistry &registry) {
+  registerMachineModels();
   registerAllDialects(registry);
   registerAllExtensions(registry);
   registry.insert<RefoldDialect, compile::CompileDialect>();
@@ -41,6 +52,7 @@ static void registerPhases(llvm::StringRef flag, llvm::StringRef description,
 void refold::registerPasses() {
   static std::once_flag once;
   std::call_once(once, [] {
+    registerMachineModels();
     registerRefoldConversionPasses();
     registerRefoldTierPasses();
     registerRefoldSchedulePasses();
@@ -52,6 +64,7 @@ void refold::registerPasses() {
     registerRefoldCleanupPasses();
     registerRefoldSpecializationPasses();
     registerRefoldFunctionsPasses();
+    registerRefoldCommonPasses();
     registerRefoldCPUPasses();
     registerRefoldGPUPasses();
     registerRefoldPipelinesPasses();

@@ -68,6 +68,11 @@ compile.script {
   %improve-nests = compile.list(
     %trip-zero, %loop-fusion, %forward, %dead-stores, %dead-buffers, %dce, %empty-blocks)
 
+  // Both back ends end in affine loops, on which upstream's passes can run. The
+  // arithmetic of their indices is then dead.
+  %raise-affine = compile.pass "refold-raise-affine"
+  %to-affine = compile.list(%raise-affine, %dce)
+
   %expand-reshapes = compile.pass "memref-expand"
   %math-to-funcs = compile.pass "convert-math-to-funcs"
 
@@ -100,14 +105,16 @@ compile.script {
   %to-loops = compile.list(
     %to-buffers : !compile.list, %leftovers : !compile.list,
     %improve-nests : !compile.list, %licm, %vectorize-nests, %cpu-layout,
-    %cpu-vectorize, %lower-affine, %dce, %cse, %internal-cleanup)
+    %cpu-vectorize, %dce, %cse, %internal-cleanup, %to-affine : !compile.list)
   %loops = compile.phase "loops" %to-loops
 
+  // An affine op could not stay valid while its task becomes a function.
   %cpu-interface = compile.pass "refold-cpu-interface"
   %vector-to-llvm = compile.pass "convert-vector-to-llvm"
   %cpu-lower = compile.list(
-    %cpu-interface, %expand-reshapes, %math-to-funcs, %to-branches : !compile.list,
-    %legalize : !compile.list, %cse, %vector-to-llvm, %to-llvm : !compile.list)
+    %lower-affine, %cse, %cpu-interface, %expand-reshapes, %math-to-funcs,
+    %to-branches : !compile.list, %legalize : !compile.list, %cse,
+    %vector-to-llvm, %to-llvm : !compile.list)
   %cpu-llvm = compile.phase "llvm" %cpu-lower
 
   %cpu = compile.pipeline "cpu" (%formulas, %debug, %cpu-algorithms, %tiles, %loops, %cpu-llvm, %debug)
@@ -135,7 +142,7 @@ compile.script {
     %trim-loops, %stage-operands, %gpu-layout, %to-buffers : !compile.list,
     %leftovers : !compile.list, %improve-nests : !compile.list, %expand-reshapes,
     %form-kernels, %gpu-layout, %place-buffers, %synchronize, %launch, %cse,
-    %elide-checks, %barriers, %dce)
+    %elide-checks, %barriers, %dce, %to-affine : !compile.list)
   %launches = compile.phase "gpu" %to-launches
 
   // Outlining gives the device its own copies of the math functions. The passes

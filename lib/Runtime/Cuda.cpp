@@ -251,7 +251,7 @@ void CudaDevice::copyToDevice(void *to, const void *from, int64_t bytes) {
   if (failure.empty() && bytes != 0 &&
       check(driver.copyToDevice(to, from, bytes, stream), "copy ", bytes,
             " bytes to GPU ", gpu) &&
-      driver.isPinned(from))
+      driver.isPageLocked(from))
     synchronize();
 }
 

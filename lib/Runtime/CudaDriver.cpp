@@ -63,7 +63,7 @@ int CudaDriver::findGpu(const void *data) const {
   return type == MemoryTypeDevice ? ordinal : -1;
 }
 
-bool CudaDriver::isPinned(const void *data) const {
+bool CudaDriver::isPageLocked(const void *data) const {
   unsigned type = 0;
   int attribute = PointerMemoryType;
   void *value = &type;

@@ -79,7 +79,7 @@ struct CudaDriver {
   int findGpu(const void *data) const;
 
   /// Whether `data` is in the host's memory, and page-locked.
-  bool isPinned(const void *data) const;
+  bool isPageLocked(const void *data) const;
 
   /// Refold's own pool on `gpu`. The default one would give all that is freed
   /// back to the system at each wait.

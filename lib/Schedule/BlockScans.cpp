@@ -1,12 +1,13 @@
 //===- BlockScans.cpp - A scan as a loop over blocks ----------------------===//
 //
-// If the rows of a scan lie side by side in memory, they fill the lanes, and a
-// block is one step. Otherwise a block is one vector of steps, and each lane
-// reduces the terms up to its own. A back end does that with a few shuffles,
-// and only one operation of a block waits for the block before.
+// The loop carries the total so far, and each trip scans one block of steps.
+// With blocks of 4, the sums of [1, 2, 3, 4, 5, 6] take two trips. The first
+// writes [1, 3, 6, 10] and carries 10, and the second adds that to [5, 11].
 //
-// Warps have many more lanes to fill. Their blocks are long, and take a few
-// rounds, in each of which a partial result covers four times as many terms.
+// The machine chooses how a block is scanned. Either each lane reduces the
+// terms up to its own, which a back end does with a few shuffles. Or the block
+// takes a few rounds, in each of which a partial result covers four times as
+// many terms.
 //
 //===----------------------------------------------------------------------===//
 
@@ -37,21 +38,19 @@ public:
     input = pool.read(op.getInputs()[0], domain.identity());
     input = expand(input, [](Expr read) {
       StageOp producer = producerOf(read);
-      return producer->hasOneUse() && arithmeticCycles(inlineRead(read)) <= 1;
+      return producer->hasOneUse() && countOps(inlineRead(read)) <= 2;
     });
     domain.axes.push_back({length});
     domain.licence = Licence::Reorder;
   }
 
-  int64_t stepFor(TargetAttr target) const {
+  ScanBlocks chooseBlocks(const MachineModel &machine) const {
     int64_t lanes = std::max<int64_t>(
-        2, target.getVectorBits() /
+        2, machine.vectorBits /
                std::max(32U, input->type.getIntOrFloatBitWidth()));
     bool sideBySide =
         2 * volumeOf(domain, rows & ~(axisBit(axis) - 1)) >= lanes;
-    if (target.getWarps())
-      return sideBySide ? 16 : 1024;
-    return sideBySide ? 1 : lanes;
+    return machine.chooseScanBlocks(lanes, sideBySide);
   }
 
   /// The loop that carries the total so far, and writes the result.
@@ -194,7 +193,8 @@ private:
 };
 } // namespace
 
-void refold::blockScan(RewriterBase &rewriter, ScanOp op, TargetAttr target) {
+void refold::blockScan(RewriterBase &rewriter, ScanOp op,
+                       const MachineModel &machine) {
   ExprPool pool(op.getContext());
   std::optional<Combiner> combiner = combinerOf(pool, op);
   if (!combiner || cast<ShapedType>(op.getType(0)).getRank() == maxAxes)
@@ -204,9 +204,9 @@ void refold::blockScan(RewriterBase &rewriter, ScanOp op, TargetAttr target) {
   if (inOrder && !op.getWide())
     return;
   BlockedScan scan(rewriter, op, *combiner);
-  int64_t step = inOrder ? 1 : scan.stepFor(target);
+  ScanBlocks blocks = scan.chooseBlocks(machine);
   rewriter.setInsertionPoint(op);
-  LoopOp loop = scan.createScan(step, /*inRounds=*/target.getWarps());
+  LoopOp loop = scan.createScan(inOrder ? 1 : blocks.steps, blocks.inRounds);
   rewriter.setInsertionPoint(op);
   rewriter.replaceAllOpUsesWith(
       op, castTo(rewriter, loop.getResult(1), op.getType(0)));
@@ -214,9 +214,7 @@ void refold::blockScan(RewriterBase &rewriter, ScanOp op, TargetAttr target) {
   if (inOrder)
     return rewriter.eraseOp(op);
   rewriter.setInsertionPoint(loop);
-  LoopOp summary = scan.createSummary(target.getWarps() ? step
-                                      : step == 1       ? 16
-                                                        : 1024);
+  LoopOp summary = scan.createSummary(blocks.summarySteps);
   rewriter.eraseOp(op);
-  splitInTwoPasses(rewriter, loop, summary, target);
+  splitInTwoPasses(rewriter, loop, summary, machine);
 }

@@ -1,25 +1,20 @@
 refold_library(RefoldSchedule
   BlockReductions.cpp
   BlockScans.cpp
-  Bufferize.cpp
   ChooseRounding.cpp
-  ForwardDestination.cpp
+  DescribeWork.cpp
+  FindGroups.cpp
+  FuseSiblings.cpp
+  Fusion.cpp
   Group.cpp
-  Hints.cpp
+  GroupOps.cpp
   LoopEpilogues.cpp
-  MemoryPlan.cpp
-  MergeRows.cpp
   OrderDimensions.cpp
-  Reciprocals.cpp
-  SkipBlocks.cpp
+  Passes.cpp
+  SizeGroups.cpp
   SplitLoops.cpp
-  ThreadModel.cpp
   TileGroup.cpp
-  TilePass.cpp
   TileSizes.cpp
-  TrimLoops.cpp
-  WarpModel.cpp
+  Timing.cpp
   WideTotals.cpp
-  Work.cpp
-  Workgroup.cpp
-  LINKS RefoldAnalysis)
+  LINKS RefoldMachine RefoldSupport)

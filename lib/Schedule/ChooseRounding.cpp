@@ -1,12 +1,12 @@
 //===- ChooseRounding.cpp - refold-choose-rounding ------------------------===//
 
-#include "Reciprocals.h"
 #include "WideTotals.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Machine/MachineModel.h"
 #include "refold/Schedule/Passes.h"
 
 namespace refold {
@@ -33,9 +33,9 @@ static bool reusesOperands(Stage stage) {
 
 /// Whether refold-block-reductions will widen just the totals of its blocks.
 static bool widensBlocks(StageOp op, const Stage &stage) {
-  return !TargetAttr::lookUp(op).getWarps() && !op->getParentOfType<LoopOp>() &&
-         mayReorder(stage) && llvm::has_single_bit(stage.reductionAxes()) &&
-         reusesOperands(stage);
+  return MachineModel::of(op)->traits.widensOnlyBlockTotals &&
+         !op->getParentOfType<LoopOp>() && mayReorder(stage) &&
+         llvm::has_single_bit(stage.reductionAxes()) && reusesOperands(stage);
 }
 
 /// Whether a product is fused into a pinned total must not depend on whether
@@ -69,13 +69,14 @@ struct ChooseRounding : refold::impl::ChooseRoundingPassBase<ChooseRounding> {
   void runOnOperation() override {
     expandShortForms(getOperation());
     IRRewriter rewriter(&getContext());
+    auto machine = MachineModel::of(getOperation());
     getOperation().walk([&](StageOp op) {
       if (!op.getOutputs().empty())
         return;
       if (!op.getInits().empty() && (op.getWide() || op.getPinned()))
         chooseTotals(rewriter, op);
-      else if (!TargetAttr::lookUp(op).getWarps())
-        multiplyByReciprocals(rewriter, op);
+      else
+        machine->adaptRounding(rewriter, op);
     });
   }
 };

@@ -1,38 +1,9 @@
 //===- Group.cpp - The axes that a group of ops shares --------------------===//
 
-#include "refold/Schedule/Group.h"
+#include "Group.h"
 #include "refold/Analysis/AxisClasses.h"
-#include "refold/Dialect/Refold/LoopOutputs.h"
 
 using namespace refold;
-
-bool refold::isGroupable(Operation *op) {
-  if (auto stage = dyn_cast<StageOp>(op))
-    return stage.getOutputs().empty();
-  auto loop = dyn_cast<LoopOp>(op);
-  if (!loop || loop.getParallel() || loop.getInits().empty())
-    return false;
-  auto isScalar = [](Type type) { return !isa<ShapedType>(type); };
-  auto isInside = [&](Value value) {
-    return value.getParentBlock() == loop.getBody();
-  };
-  auto writesOutput = [&](AccumulateOp write) {
-    return isInside(write.getValue()) &&
-           llvm::any_of(llvm::seq(loop.getNumResults()), [&](unsigned number) {
-             return writerOf(loop, number) == write;
-           });
-  };
-  return llvm::all_of(loop.getYield().getOperands(), isInside) &&
-         llvm::all_of(
-             loop.getBody()->without_terminator(), [&](Operation &inner) {
-               if (auto write = dyn_cast<AccumulateOp>(inner))
-                 return writesOutput(write);
-               return isa<StageOp>(inner)
-                          ? isGroupable(&inner)
-                          : isScalarOp(&inner) &&
-                                llvm::all_of(inner.getOperandTypes(), isScalar);
-             });
-}
 
 Group::Group(ArrayRef<Operation *> members, StageCache &cache, bool keepsAll)
     : ops(members) {
@@ -95,7 +66,7 @@ Group::Group(ArrayRef<Operation *> members, StageCache &cache, bool keepsAll)
 
   auto cutOf = [&](unsigned id) -> int {
     auto *found = llvm::find(shared, id);
-    return found == shared.end() ? whole : found - shared.begin();
+    return found == shared.end() ? uncut : found - shared.begin();
   };
   for (Member &member : stages)
     for (unsigned axis : llvm::seq(member.stage->axes.size()))

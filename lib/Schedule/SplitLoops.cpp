@@ -1,44 +1,35 @@
 //===- SplitLoops.cpp - Dealing the blocks of one loop to tasks -----------===//
 //
-// Each run of blocks starts from the identity, and a short loop merges their
-// states. If the blocks have outputs, that only finds the state before each
-// run, and a second pass starts from there.
+// Decoding attends with one query to 16,384 keys. That is one task, so all
+// other cores would idle. If the loop has a merge region, its keys can be cut
+// into parts that run in parallel. Each part starts from the identity, and a
+// short loop then merges their states.
+//
+// If the blocks have outputs, as those of a scan do, that only finds the state
+// before each part. A second pass starts from there, and writes the outputs.
 //
 //===----------------------------------------------------------------------===//
 
 #include "SplitLoops.h"
+#include "Group.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/IR/IRMapping.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Dialect/Refold/LoopOutputs.h"
-#include "refold/Schedule/Group.h"
 
 using namespace refold;
 
-/// The tasks that keep all cores busy to the end. On a GPU, a merge goes
-/// through global memory, and a core takes several tasks at once.
-static double tasksToAimFor(TargetAttr target) {
-  return (target.getWarps() ? 2.0 : 4.0) * target.getCores();
+/// The most parts that pay, if one task would take `cycles`. Each has to be
+/// started, and its state merged.
+static double partsThatPay(double cycles, double stateSize,
+                           const Rates &rates) {
+  return std::min(
+      cycles / (rates.leastPartCycles + rates.mergeElementCycles * stateSize),
+      std::sqrt(cycles / rates.mergeWaitCycles));
 }
 
-/// A run has to dwarf the cost of starting it.
-static double runCycles(TargetAttr target) {
-  return target.getWarps() ? 4000 : 50000;
-}
-
-/// The most runs that pay, if one task would take `cycles`. Threads merge the
-/// elements of a state one by one. Warps pass them through global memory, and
-/// wait for that once for each run.
-static double runsThatPay(double cycles, double stateSize, TargetAttr target) {
-  constexpr double mergeCycles = 50, trafficCycles = 4, waitCycles = 400;
-  if (target.getWarps())
-    return std::min(cycles / (runCycles(target) + trafficCycles * stateSize),
-                    std::sqrt(cycles / waitCycles));
-  return cycles / (runCycles(target) + mergeCycles * stateSize);
-}
-
-/// The blocks in a run, if the length is dynamic.
-constexpr int64_t dynamicRun = 32;
+/// The blocks in a part, if the length is dynamic.
+constexpr int64_t dynamicPart = 32;
 
 constexpr double largeState = 1 << 16;
 
@@ -51,14 +42,14 @@ static SmallVector<Value> statesOf(LoopOp loop, ValueRange values) {
   return states;
 }
 
-/// Creates a loop that merges the states in `runs` into `first`, in order. With
-/// `record`, it also has an output for each with the state before every run and
-/// after the last.
+/// Creates a loop that merges the states in `parts` into `first`, in order.
+/// With `record`, it also has an output for each with the state before every
+/// part and after the last.
 static ValueRange createMerge(RewriterBase &rewriter, Block &merge,
-                              ValueRange first, ValueRange runs, bool record) {
-  Location loc = runs.front().getLoc();
+                              ValueRange first, ValueRange parts, bool record) {
+  Location loc = parts.front().getLoc();
   ExprPool pool(rewriter.getContext());
-  OpFoldResult count = extentOf(rewriter, runs.front(), 0);
+  OpFoldResult count = extentOf(rewriter, parts.front(), 0);
   auto createNext = [&](OpFoldResult index) {
     return affine::makeComposedFoldedAffineApply(rewriter, loc,
                                                  pool.axis(0) + 1, {index});
@@ -78,7 +69,7 @@ static ValueRange createMerge(RewriterBase &rewriter, Block &merge,
   OpBuilder::InsertionGuard guard(rewriter);
   rewriter.setInsertionPointToEnd(loop.getBody());
   SmallVector<Value> states(loop.getCarried().take_front(first.size()));
-  for (auto [all, like] : llvm::zip(runs, first)) {
+  for (auto [all, like] : llvm::zip(parts, first)) {
     Stage one = stageLike(rewriter, pool, loc, like);
     Indices indices = one.identity();
     indices.insert(indices.begin(), pool.symbol(loop.getOffset(0)));
@@ -139,87 +130,79 @@ static LoopOp createSummary(RewriterBase &rewriter, LoopOp loop) {
   return summary;
 }
 
-/// With runs to feed the cores, tiles can be what suits a single one.
-static Tiling chooseRunTiling(const Group &group, TargetAttr target) {
-  return chooseTiling(
-      group,
-      TargetAttr::get(target.getContext(), target.getVectorBits(),
-                      target.getVectorRegisters(), target.getL1Bytes(),
-                      target.getL2Bytes(), /*cores=*/1, target.getBlock(),
-                      target.getWarps(), target.getDotTerms()));
-}
-
 void refold::splitInTwoPasses(RewriterBase &rewriter, LoopOp loop,
-                              LoopOp summary, TargetAttr target) {
+                              LoopOp summary, const MachineModel &machine) {
   StageCache cache(loop.getContext());
   Group first(summary.getOperation(), cache, /*keepsAll=*/true),
       second(loop.getOperation(), cache);
-  Tiling early = chooseRunTiling(first, target),
-         late = chooseRunTiling(second, target);
+  // With parts to feed the cores, tiles can be what suits a single one.
+  Tiling early = chooseTiling(first, machine, /*cores=*/1),
+         late = chooseTiling(second, machine, /*cores=*/1);
+  const Rates &rates = machine.rates;
   int64_t block = std::lcm(loop.getSteps()[0], summary.getSteps()[0]),
-          length = dynamicRun * block;
-  double cores = target.getCores();
+          length = dynamicPart * block;
+  double cores = machine.cores;
   bool pays = late.tasks < cores;
   OpFoldResult extent = loop.getExtents()[0];
   std::optional<int64_t> terms = boundOf(extent);
   if (terms) {
-    double runs = std::min(tasksToAimFor(target) / late.tasks,
-                           runsThatPay(late.cycles / late.tasks, 0, target));
+    double parts = std::min(rates.tasksPerCore * cores / late.tasks,
+                            partsThatPay(late.cycles / late.tasks, 0, rates));
     length = block *
-             std::ceil(llvm::divideCeil(*terms, block) / std::max(1.0, runs));
+             std::ceil(llvm::divideCeil(*terms, block) / std::max(1.0, parts));
     pays = length < *terms &&
-           2 * runCycles(target) + (early.cycles + late.cycles) /
-                                       std::min(cores, runs * late.tasks) <
-               0.8 * chooseTiling(second, target).cycles;
+           2 * rates.leastPartCycles + (early.cycles + late.cycles) /
+                                           std::min(cores, parts * late.tasks) <
+               0.8 * chooseTiling(second, machine).cycles;
   }
   if (!pays || second.results.empty() ||
       llvm::any_of(statesOf(loop, loop.getResults()),
                    [](Value state) { return !state.use_empty(); }))
     return rewriter.eraseOp(summary);
 
-  // No run follows the last one, so the first pass leaves that out.
+  // No part follows the last one, so the first pass leaves that out.
   rewriter.setInsertionPoint(summary);
   AffineExpr all = rewriter.getAffineDimExpr(0);
-  setExtent(summary, affine::makeComposedFoldedAffineApply(
-                         rewriter, loop.getLoc(), all.floorDiv(length) * length,
-                         {extent}));
-  ValueRange runs = tileGroup(rewriter, first, early, {summary, length});
+  summary.setExtent(affine::makeComposedFoldedAffineApply(
+      rewriter, loop.getLoc(), all.floorDiv(length) * length, {extent}));
+  ValueRange parts = tileGroup(rewriter, first, early, {summary, length});
   rewriter.setInsertionPoint(loop);
   ValueRange merged =
       createMerge(rewriter, summary.getMerge().front(),
-                  statesOf(loop, loop.getInits()), runs, /*record=*/true);
+                  statesOf(loop, loop.getInits()), parts, /*record=*/true);
   tileGroup(rewriter, second, late,
-            {loop, length, merged.drop_front(runs.size())});
+            {loop, length, merged.drop_front(parts.size())});
 }
 
 void refold::splitIfStarved(RewriterBase &rewriter, LoopOp loop,
-                            TargetAttr target) {
-  if (loop.getMerge().empty() || loop.getRank() != 1 || !isGroupable(loop) ||
-      target.getCores() == 1)
+                            const MachineModel &machine) {
+  if (loop.getMerge().empty() || loop.getRank() != 1 ||
+      !GroupOp::admits(loop) || machine.cores == 1)
     return;
   size_t states = statesOf(loop, loop.getResults()).size();
   if (states == 0)
     return;
   if (states < loop.getNumResults())
     return splitInTwoPasses(rewriter, loop, createSummary(rewriter, loop),
-                            target);
+                            machine);
 
   StageCache cache(loop.getContext());
   Group group(loop.getOperation(), cache, /*keepsAll=*/true);
-  Tiling unsplit = chooseTiling(group, target);
-  double tasks = unsplit.tasks;
-  if (tasks > tasksToAimFor(target))
+  Tiling unsplit = chooseTiling(group, machine);
+  const Rates &rates = machine.rates;
+  double tasks = unsplit.tasks, enough = rates.tasksPerCore * machine.cores;
+  if (tasks > enough)
     return;
-  // A dynamic length may give just one run, so a large state is better cut.
-  if (!boundOf(loop.getExtents()[0]) && tasks >= target.getCores() &&
+  // A dynamic length may give just one part, so a large state is better cut.
+  if (!boundOf(loop.getExtents()[0]) && tasks >= machine.cores &&
       llvm::product_of(llvm::map_range(group.extents, estimate), 1.0) >=
           largeState)
     return;
-  Tiling tiling = chooseRunTiling(group, target);
-  if (target.getWarps() && 2 * tiling.tasks > target.getCores())
+  Tiling tiling = chooseTiling(group, machine, /*cores=*/1);
+  if (tiling.tasks > rates.starvedTasksPerCore * machine.cores)
     return;
-  double wanted = 2 * tasksToAimFor(target) / tiling.tasks;
-  int64_t step = loop.getSteps()[0], blocksInRun = dynamicRun;
+  double wanted = 2 * enough / tiling.tasks;
+  int64_t step = loop.getSteps()[0], blocksInPart = dynamicPart;
   if (std::optional<int64_t> terms = boundOf(loop.getExtents()[0])) {
     double stateSize = 0;
     for (Value state : loop.getResults())
@@ -229,30 +212,23 @@ void refold::splitIfStarved(RewriterBase &rewriter, LoopOp loop,
                              return size * std::max<int64_t>(n, 1);
                            });
     double cycles = tiling.cycles / tiling.tasks;
-    double runs =
-        std::min(wanted, runsThatPay(cycles, stateSize / tiling.tasks, target));
-    // A few runs have to be equally many for each core.
-    double perRound = std::max(1.0, target.getCores() / tiling.tasks);
-    if (!target.getWarps() && runs > perRound)
-      runs = std::floor(runs / perRound) * perRound;
-    blocksInRun = std::ceil(llvm::divideCeil(*terms, step) / runs);
-    if (runs < 2 || blocksInRun * step >= *terms)
+    double parts = machine.settleParts(
+        std::min(wanted, partsThatPay(cycles, stateSize / tiling.tasks, rates)),
+        tiling, unsplit.cycles, stateSize);
+    if (parts < 2)
       return;
-    // Each run's state is written to memory, and read back.
-    constexpr double elementCycles = 6;
-    double cores = target.getCores(),
-           split = tiling.cycles / std::min(cores, runs * tiling.tasks) +
-                   runs * stateSize * elementCycles / cores;
-    if (!target.getWarps() && split > 0.9 * unsplit.cycles)
+    blocksInPart = std::ceil(llvm::divideCeil(*terms, step) / parts);
+    if (blocksInPart * step >= *terms)
       return;
   }
+
   SmallVector<Value> identity = loop.getInits();
-  ValueRange runs =
-      tileGroup(rewriter, group, tiling, {loop, blocksInRun * step});
-  Operation *tiles = runs.front().getDefiningOp();
+  ValueRange parts =
+      tileGroup(rewriter, group, tiling, {loop, blocksInPart * step});
+  Operation *tiles = parts.front().getDefiningOp();
   rewriter.setInsertionPointAfter(tiles);
   ValueRange merged = createMerge(rewriter, loop.getMerge().front(), identity,
-                                  runs, /*record=*/false);
+                                  parts, /*record=*/false);
   for (auto [old, state] : llvm::zip(loop.getResults(), merged))
     rewriter.replaceUsesWithIf(old, state, [&](OpOperand &use) {
       return !tiles->isAncestor(use.getOwner());

@@ -1,10 +1,10 @@
 //===- TileGroup.cpp - Moving a group into a parallel loop ----------------===//
 
+#include "Group.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Dialect/Refold/LoopOutputs.h"
 #include "refold/Dialect/Refold/Neighbours.h"
-#include "refold/Schedule/Group.h"
 
 using namespace refold;
 
@@ -21,14 +21,15 @@ public:
   SmallVector<OpFoldResult> offsets, sizes;
   /// The whole tensors that loops write their outputs to directly, by result.
   DenseMap<Value, Value> destinations;
-  /// The states that the runs of a split loop start from, and this tile's run.
+  /// The states that the parts of a split loop start from, and this tile's
+  /// part.
   ValueRange starts;
-  OpFoldResult run;
+  OpFoldResult part;
 
   /// Where this tile's piece of `local` lies.
   SmallVector<OpFoldResult> offsetsOf(Value local) const {
     return llvm::map_to_vector(group.locals.at(local), [&](int cut) {
-      return cut == Group::whole ? rewriter.getIndexAttr(0) : offsets[cut];
+      return cut == uncut ? rewriter.getIndexAttr(0) : offsets[cut];
     });
   }
 
@@ -51,10 +52,10 @@ public:
   SmallVector<Operation *> replaced;
 
 private:
-  StageOp createTile(Stage stage, const Group::Cuts &cuts) {
+  StageOp createTile(Stage stage, const Cuts &cuts) {
     Indices shifted = stage.identity();
     for (auto [axis, index, cut] : llvm::zip(stage.axes, shifted, cuts))
-      if (cut != Group::whole) {
+      if (cut != uncut) {
         axis.extent = sizes[cut];
         index = index + pool.symbol(offsets[cut]);
       }
@@ -66,7 +67,7 @@ private:
           return substitute(part, shifted);
         Indices indices = part->indices;
         for (auto [index, cut] : llvm::zip(indices, locals[part->source]))
-          if (cut == Group::whole)
+          if (cut == uncut)
             index = index.replaceDims(shifted);
         return pool.read(part->source, indices, part->attribute);
       });
@@ -80,7 +81,7 @@ private:
     Indices indices = slice.identity();
     if (isState && !starts.empty()) {
       init = std::exchange(starts, starts.drop_front()).front();
-      indices.insert(indices.begin(), pool.symbol(run));
+      indices.insert(indices.begin(), pool.symbol(part));
     }
     Expr &value = slice.outputs[0].value = pool.read(init, indices);
     if (StageOp fill = producerOf(value);
@@ -122,21 +123,16 @@ private:
 
   RewriterBase &rewriter;
   const Group &group;
-  DenseMap<Value, Group::Cuts> locals;
+  DenseMap<Value, Cuts> locals;
   ExprPool pool;
 };
 } // namespace
 
-void refold::setExtent(LoopOp loop, OpFoldResult extent) {
-  auto [statics, dynamics] = decomposeMixedValues({extent});
-  loop.setStaticExtents(statics);
-  loop.getDynamicExtentsMutable().assign(dynamics);
-}
-
-/// Limits `loop` to the run of blocks that the last dimension of `tiles` gives.
-static void limitToRun(RewriterBase &rewriter, LoopOp loop, LoopOp tiles) {
+/// Limits `loop` to the part of blocks that the last dimension of `tiles`
+/// gives.
+static void limitToPart(RewriterBase &rewriter, LoopOp loop, LoopOp tiles) {
   unsigned last = tiles.getRank() - 1;
-  setExtent(loop, tiles.getSize(last));
+  loop.setExtent(tiles.getSize(last));
   rewriter.setInsertionPointToStart(loop.getBody());
   auto offset = arith::AddIOp::create(rewriter, loop.getLoc(),
                                       loop.getOffset(0), tiles.getOffset(last));
@@ -173,8 +169,8 @@ ValueRange refold::tileGroup(RewriterBase &rewriter, const Group &group,
     extents.push_back(split.loop.getExtents()[0]);
     steps.push_back(split.length);
   }
-  // On a GPU, even one tile is a launch.
-  if (extents.empty() && TargetAttr::lookUp(group.ops.back()).getWarps()) {
+  if (extents.empty() &&
+      !MachineModel::of(group.ops.back())->traits.callerRunsTiles) {
     extents.push_back(rewriter.getIndexAttr(1));
     steps.push_back(1);
   }
@@ -182,19 +178,19 @@ ValueRange refold::tileGroup(RewriterBase &rewriter, const Group &group,
     return {};
   Location loc = group.ops.back()->getLoc();
   rewriter.setInsertionPointAfter(group.ops.back());
-  auto countRuns = [&](OpFoldResult terms) {
+  auto countParts = [&](OpFoldResult terms) {
     return affine::makeComposedFoldedAffineApply(
         rewriter, loc, rewriter.getAffineDimExpr(0).ceilDiv(split.length),
         {terms});
   };
-  bool keepsRuns = split.loop && split.starts.empty();
+  bool keepsParts = split.loop && split.starts.empty();
 
   SmallVector<Value> inits;
   SmallVector<bool> isDirect;
   for (Value result : group.results) {
     SmallVector<OpFoldResult> shape = extentsOf(rewriter, result);
-    if (keepsRuns)
-      shape.insert(shape.begin(), countRuns(extents.back()));
+    if (keepsParts)
+      shape.insert(shape.begin(), countParts(extents.back()));
     Value destination = findDestination(group, result);
     isDirect.push_back(bool(destination));
     inits.push_back(
@@ -205,7 +201,7 @@ ValueRange refold::tileGroup(RewriterBase &rewriter, const Group &group,
   auto tiles =
       LoopOp::create(rewriter, loc, extents, steps, /*parallel=*/true, inits);
   for (auto [result, whole] : llvm::zip(group.results, tiles.getResults()))
-    if (!keepsRuns)
+    if (!keepsParts)
       rewriter.replaceUsesWithIf(
           result, castTo(rewriter, whole, result.getType()),
           [&](OpOperand &use) { return !group.contains(use.getOwner()); });
@@ -225,7 +221,7 @@ ValueRange refold::tileGroup(RewriterBase &rewriter, const Group &group,
   rewriter.setInsertionPointToEnd(tiles.getBody());
   tiler.starts = split.starts;
   if (split.loop)
-    tiler.run = countRuns(tiles.getOffset(dim));
+    tiler.part = countParts(tiles.getOffset(dim));
   DenseMap<Value, Value> pieces;
   for (Operation *op : group.ops) {
     rewriter.moveOpBefore(op, tiles.getBody(), tiles.getBody()->end());
@@ -233,15 +229,15 @@ ValueRange refold::tileGroup(RewriterBase &rewriter, const Group &group,
       pieces[old] = piece;
   }
   if (split.loop)
-    limitToRun(rewriter, split.loop, tiles);
+    limitToPart(rewriter, split.loop, tiles);
 
   rewriter.setInsertionPointToEnd(tiles.getBody());
   SmallVector<Value> filled;
   for (auto [result, direct, whole] :
        llvm::zip(group.results, isDirect, tiles.getCarried())) {
     SmallVector<OpFoldResult> offsets = tiler.offsetsOf(result);
-    if (keepsRuns)
-      offsets.insert(offsets.begin(), tiler.run);
+    if (keepsParts)
+      offsets.insert(offsets.begin(), tiler.part);
     filled.push_back(direct
                          ? result
                          : AccumulateOp::create(rewriter, loc, pieces[result],

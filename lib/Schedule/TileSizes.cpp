@@ -1,22 +1,21 @@
 //===- TileSizes.cpp - The search for a group's tile sizes ----------------===//
 
-#include "Work.h"
+#include "Group.h"
 #include "refold/Analysis/Cost.h"
 
 using namespace refold;
 
 /// The sizes that may follow `size`. One that divides the extent leaves no
-/// remainder, but in a long extent it has to suit the lanes as well. Warps
-/// only take powers of two.
+/// remainder, but in a long extent it has to suit the lanes as well.
 static SmallVector<int64_t> largerSizes(int64_t size, OpFoldResult extent,
-                                        TargetAttr target) {
+                                        const MachineModel &machine) {
   constexpr int64_t shortExtent = 64;
-  int64_t whole = estimate(extent), twoVectors = target.getVectorBits() / 16;
+  int64_t whole = estimate(extent), twoVectors = 2 * machine.getLanes();
   SmallVector<int64_t> sizes;
   for (int64_t power : {1, 2})
     sizes.push_back(
         std::min<int64_t>(llvm::bit_floor<uint64_t>(size) << power, whole));
-  if (isa<Value>(extent) || target.getWarps())
+  if (isa<Value>(extent) || machine.traits.padsTilesToPowersOfTwo)
     return sizes;
   for (int64_t parts = 1; parts <= shortExtent && whole / parts > size; ++parts)
     if (int64_t part = whole / parts;
@@ -28,13 +27,13 @@ static SmallVector<int64_t> largerSizes(int64_t size, OpFoldResult extent,
 
 /// Halves one size, perhaps several times, to grow another, while that helps.
 /// The size that grew first may have left too few tasks for the others to grow.
-static void trade(Tiling &best, const Group &group, TargetAttr target,
+static void trade(Tiling &best, const Group &group, const MachineModel &machine,
                   function_ref<void(Tiling &)> evaluate) {
-  int64_t twoVectors = target.getVectorBits() / 16;
+  int64_t twoVectors = 2 * machine.getLanes();
   for (Tiling start; start.sizes != best.sizes;) {
     start = best;
     for (auto [grows, extent] : llvm::enumerate(group.extents))
-      for (int64_t size : largerSizes(start.sizes[grows], extent, target))
+      for (int64_t size : largerSizes(start.sizes[grows], extent, machine))
         for (unsigned shrinks : llvm::seq(group.extents.size())) {
           Tiling traded = start;
           traded.sizes[grows] = size;
@@ -59,12 +58,12 @@ static bool reservesTooMuch(const Workload &load, ArrayRef<int64_t> sizes) {
       double bytes = access.elementBytes, unsure = 1;
       for (const Work::Access::Dim &dim : access.dims)
         for (unsigned axis : llvm::make_first_range(dim.axes)) {
-          OpFoldResult extent = work.member->stage->axes[axis].extent;
-          int cut = work.member->cuts[axis];
+          OpFoldResult extent = work.stage->axes[axis].extent;
+          int cut = work.cuts[axis];
           int64_t size =
-              cut == Group::whole ? boundOf(extent).value_or(1) : sizes[cut];
+              cut == uncut ? boundOf(extent).value_or(1) : sizes[cut];
           bytes *= size;
-          unsure *= cut != Group::whole && !boundOf(extent) ? size : 1;
+          unsure *= cut != uncut && !boundOf(extent) ? size : 1;
         }
       if (access.local && bytes > mostBytes && unsure > fewPoints)
         return true;
@@ -74,36 +73,41 @@ static bool reservesTooMuch(const Workload &load, ArrayRef<int64_t> sizes) {
 
 // Grows whichever size helps most for how much it grows, while that helps. On a
 // tie the innermost axis wins.
-Tiling refold::chooseTiling(const Group &group, TargetAttr target) {
-  Workload load(group);
+Tiling refold::chooseTiling(const Group &group, const MachineModel &machine,
+                            std::optional<int64_t> cores) {
+  Workload load = describeWork(group);
+  MachineModel::Timer timeOf = machine.createTimer(load);
   auto evaluate = [&](Tiling &tiling) {
     tiling.tasks = 1;
     for (auto [extent, size] : llvm::zip(group.extents, tiling.sizes))
       tiling.tasks *= llvm::divideCeil(estimate(extent), size);
-    tiling.cycles =
-        (target.getWarps() ? timeOnWarps : timeOnThreads)(load, tiling, target);
+    tiling.cycles = timeOf(tiling, cores.value_or(machine.cores));
     if (reservesTooMuch(load, tiling.sizes))
       tiling.cycles = INFINITY;
   };
   Tiling best{SmallVector<int64_t>(group.extents.size(), 1)};
   for (const Group::Member &member : group.stages)
     if (std::optional<unsigned> axis = findSwitchAxis(*member.stage);
-        axis && member.cuts[*axis] != Group::whole)
+        axis && member.cuts[*axis] != uncut)
       best.sizes[member.cuts[*axis]] =
           estimate(member.stage->axes[*axis].extent);
-  // Fewer rows or columns than a warp's would take just as long.
+  // Fewer rows or columns than a matrix instruction's would take just as long.
+  int64_t leastSide = 1;
+  for (const MatrixInstruction &instruction : machine.instructions)
+    leastSide = std::max(leastSide, instruction.rows);
   for (const Work &work : load.works)
-    if (target.getWarps() && work.contraction)
+    if (work.contraction)
       for (AxisSet side : {work.contraction->rows, work.contraction->columns})
-        if (int cut = work.member->cuts[longestOf(*work.member->stage, side)];
-            cut != Group::whole)
-          best.sizes[cut] = std::min<int64_t>(16, estimate(group.extents[cut]));
+        if (int cut = work.cuts[longestOf(*work.stage, side)]; cut != uncut)
+          best.sizes[cut] =
+              std::max(best.sizes[cut],
+                       std::min(leastSide, estimate(group.extents[cut])));
   evaluate(best);
   for (bool improved = true; improved;) {
     Tiling next = best;
     double bestGain = 0;
     for (auto [position, extent] : llvm::enumerate(group.extents))
-      for (int64_t size : largerSizes(best.sizes[position], extent, target)) {
+      for (int64_t size : largerSizes(best.sizes[position], extent, machine)) {
         Tiling grown = best;
         grown.sizes[position] = size;
         evaluate(grown);
@@ -120,8 +124,7 @@ Tiling refold::chooseTiling(const Group &group, TargetAttr target) {
       best = next;
   }
 
-  if (!target.getWarps())
-    trade(best, group, target, evaluate);
+  trade(best, group, machine, evaluate);
 
   // Little work is better done by the calling thread.
   Tiling single{llvm::map_to_vector(group.extents, estimate)};

@@ -1,8 +1,9 @@
 refold_library(RefoldSupport
-  CacheFolder.cpp
+  CacheFile.cpp
   Files.cpp
   Lanes.cpp
   Llvm.cpp
   LoadedObject.cpp
+  Remark.cpp
   Vectors.cpp
-  LINKS RefoldRuntime)
+  LINKS RefoldRuntime ${CMAKE_DL_LIBS})

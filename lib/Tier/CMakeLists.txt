@@ -5,4 +5,4 @@ refold_library(RefoldTier
   Driver.cpp
   TierPass.cpp
   ${members}
-  LINKS RefoldAnalysis)
+  LINKS RefoldMachine RefoldSupport)

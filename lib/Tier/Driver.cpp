@@ -1,8 +1,8 @@
 //===- Driver.cpp - Running the members to a fixpoint ---------------------===//
 
-#include "refold/Dialect/Refold/Remarks.h"
 #include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Tier/Tier.h"
+#include <deque>
 
 using namespace refold;
 
@@ -10,12 +10,13 @@ namespace {
 /// What one member did, and what it nearly did.
 class Trace : public RewriterBase::Listener {
 public:
-  struct Event {
-    Location loc;
-    std::string text;
-    bool applied;
-    bool operator==(const Event &) const = default;
-  };
+  void add(Location loc, Remark remark) {
+    // Each round meets the same near misses again.
+    std::pair event(loc, std::move(remark));
+    if (event.second.verdict == Remark::Verdict::Applied ||
+        !llvm::is_contained(events, event))
+      events.push_back(std::move(event));
+  }
 
   void notifyPatternBegin(const Pattern &, Operation *op) override {
     root = op->getLoc();
@@ -25,20 +26,17 @@ public:
     applications += succeeded(status);
     if (succeeded(status) &&
         llvm::is_contained(pattern.getDebugLabels(), explainedLabel))
-      events.push_back({root, pattern.getDebugName().str(), true});
+      add(root, Remark::applied() << pattern.getDebugName());
   }
 
   void notifyMatchFailure(Location loc,
                           function_ref<void(Diagnostic &)> why) override {
     Diagnostic reason(loc, DiagnosticSeverity::Remark);
     why(reason);
-    // Each round meets the same near misses again.
-    if (Event event{loc, reason.str(), false};
-        !llvm::is_contained(events, event))
-      events.push_back(event);
+    add(loc, Remark::declined() << reason.str());
   }
 
-  SmallVector<Event> events;
+  std::vector<std::pair<Location, Remark>> events;
   int64_t applications = 0;
 
 private:
@@ -47,13 +45,14 @@ private:
 
 struct Running {
   const TierMember *member;
+  TierOptions options;
   FrozenRewritePatternSet patterns;
   Trace trace;
 };
 } // namespace
 
 static LogicalResult reachFixpoint(Operation *root,
-                                   MutableArrayRef<Running> running,
+                                   std::deque<Running> &running,
                                    const TierOptions &options) {
   RewritePatternSet normalForm(root->getContext());
   populateNormalFormPatterns(normalForm);
@@ -67,7 +66,7 @@ static LogicalResult reachFixpoint(Operation *root,
         one.member->annotate(root, options);
     OwningOpRef<Operation *> before = root->clone();
     SmallVector<StringRef> rewrote;
-    for (auto &[member, patterns, trace] : running) {
+    for (auto &[member, own, patterns, trace] : running) {
       int64_t applications = trace.applications;
       if (failed(applyCapped(root, patterns, &trace)))
         return emitError(root->getLoc())
@@ -87,8 +86,8 @@ static LogicalResult reachFixpoint(Operation *root,
 }
 
 static LogicalResult checkRequired(Location loc, StringRef name,
-                                   ArrayRef<Running> running) {
-  const Running *found = llvm::find_if(
+                                   const std::deque<Running> &running) {
+  auto found = llvm::find_if(
       running, [&](const Running &one) { return one.member->name == name; });
   if (found == running.end())
     return emitError(loc) << name << " is required, but is not enabled";
@@ -98,8 +97,8 @@ static LogicalResult checkRequired(Location loc, StringRef name,
                              << name << " is required, but did not fire";
   if (found->trace.events.empty())
     error << ": nothing resembles its pattern";
-  for (const Trace::Event &event : found->trace.events)
-    error.attachNote(event.loc) << event.text;
+  for (const auto &[place, remark] : found->trace.events)
+    error.attachNote(place) << remark.text;
   return error;
 }
 
@@ -115,32 +114,31 @@ LogicalResult refold::runTier(Operation *root, ArrayRef<TierMember> members,
                << llvm::join(names, ", ");
 
   root->walk([&](Operation *op) {
-    if (auto remark = dyn_cast_or_null<StringAttr>(
-            op->removeDiscardableAttr(remarkAttributeName));
-        remark && options.explain)
-      emitRemark(op->getLoc(), remark.getValue());
+    if (std::optional<Remark> remark = takeRemark(op))
+      remark->emit(op->getLoc(), options.explain);
   });
 
-  SmallVector<Running, 4> running;
+  std::deque<Running> running;
   for (const TierMember &member : members) {
     if (member.reset)
       member.reset();
     if (!member.enabled(options) ||
         llvm::is_contained(options.disable, member.name))
       continue;
+    Running &one = running.emplace_back(Running{&member, options});
+    one.options.report = std::bind_front(&Trace::add, &one.trace);
     RewritePatternSet patterns(root->getContext());
-    member.patterns(patterns, options, TargetAttr::lookUp(root));
-    running.push_back({&member, std::move(patterns)});
+    member.patterns(patterns, one.options, TargetAttr::lookUp(root));
+    one.patterns = std::move(patterns);
   }
   if (!running.empty() && failed(reachFixpoint(root, running, options)))
     return failure();
 
-  if (options.explain)
-    for (const Running &one : running)
-      for (const Trace::Event &event : one.trace.events)
-        emitRemark(event.loc)
-            << one.member->name
-            << (event.applied ? ": applied: " : ": declined: ") << event.text;
+  for (Running &one : running)
+    for (auto &[loc, remark] : one.trace.events) {
+      remark.member = one.member->name;
+      remark.emit(loc, options.explain);
+    }
   return success(llvm::all_of(options.require, [&](StringRef name) {
     return succeeded(checkRequired(root->getLoc(), name, running));
   }));

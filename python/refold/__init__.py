@@ -7,6 +7,7 @@ from ._core import CompileError, DeviceError
 from ._explanation import Explanation, Finding, explain
 from ._gpu import Simulator
 from ._library import Library, emit_library
+from ._remarks import Remark
 from ._tools import PLUGIN
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Kernel",
     "Library",
     "Listing",
+    "Remark",
     "Simulator",
     "TensorType",
     "compare",

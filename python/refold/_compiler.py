@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from . import _core
 from ._arrays import DeviceArray, TensorType, as_tuple, dtype_of, order_on
 from ._gpu import Simulator, find_libdevice, simulating, stream_handle
+from ._remarks import Remark, read_remarks
 
 Options: TypeAlias = Mapping[str, str | int | bool]
 Facts: TypeAlias = dict[str, Any]
@@ -26,7 +27,7 @@ class Listing(NamedTuple):
     """A program's text at some phase, and what the tier said on the way there."""
 
     text: str
-    remarks: list[str]
+    remarks: list[Remark]
 
 
 class Kernel:
@@ -40,8 +41,8 @@ class Kernel:
         self.inputs = tuple(TensorType(dtype_of(e), shape) for e, shape in self._native.inputs)
         self.outputs = tuple(TensorType(dtype_of(e), shape) for e, shape in self._native.outputs)
         self.threads = self._native.threads
-        self.remarks = self._native.remarks
-        """What the tier applied and declined, each as "file:line:col: text"."""
+        self.remarks = read_remarks(self._native.remarks)
+        """What the tier applied and declined."""
         self.target = target
         self.simulator = None
         """The settings and counts of the simulator, if the target is "cuda-sim"."""
@@ -142,7 +143,8 @@ def emit(
 ) -> Listing:
     """Compiles only as far as `phase`. See `compile` and `Kernel.ir`."""
     request = _source(source, filename, entry), _options(profile, options, target, arch)
-    return Listing(*_core.emit(*request, _phase(phase)))
+    text, remarks = _core.emit(*request, _phase(phase))
+    return Listing(text, read_remarks(remarks))
 
 
 def describe(

@@ -154,7 +154,7 @@ def compile_flags(args: argparse.Namespace) -> dict[str, Any]:
     return {**names, "options": dict(args.set), "filename": args.file}
 
 
-def explain(args: argparse.Namespace, remarks: list[str]) -> Report:
+def explain(args: argparse.Namespace, remarks: Sequence[str]) -> Report:
     if not args.explain:
         return {}
     if not args.json:

@@ -10,16 +10,16 @@ namespace refold {
 /// Whether the op of `part` takes many instructions, as `exp` does.
 bool isHeavy(Expr part);
 
-/// The cycles that one vector of `roots` takes.
-double arithmeticCycles(ArrayRef<Expr> roots);
+/// The simple ops, such as additions, that `roots` are worth. It is at least 1.
+double countOps(ArrayRef<Expr> roots);
 
 /// A short axis on which a map chooses between formulas, as a stack of rows
 /// does. Unrolled whole, it costs no choice, and the formulas share their
 /// parts.
 std::optional<unsigned> findSwitchAxis(const Stage &stage);
 
-/// The cycles that one vector of the outputs takes, with that axis unrolled.
-double outputCycles(const Stage &stage);
+/// The same count for the outputs of `stage`, with that axis unrolled.
+double countOutputOps(const Stage &stage);
 
 /// What a dynamic extent with no bound is taken to be.
 constexpr int64_t typicalExtent = 1024;
@@ -39,10 +39,9 @@ double tripsOf(LoopOp loop);
 /// The bytes that one element takes in memory.
 int64_t bytesOf(Type element);
 
-constexpr int64_t lineBytes = 64;
-
-/// The cycles that a core waits for one line of a tensor with `bytes` in all.
-double fetchCycles(double bytes, TargetAttr target);
+/// The axis along the rows of what `read` reads. A constant has none, since it
+/// can be laid out in any order.
+std::optional<unsigned> rowAxisOf(Expr read);
 
 } // namespace refold
 

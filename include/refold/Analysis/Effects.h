@@ -56,7 +56,7 @@ struct Effects {
   /// Other threads or the outside world can observe it: it is an atomic, a
   /// barrier, a collective, a call or an unknown op. It must keep its order,
   /// its count and its conditions. This is unrelated to a `pinned` stage.
-  bool isPinned = false;
+  bool isOrdered = false;
 };
 
 /// Whether `op` may be dropped when nothing uses its results.

@@ -3,33 +3,12 @@
 #ifndef REFOLD_ANALYSIS_INEQUALITIES_H
 #define REFOLD_ANALYSIS_INEQUALITIES_H
 
-#include "llvm/ADT/ArrayRef.h"
-#include "llvm/ADT/DynamicAPInt.h"
-
-#include <optional>
+#include "refold/Analysis/LinearIndex.h"
 #include <vector>
 
-namespace refold::integers {
+namespace refold {
 
-/// A constant plus multiples of numbered unknowns. It never overflows.
-struct Sum {
-  Sum(int64_t constant = 0) : constant(constant) {}
-  Sum(const llvm::DynamicAPInt &constant) : constant(constant) {}
-  static Sum unknown(unsigned number);
-
-  /// The value, if that is known and fits.
-  std::optional<int64_t> getConstant() const;
-  bool isIdenticalTo(const Sum &other) const;
-
-  llvm::DynamicAPInt constant;
-  /// The last factor is not zero.
-  std::vector<llvm::DynamicAPInt> factors;
-};
-
-Sum operator+(Sum a, const Sum &b);
-Sum operator-(const Sum &a, const Sum &b);
-Sum operator*(Sum a, int64_t factor);
-
+/// A comparison `sum >= 0` of numbered unknowns, or all or any of its parts.
 struct Condition {
   enum class Kind { NonNegative, All, Any };
 
@@ -37,15 +16,21 @@ struct Condition {
   static Condition never() { return {Kind::Any, {}, {}}; }
 
   Kind kind;
-  Sum sum;
+  LinearIndex sum;
   std::vector<Condition> parts;
 };
 
-Condition operator>=(const Sum &a, const Sum &b);
-inline Condition operator<=(const Sum &a, const Sum &b) { return b >= a; }
-inline Condition operator>(const Sum &a, const Sum &b) { return a >= b + 1; }
-inline Condition operator<(const Sum &a, const Sum &b) { return b > a; }
-Condition equal(const Sum &a, const Sum &b);
+Condition operator>=(const LinearIndex &a, const LinearIndex &b);
+inline Condition operator<=(const LinearIndex &a, const LinearIndex &b) {
+  return b >= a;
+}
+inline Condition operator>(const LinearIndex &a, const LinearIndex &b) {
+  return a >= b + 1;
+}
+inline Condition operator<(const LinearIndex &a, const LinearIndex &b) {
+  return b > a;
+}
+Condition equal(const LinearIndex &a, const LinearIndex &b);
 Condition operator&&(Condition a, Condition b);
 Condition operator||(Condition a, Condition b);
 Condition operator!(Condition condition);
@@ -55,6 +40,6 @@ Condition operator!(Condition condition);
 bool isSatisfiable(unsigned unknowns, llvm::ArrayRef<Condition> facts,
                    const Condition &question);
 
-} // namespace refold::integers
+} // namespace refold
 
 #endif // REFOLD_ANALYSIS_INEQUALITIES_H

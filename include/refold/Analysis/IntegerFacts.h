@@ -21,9 +21,6 @@ namespace refold {
 /// for each question, or for a few about the same values.
 class IntegerFacts {
 public:
-  using Sum = integers::Sum;
-  using Condition = integers::Condition;
-
   IntegerFacts() = default;
   /// What holds whenever `op` runs.
   explicit IntegerFacts(mlir::Operation *op) { assumeReached(op); }
@@ -36,16 +33,16 @@ public:
   bool mayHold(const Condition &condition) const;
   bool proves(const Condition &condition) const { return !mayHold(!condition); }
 
-  Sum valueOf(mlir::OpFoldResult value);
+  LinearIndex valueOf(mlir::OpFoldResult value);
   /// Each result of `map`.
-  llvm::SmallVector<Sum> valuesOf(mlir::AffineMap map,
-                                  mlir::ValueRange operands);
-  Sum extentOf(mlir::Value shaped, unsigned axis);
-  Sum lowerBoundOf(CountedLoop loop);
-  Sum upperBoundOf(CountedLoop loop);
-  Sum multiply(const Sum &a, const Sum &b);
+  llvm::SmallVector<LinearIndex> valuesOf(mlir::AffineMap map,
+                                          mlir::ValueRange operands);
+  LinearIndex extentOf(mlir::Value shaped, unsigned axis);
+  LinearIndex lowerBoundOf(CountedLoop loop);
+  LinearIndex upperBoundOf(CountedLoop loop);
+  LinearIndex multiply(const LinearIndex &a, const LinearIndex &b);
   /// A new unknown from 0 up to, but not including, `end`.
-  Sum anyBelow(const Sum &end);
+  LinearIndex anyBelow(const LinearIndex &end);
 
   /// That the `i1` value is true.
   Condition truthOf(mlir::Value value);
@@ -55,27 +52,27 @@ public:
 
 private:
   struct Product {
-    Sum a, b, result;
+    LinearIndex a, b, result;
   };
 
-  Sum fresh() { return Sum::unknown(unknowns++); }
-  Sum fresh(mlir::Type type);
-  Sum wrap(const Sum &exact, mlir::Type type);
-  Sum floorDivide(const Sum &dividend, int64_t divisor);
-  Sum extreme(llvm::ArrayRef<Sum> values, bool isLeast);
-  Sum valueOf(mlir::AffineExpr expr, mlir::ValueRange dims,
-              mlir::ValueRange symbols);
-  Sum valueOf(mlir::Attribute constant, mlir::Type type);
-  std::optional<Sum> explain(mlir::BlockArgument argument);
-  std::optional<Sum> explain(mlir::Operation *op);
-  std::optional<Sum> explainDivision(mlir::Operation *op);
+  LinearIndex fresh() { return LinearIndex::unknown(unknowns++); }
+  LinearIndex fresh(mlir::Type type);
+  LinearIndex wrap(const LinearIndex &exact, mlir::Type type);
+  LinearIndex floorDivide(const LinearIndex &dividend, int64_t divisor);
+  LinearIndex extreme(llvm::ArrayRef<LinearIndex> values, bool isLeast);
+  LinearIndex valueOf(mlir::AffineExpr expr, mlir::ValueRange dims,
+                      mlir::ValueRange symbols);
+  LinearIndex valueOf(mlir::Attribute constant, mlir::Type type);
+  std::optional<LinearIndex> explain(mlir::BlockArgument argument);
+  std::optional<LinearIndex> explain(mlir::Operation *op);
+  std::optional<LinearIndex> explainDivision(mlir::Operation *op);
   std::optional<Condition> explainTruth(mlir::Operation *op);
   /// Whether the current question may look through one more op.
   bool mayExplain();
 
   std::vector<Condition> facts;
-  llvm::DenseMap<mlir::Value, Sum> values;
-  llvm::DenseMap<std::pair<mlir::Value, unsigned>, Sum> extents;
+  llvm::DenseMap<mlir::Value, LinearIndex> values;
+  llvm::DenseMap<std::pair<mlir::Value, unsigned>, LinearIndex> extents;
   std::vector<Product> products;
   unsigned unknowns = 0, depth = 0, explained = 0;
   bool indicesMayWrap = false;

@@ -1,5 +1,10 @@
 //===- LinearIndex.h - An integer as a sum of multiples ---------*- C++ -*-===//
 //
+// Every analysis of scalar code holds its integers in this one form. In a loop
+// of %i from 0 to 8, the index 4 * (%i + 1) - 2 reads as 4 * %i + 2. Its bounds
+// are 2 and 30, and it leaves 2 when divided by 4. That is quick, and enough to
+// tell most accesses apart. IntegerFacts.h relates such forms to each other.
+//
 // An `index` has 64 bits, and one that reaches memory is taken not to have
 // wrapped. Narrower arithmetic is seen through only where it cannot wrap.
 //
@@ -10,6 +15,7 @@
 
 #include "mlir/IR/AffineMap.h"
 #include "mlir/IR/OpDefinition.h"
+#include "llvm/ADT/DynamicAPInt.h"
 
 namespace refold {
 
@@ -21,26 +27,33 @@ struct Bounds {
   int64_t modulus = 1, remainder = 0;
 };
 
-/// A constant, plus multiples of parts that are not linear.
-class LinearIndex {
-public:
+/// A constant, plus multiples of parts that are not linear. Its own arithmetic
+/// is exact, however large the numbers grow.
+struct LinearIndex {
+  using Number = llvm::DynamicAPInt;
+
   struct Term {
     bool hasSamePart(const Term &other) const;
     bool dependsOn(llvm::function_ref<bool(mlir::Value)> test) const;
 
-    int64_t factor = 1;
+    Number factor{1};
     /// The part is this value, read as signed, or the offset of this buffer...
     mlir::Value value = {};
-    /// ...or else an affine operation on two indices.
+    /// ...or an affine operation on two indices...
     mlir::AffineExprKind kind = {};
     std::shared_ptr<const std::pair<LinearIndex, LinearIndex>> operands = {};
+    /// ...or else the unknown of this number, in a system of inequalities.
+    unsigned unknown = 0;
     Bounds bounds = {};
     /// It belongs to another run of the code that defines it.
     bool isOfOtherRun = false;
   };
 
   LinearIndex(int64_t constant = 0) : constant(constant) {}
+  LinearIndex(const Number &constant) : constant(constant) {}
   explicit LinearIndex(Term term) : terms{std::move(term)} {}
+
+  static LinearIndex unknown(unsigned number);
   static LinearIndex of(mlir::OpFoldResult value);
   /// One for each result of `map`.
   static llvm::SmallVector<LinearIndex, 2> of(mlir::AffineMap map,
@@ -51,8 +64,12 @@ public:
   LinearIndex operator*(int64_t factor) const;
   bool operator==(const LinearIndex &other) const;
 
+  /// The value, if that is known and fits.
   std::optional<int64_t> getConstant() const;
-  int64_t getOffset() const { return constant; }
+  /// The constant if that fits, and otherwise 0.
+  int64_t getOffset() const {
+    return LinearIndex(constant).getConstant().value_or(0);
+  }
   Bounds getBounds() const;
   bool isMultipleOf(int64_t divisor) const;
 
@@ -65,8 +82,8 @@ public:
   /// The same index in any run of the regions of `op`, which may be null.
   LinearIndex inAnyRunOf(mlir::Operation *op) const;
 
-private:
-  int64_t constant = 0;
+  Number constant;
+  /// No two have the same part, and no factor is zero.
   llvm::SmallVector<Term, 1> terms;
 };
 

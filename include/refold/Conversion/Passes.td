@@ -55,23 +55,4 @@ def ExportPass : Pass<"refold-export", "::mlir::ModuleOp"> {
                            "::mlir::scf::SCFDialect"];
 }
 
-def LowerVectorsPass : Pass<"refold-lower-vectors", "::mlir::ModuleOp"> {
-  let summary = "Reduce a source's vector ops to those that a back end converts";
-  let description = [{
-    Contractions, reductions, scans and vectors of several dimensions become ops
-    on rows. For a CPU, a load or a store of one contiguous row stays. Any other
-    access, and for a GPU each elementwise op, becomes a scalar op for each
-    lane. The accesses must be to memrefs, and launches are left as they are.
-
-    Scalable vectors, `vector.print` and `vector.type_cast` are errors.
-    Example: test/Conversion/Vectors/lower-vectors.mlir
-  }];
-  let dependentDialects = ["::refold::RefoldDialect",
-                           "::mlir::arith::ArithDialect",
-                           "::mlir::math::MathDialect",
-                           "::mlir::memref::MemRefDialect",
-                           "::mlir::scf::SCFDialect",
-                           "::mlir::vector::VectorDialect"];
-}
-
 #endif // REFOLD_CONVERSION_PASSES_TD

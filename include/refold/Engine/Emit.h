@@ -34,7 +34,7 @@ enum class Phase {
 struct Listing {
   std::string text;
   /// What the tier said, each as "file:line:col: text".
-  std::vector<std::string> remarks;
+  Remarks remarks;
 };
 
 /// Compiles `source` for dense inputs, as far as `phase`. The host need not be

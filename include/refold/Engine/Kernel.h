@@ -51,7 +51,7 @@ public:
   const Signature &getSignature() const { return signature; }
   int64_t getThreads() const { return threads; }
   /// What the tier said, each as "file:line:col: text".
-  const std::vector<std::string> &getRemarks() const { return remarks; }
+  const Remarks &getRemarks() const { return remarks; }
 
   Target getTarget() const { return options.getTarget(); }
   /// The code for dense inputs, if the target is `CudaSim`, and otherwise null.
@@ -97,7 +97,7 @@ private:
   Options options;
   int64_t threads;
   Signature signature;
-  std::vector<std::string> remarks;
+  Remarks remarks;
 
   /// Null if the host cannot run it.
   std::unique_ptr<Executable> dense;

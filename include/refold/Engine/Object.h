@@ -22,7 +22,7 @@ struct Object {
   std::vector<std::string> features;
   Signature signature;
   /// What the tier said, each as "file:line:col: text".
-  std::vector<std::string> remarks;
+  Remarks remarks;
 };
 
 /// Compiles `source` for dense inputs. The host need not be able to run the

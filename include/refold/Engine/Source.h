@@ -3,6 +3,7 @@
 #ifndef REFOLD_ENGINE_SOURCE_H
 #define REFOLD_ENGINE_SOURCE_H
 
+#include "refold/Support/Remark.h"
 #include <string>
 
 namespace refold::engine {
@@ -15,6 +16,18 @@ struct Source {
   /// The function to run. If empty, the only public one.
   std::string entry;
 };
+
+/// A remark, and the place in a source that it is about.
+struct PlacedRemark {
+  /// As in "file:line:column: text".
+  std::string str() const;
+
+  Remark remark;
+  std::string filename;
+  /// 0 if it is about the whole file.
+  unsigned line = 0, column = 0;
+};
+using Remarks = std::vector<PlacedRemark>;
 
 } // namespace refold::engine
 

@@ -80,35 +80,4 @@ def TilePass : Pass<"refold-tile"> {
   let dependentDialects = ["::refold::RefoldDialect"];
 }
 
-def TrimLoopsPass : Pass<"refold-trim-loops", "::mlir::func::FuncOp"> {
-  let summary = "Leave out the first and last blocks that a guard rules out";
-  let description = [{
-    Solves each comparison of indices in a guard for the loop's offset. A back
-    end can then fetch blocks ahead, with no test of whether they are needed.
-    Example: test/Schedule/trim-loops.mlir
-  }];
-  let dependentDialects = ["::refold::RefoldDialect"];
-}
-
-def BufferizePass : Pass<"refold-bufferize", "::mlir::ModuleOp"> {
-  let summary = "Bufferize tiles, and compute each result where it is needed";
-  let description = [{
-    Runs one-shot bufferization, which never writes to an argument here. A
-    buffer that is only copied to another one is then replaced by that.
-    Example: test/Schedule/bufferize.mlir
-  }];
-  let dependentDialects = ["::refold::RefoldDialect",
-                           "::mlir::bufferization::BufferizationDialect"];
-}
-
-def SkipBlocksPass : Pass<"refold-skip-blocks", "::mlir::func::FuncOp"> {
-  let summary = "Branch around empty blocks, and around masks in full ones";
-  let description = [{
-    Works on buffers. A guard on indices is decided from the corners of the
-    tile, and one on data by a reduction.
-    Example: test/Schedule/skip-blocks.mlir
-  }];
-  let dependentDialects = ["::refold::RefoldDialect", "::mlir::scf::SCFDialect"];
-}
-
 #endif // REFOLD_SCHEDULE_PASSES_TD

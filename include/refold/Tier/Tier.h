@@ -4,6 +4,7 @@
 #define REFOLD_TIER_TIER_H
 
 #include "refold/Dialect/Refold/RefoldOps.h"
+#include "refold/Support/Remark.h"
 
 namespace refold {
 
@@ -32,14 +33,17 @@ struct TierOptions {
   bool explain = false;
   /// The names of members that have to fire, and of those that may not run.
   SmallVector<std::string> require, disable;
+  /// Takes a pattern's remark, if that has figures. The driver sets this, and
+  /// adds the member's name.
+  std::function<void(Location, Remark)> report;
 
   /// Whether a rewrite may cancel or overflow where the source does not, or the
   /// reverse.
   bool approximates() const { return fpReassociate && fpFiniteMath; }
 };
 
-/// A pattern with this label is worth a remark when it applies. The remark's
-/// text is the pattern's debug name.
+/// A pattern with this label leaves a remark when it applies, whose text is the
+/// pattern's debug name.
 constexpr StringLiteral explainedLabel = "explained";
 
 /// A set of patterns, which is idempotent on its own output. A pattern reports

@@ -18,4 +18,4 @@ refold_library(RefoldFromLoops
   ToBuffer.cpp
   Versions.cpp
   Views.cpp
-  LINKS RefoldConversionCommon)
+  LINKS RefoldConversionCommon RefoldSupport)

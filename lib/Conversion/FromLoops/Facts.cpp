@@ -5,8 +5,6 @@
 
 using namespace refold;
 using namespace refold::nests;
-using integers::Condition;
-using integers::Sum;
 
 namespace {
 /// A condition in the solver's terms.
@@ -28,7 +26,7 @@ public:
     return unknown(condition) >= 0;
   }
 
-  Sum valueOf(Expr index) {
+  LinearIndex valueOf(Expr index) {
     ArrayRef<Expr> operands = index->operands;
     if (AffineExpr linear = asAffine(index))
       return valueOf(linear);
@@ -42,16 +40,16 @@ public:
         llvm::isInt<32>(constant.getValue()))
       return valueOf(operands[0]) * constant.getValue();
     bool isNew = !unknowns.contains(index);
-    Sum value = unknown(index);
+    LinearIndex value = unknown(index);
     if (isNew && constant && constant.getValue() > 0 &&
         index->is<arith::FloorDivSIOp>()) {
-      Sum rest = valueOf(operands[0]) - value * constant.getValue();
+      LinearIndex rest = valueOf(operands[0]) - value * constant.getValue();
       facts.push_back(rest >= 0 && rest < constant.getValue());
     }
     return value;
   }
 
-  Sum valueOf(AffineExpr index) {
+  LinearIndex valueOf(AffineExpr index) {
     if (auto constant = dyn_cast<AffineConstantExpr>(index))
       return constant.getValue();
     auto binary = dyn_cast<AffineBinaryOpExpr>(index);
@@ -75,14 +73,14 @@ public:
   }
 
   bool isSatisfiable(const Condition &condition) const {
-    return integers::isSatisfiable(unknowns.size(), facts, condition);
+    return refold::isSatisfiable(unknowns.size(), facts, condition);
   }
 
   std::vector<Condition> facts;
 
 private:
-  Sum unknown(const void *key) {
-    return Sum::unknown(
+  LinearIndex unknown(const void *key) {
+    return LinearIndex::unknown(
         unknowns.try_emplace(key, unknowns.size()).first->second);
   }
 

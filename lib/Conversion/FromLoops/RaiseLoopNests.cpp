@@ -2,7 +2,7 @@
 
 #include "refold/Conversion/RaiseLoopNests.h"
 #include "Raise.h"
-#include "refold/Dialect/Refold/Remarks.h"
+#include "refold/Support/Remark.h"
 
 using namespace mlir;
 using namespace refold;
@@ -38,15 +38,15 @@ void refold::raiseLoopNests(ModuleOp module, const RaiseOptions &options) {
 
     if (options.explain)
       for (Location loc : outcome.raised)
-        emitRemark(loc) << "loop-nests: applied: the nest becomes formulas"
-                        << condition;
+        (Remark::applied("loop-nests")
+         << "the nest becomes formulas" << condition)
+            .emit(loc, /*explain=*/true);
     for (auto &[nest, reason] : outcome.left) {
-      std::string remark = "loop-nests: declined: " + reason;
+      Remark remark = Remark::declined("loop-nests") << reason;
       if (options.explain)
-        emitRemark(nest->getLoc(), remark);
+        remark.emit(nest->getLoc(), /*explain=*/true);
       else
-        nest->setDiscardableAttr(remarkAttributeName,
-                                 StringAttr::get(module.getContext(), remark));
+        leaveRemark(nest, remark);
     }
   }
 }

@@ -6,8 +6,8 @@
 #include "mlir/IR/Iterators.h"
 #include "refold/Conversion/Passes.h"
 #include "refold/Dialect/Refold/ExpandScan.h"
-#include "refold/Dialect/Refold/Remarks.h"
 #include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Support/Remark.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace refold {
@@ -38,6 +38,8 @@ struct Export : refold::impl::ExportPassBase<Export> {
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    IRRewriter rewriter(&getContext());
+    module.walk([&](GroupOp group) { group.dissolve(rewriter); });
     if (module.walk(refuseMemrefs).wasInterrupted() ||
         failed(simplify(module, patterns)))
       return signalPassFailure();
@@ -50,7 +52,6 @@ struct Export : refold::impl::ExportPassBase<Export> {
       if (isa<StageOp, LoopOp, AccumulateOp>(op))
         ops.push_back(op);
     });
-    IRRewriter rewriter(&getContext());
     for (Operation *op : ops) {
       rewriter.setInsertionPoint(op);
       TypeSwitch<Operation *>(op).Case<StageOp, LoopOp, AccumulateOp>(

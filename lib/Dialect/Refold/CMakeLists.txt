@@ -6,6 +6,7 @@ refold_library(RefoldDialect
   Expr.cpp
   ExprBody.cpp
   ExprPool.cpp
+  GroupOp.cpp
   Indices.cpp
   LoopOps.cpp
   MapReduceOps.cpp

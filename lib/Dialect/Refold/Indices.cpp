@@ -39,6 +39,11 @@ int64_t refold::constantOf(AffineExpr index) {
   return coefficientOf(index, AffineExpr());
 }
 
+bool refold::hasSymbols(AffineExpr index) {
+  return AffineMap::inferFromExprList({index}, index.getContext())[0]
+      .getNumSymbols();
+}
+
 std::optional<unsigned> refold::asAxis(AffineExpr index) {
   if (auto dim = dyn_cast<AffineDimExpr>(index))
     return dim.getPosition();

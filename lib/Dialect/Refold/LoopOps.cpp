@@ -22,6 +22,12 @@ SmallVector<OpFoldResult> LoopOp::getExtents() {
   return getMixedValues(getStaticExtents(), getDynamicExtents(), getContext());
 }
 
+void LoopOp::setExtent(OpFoldResult extent) {
+  auto [statics, dynamics] = decomposeMixedValues({extent});
+  setStaticExtents(statics);
+  getDynamicExtentsMutable().assign(dynamics);
+}
+
 OpFoldResult LoopOp::getSize(unsigned dim) {
   int64_t extent = getStaticExtents()[dim], step = getSteps()[dim];
   if (step == 1 || (extent >= 0 && extent % step == 0))

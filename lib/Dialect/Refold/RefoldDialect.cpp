@@ -35,7 +35,7 @@ LogicalResult TargetAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                                  int64_t vectorBits, int64_t vectorRegisters,
                                  int64_t l1Bytes, int64_t l2Bytes,
                                  int64_t cores, int64_t block, int64_t warps,
-                                 int64_t dotTerms) {
+                                 int64_t dotTerms, StringRef /*chip*/) {
   if (vectorBits < 64 || vectorBits > 2048 || !llvm::isPowerOf2_64(vectorBits))
     return emitError() << "the vector bits must be a power of two from 64 to "
                           "2048, not "
@@ -61,5 +61,5 @@ TargetAttr TargetAttr::lookUp(Operation *op) {
       return target;
   return get(op->getContext(), /*vector_bits=*/128, /*vector_registers=*/16,
              /*l1_bytes=*/32 << 10, /*l2_bytes=*/256 << 10, /*cores=*/1,
-             /*block=*/0, /*warps=*/0, /*dot_terms=*/1);
+             /*block=*/0, /*warps=*/0, /*dot_terms=*/1, /*chip=*/"");
 }

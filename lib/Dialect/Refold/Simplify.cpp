@@ -12,7 +12,8 @@ using namespace refold;
 
 LogicalResult StagePattern::matchAndRewrite(StageOp op,
                                             PatternRewriter &rewriter) const {
-  if (!op.getOutputs().empty())
+  // A group is final, and could not hold the casts that a rewrite may add.
+  if (!op.getOutputs().empty() || isa<GroupOp>(op->getParentOp()))
     return failure();
   ExprPool pool(op.getContext());
   Stage stage(pool, op);

@@ -149,6 +149,19 @@ Exprs Stage::roots() const {
   return all;
 }
 
+llvm::SmallBitVector Stage::liveArguments() const {
+  llvm::SmallBitVector live(2 * accumulators.size());
+  for (Exprs pending = values(); !pending.empty();)
+    walk(std::exchange(pending, {}), [&](Expr part) {
+      if (part->kind != ExprKind::Argument || live[part->position])
+        return;
+      live.set(part->position);
+      pending.push_back(
+          accumulators[part->position % accumulators.size()].combine);
+    });
+  return live;
+}
+
 Indices Stage::identity() const {
   return identityIndices(axes.size(), pool->getContext());
 }

@@ -33,13 +33,9 @@ static void dropUnitAxes(Stage &stage) {
 static void dropDeadAccumulators(Stage &stage) {
   unsigned count = stage.accumulators.size();
   llvm::SmallBitVector live(count);
-  for (Exprs pending = stage.values(); !pending.empty();)
-    walk(std::exchange(pending, {}), [&](Expr part) {
-      if (part->kind != ExprKind::Argument || live[part->position % count])
-        return;
-      live.set(part->position % count);
-      pending.push_back(stage.accumulators[part->position % count].combine);
-    });
+  for (auto arguments = stage.liveArguments();
+       unsigned position : arguments.set_bits())
+    live.set(position % count);
 
   Exprs renamed(2 * count);
   SmallVector<Accumulator, 1> kept;

@@ -131,9 +131,9 @@ static bool isAlwaysValid(memref::AtomicRMWOp update, Operation *branch) {
   if (!isWritable(buffer) || mayBeFreedBefore(buffer, branch))
     return false;
   IntegerFacts facts(branch);
-  auto inBounds = integers::Condition::always();
+  auto inBounds = Condition::always();
   for (auto [axis, value] : llvm::enumerate(update.getIndices())) {
-    integers::Sum index = facts.valueOf(value);
+    LinearIndex index = facts.valueOf(value);
     inBounds = std::move(inBounds) && index >= 0 &&
                index < facts.extentOf(buffer, axis);
   }

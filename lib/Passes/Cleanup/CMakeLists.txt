@@ -4,7 +4,7 @@ refold_library(RefoldPassesCleanup
   CommonCode.cpp
   ConstantBranches.cpp
   EmptyBlockCollapse.cpp
-  Groups.cpp
+  InlineRegions.cpp
   NoopAssignEliminate.cpp
   RegionFusionHint.cpp
   RematerializeCheapLet.cpp

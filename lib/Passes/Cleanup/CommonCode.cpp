@@ -20,7 +20,7 @@ using namespace refold;
 /// or a query of the subgroup may notice.
 static bool mayLeaveArm(Operation *op) {
   return !op->mightHaveTrait<OpTrait::IsTerminator>() &&
-         !Effects(op).isPinned && !asksForSubgroup(op);
+         !Effects(op).isOrdered && !asksForSubgroup(op);
 }
 
 /// if c { P; A } else { P; B }  ->  P; if c { A } else { B }

@@ -39,8 +39,8 @@ static Value getOnlyValue(OpResult result) {
 static LogicalResult eraseEmpty(RewriterBase &rewriter, Operation *op) {
   if (!llvm::all_of(op->getRegions(), holdsNothing))
     return rewriter.notifyMatchFailure(op, "it is not empty");
-  if (auto group = dyn_cast<scf::ExecuteRegionOp>(op);
-      group && group.getNoInline())
+  if (auto scope = dyn_cast<scf::ExecuteRegionOp>(op);
+      scope && scope.getNoInline())
     return rewriter.notifyMatchFailure(op, "it is marked no_inline");
   if (!isRemovable(op))
     return rewriter.notifyMatchFailure(op, "it may never end");

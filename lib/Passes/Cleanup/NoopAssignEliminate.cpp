@@ -53,7 +53,7 @@ static LogicalResult eraseStore(RewriterBase &rewriter, Operation *store) {
   for (Operation &op :
        llvm::make_range(++load->getIterator(), ++last->getIterator()))
     if (Effects effects(&op);
-        effects.isPinned || llvm::any_of(effects.accesses, mayChange))
+        effects.isOrdered || llvm::any_of(effects.accesses, mayChange))
       return rewriter.notifyMatchFailure(store, "the element may have changed");
 
   rewriter.eraseOp(store);

@@ -1,9 +1,8 @@
 //===- RegionFusionHint.cpp - refold-region-fusion-hint -------------------===//
 
-#include "refold/Analysis/Effects.h"
-#include "refold/Dialect/Refold/LoopOutputs.h"
+#include "refold/Dialect/Refold/RefoldOps.h"
 #include "refold/Passes/Cleanup/Passes.h"
-#include "refold/Schedule/Hints.h"
+#include "refold/Schedule/Schedule.h"
 
 namespace refold {
 #define GEN_PASS_DEF_REGIONFUSIONHINTPASS
@@ -12,117 +11,12 @@ namespace refold {
 
 using namespace refold;
 
-/// Bounds the time that the search takes.
-constexpr size_t maxGroupOps = 32;
-/// A task holds the address of each tensor that it takes, and LLVM's time grows
-/// faster than their number.
-constexpr size_t maxGroupInputs = 64;
-
-static size_t countInputs(ArrayRef<Operation *> group) {
-  SmallPtrSet<Value, 16> inputs;
-  for (Operation *member : group)
-    for (Value operand : member->getOperands())
-      if (isa<ShapedType>(operand.getType()) &&
-          !llvm::is_contained(group, operand.getDefiningOp()))
-        inputs.insert(operand);
-  return inputs.size();
-}
-
-static bool comesBefore(Operation *a, Operation *b) {
-  return a->isBeforeInBlock(b);
-}
-
-/// Whether `producer` can move down to the last op of `group`.
-static bool maySink(Operation *producer, ArrayRef<Operation *> group) {
-  Operation *root = group.back();
-  return Effects(producer).accesses.empty() &&
-         llvm::all_of(producer->getUsers(), [&](Operation *user) {
-           user = root->getBlock()->findAncestorOpInBlock(*user);
-           return !user || llvm::is_contained(group, user) ||
-                  root->isBeforeInBlock(user);
-         });
-}
-
-/// Grows a group upwards from `root`, while that saves time. Takes its members
-/// out of `pending`.
-static SmallVector<Operation *> growFrom(Operation *root,
-                                         llvm::SetVector<Operation *> &pending,
-                                         TargetAttr target) {
-  StageCache cache(root->getContext());
-  auto timeOf = [&](ArrayRef<Operation *> ops) {
-    return chooseTiling(Group(ops, cache), target).cycles;
-  };
-  llvm::SetVector<Operation *> candidates;
-  auto addProducers = [&](Operation *op) {
-    op->walk([&](Operation *user) {
-      for (Value operand : user->getOperands())
-        if (pending.contains(operand.getDefiningOp()))
-          candidates.insert(operand.getDefiningOp());
-    });
-  };
-  addProducers(root);
-  SmallVector<Operation *> group{root};
-  double cycles = candidates.empty() ? 0 : timeOf(group);
-  while (!candidates.empty() && group.size() < maxGroupOps) {
-    Operation *producer = *llvm::max_element(candidates, comesBefore);
-    candidates.remove(producer);
-    if (!maySink(producer, group))
-      continue;
-    SmallVector<Operation *> grown = group;
-    grown.insert(grown.begin(), producer);
-    if (countInputs(grown) > maxGroupInputs)
-      continue;
-    double together = timeOf(grown);
-    // Even at a small loss, fusion saves memory, and may enable more fusion.
-    if (together > 1.02 * (cycles + timeOf(producer)))
-      continue;
-    group = std::move(grown);
-    cycles = together;
-    pending.remove(producer);
-    addProducers(producer);
-  }
-  return group;
-}
-
-/// A tile fills its own piece of a loop's state. So the loops of `group` get
-/// copies of the fills that they share, which are then free for other groups.
-static void releaseFills(RewriterBase &rewriter, ArrayRef<Operation *> group) {
-  for (Operation *op : group) {
-    auto loop = dyn_cast<LoopOp>(op);
-    if (!loop)
-      continue;
-    for (auto [number, init] : llvm::enumerate(loop.getInitsMutable())) {
-      auto fill = init.get().getDefiningOp<StageOp>();
-      if (!fill || !fill.getInputs().empty() || !fill.getInits().empty() ||
-          fill.getNumResults() != 1 || fill->hasOneUse() ||
-          writerOf(loop, number) || llvm::is_contained(group, fill))
-        continue;
-      rewriter.setInsertionPoint(fill);
-      init.set(rewriter.clone(*fill)->getResult(0));
-    }
-  }
-}
-
-static void hintBlock(Block &block) {
-  TargetAttr target = TargetAttr::lookUp(block.getParentOp());
-  llvm::SetVector<Operation *> pending(
-      llvm::from_range,
-      llvm::make_filter_range(llvm::make_pointer_range(block), isGroupable));
-  IRRewriter rewriter(target.getContext());
-  while (!pending.empty()) {
-    SmallVector<Operation *> group =
-        growFrom(pending.pop_back_val(), pending, target);
-    releaseFills(rewriter, group);
-    if (group.size() > 1)
-      createHint(rewriter, group);
-  }
-}
-
 namespace {
 struct RegionFusionHint
     : refold::impl::RegionFusionHintPassBase<RegionFusionHint> {
   void runOnOperation() override {
-    forEachBlockToSchedule(getOperation(), hintBlock);
+    if (failed(findGroups(getOperation())))
+      signalPassFailure();
   }
 };
 } // namespace

@@ -98,16 +98,16 @@ struct Unguarded : InlinerInterface {
 static scf::ExecuteRegionOp buildBody(RewriterBase &rewriter, func::CallOp call,
                                       func::FuncOp callee) {
   rewriter.setInsertionPoint(call);
-  auto group = scf::ExecuteRegionOp::create(rewriter, call.getLoc(),
+  auto scope = scf::ExecuteRegionOp::create(rewriter, call.getLoc(),
                                             call.getResultTypes());
-  rewriter.createBlock(&group.getRegion());
+  rewriter.createBlock(&scope.getRegion());
   auto copy = cast<func::CallOp>(rewriter.clone(*call));
   scf::YieldOp::create(rewriter, call.getLoc(), copy.getResults());
   Unguarded interface(rewriter.getContext());
   if (succeeded(inlineCall(interface, InlinerConfig().getCloneCallback(), copy,
                            callee, &callee.getBody())))
     rewriter.eraseOp(copy);
-  return group;
+  return scope;
 }
 
 /// r = call @f(x)  ->  the body of f, with x for its arguments
@@ -126,21 +126,21 @@ static LogicalResult reduce(RewriterBase &rewriter, func::CallOp call,
     return rewriter.notifyMatchFailure(call, "a loop would fill the stack");
 
   // Only in its place can the body be seen to be valid, so it may be taken
-  // back. One of several blocks stays in its group.
-  scf::ExecuteRegionOp group = buildBody(rewriter, call, callee);
-  SmallVector<Operation *> allocations = getStackAllocations(group.getRegion());
+  // back. One of several blocks stays in its scope.
+  scf::ExecuteRegionOp scope = buildBody(rewriter, call, callee);
+  SmallVector<Operation *> allocations = getStackAllocations(scope.getRegion());
   SmallVector<Operation *> body;
-  SmallVector<Value> results = group.getResults();
-  if (group.getRegion().hasOneBlock()) {
-    Block &block = group.getRegion().front();
+  SmallVector<Value> results = scope.getResults();
+  if (scope.getRegion().hasOneBlock()) {
+    Block &block = scope.getRegion().front();
     results = block.getTerminator()->getOperands();
     llvm::append_range(body,
                        llvm::make_pointer_range(block.without_terminator()));
     for (Operation *op : body)
       rewriter.moveOpBefore(op, call);
-    rewriter.eraseOp(group);
+    rewriter.eraseOp(scope);
   } else {
-    body.push_back(group);
+    body.push_back(scope);
   }
   auto check = [](Operation *op) -> WalkResult {
     return success(hasAffineOperands(op));
@@ -177,9 +177,9 @@ struct BetaReduce : refold::impl::BetaReducePassBase<BetaReduce> {
   void inlineBottomUp() {
     SmallVector<func::FuncOp> order;
     const CallGraph graph(getOperation());
-    for (auto group = llvm::scc_begin(&graph); !group.isAtEnd(); ++group)
-      if (const CallGraphNode *node = group->front();
-          !group.hasCycle() && !node->isExternal())
+    for (auto scope = llvm::scc_begin(&graph); !scope.isAtEnd(); ++scope)
+      if (const CallGraphNode *node = scope->front();
+          !scope.hasCycle() && !node->isExternal())
         if (auto function = dyn_cast<func::FuncOp>(
                 node->getCallableRegion()->getParentOp()))
           order.push_back(function);

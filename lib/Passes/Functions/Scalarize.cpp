@@ -30,7 +30,7 @@ static bool isOnlyRead(func::FuncOp function, Value buffer) {
                                     vector::LoadOp, vector::TransferReadOp,
                                     affine::AffineVectorLoadOp>) &&
          llvm::none_of(function.getOps(), [&](Operation &op) {
-           return Effects(&op).isPinned || mayWrite(&op, buffer);
+           return Effects(&op).isOrdered || mayWrite(&op, buffer);
          });
 }
 

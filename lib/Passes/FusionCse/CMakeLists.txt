@@ -1,6 +1,5 @@
 refold_library(RefoldPassesFusionCse
   Cse.cpp
   Dce.cpp
-  FuseCse.cpp
   Fusion.cpp
-  LINKS RefoldAnalysis)
+  LINKS RefoldSchedule)

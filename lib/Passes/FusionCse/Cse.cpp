@@ -145,7 +145,7 @@ private:
 
   bool givesSameValue(Operation *op, const Known &earlier) {
     Effects effects(op);
-    return !effects.writes() && !effects.allocates && !effects.isPinned &&
+    return !effects.writes() && !effects.allocates && !effects.isOrdered &&
            !asksForSubgroup(op) && !namesOtherThread(op, earlier.op) &&
            (effects.accesses.empty() ||
             !mayHaveChanged(effects.accesses, earlier));
@@ -184,7 +184,7 @@ private:
       if (access.kind != Access::Kind::Read)
         entry->second.push_back(access);
     // An atomic may be how this thread learns of another's writes.
-    if (effects.isPinned && effects.writes())
+    if (effects.isOrdered && effects.writes())
       entry->second.push_back({writer, Value(), Access::Kind::Write});
     return entry->second;
   }

@@ -19,7 +19,6 @@ namespace refold {
 
 using namespace mlir;
 using namespace refold;
-using namespace refold::integers;
 
 static std::optional<bool> decide(const IntegerFacts &facts,
                                   const Condition &condition) {
@@ -50,10 +49,11 @@ static void replaceWithBool(IRRewriter &rewriter, Operation *op, bool value) {
 
 /// The one of `values` that is always the least, or always the greatest.
 static std::optional<size_t> findExtreme(const IntegerFacts &facts,
-                                         ArrayRef<Sum> values, bool isLeast) {
+                                         ArrayRef<LinearIndex> values,
+                                         bool isLeast) {
   for (size_t number : llvm::seq(values.size())) {
     Condition wins = Condition::always();
-    for (const Sum &other : values)
+    for (const LinearIndex &other : values)
       wins = std::move(wins) &&
              (isLeast ? values[number] <= other : values[number] >= other);
     if (facts.proves(wins))
@@ -64,8 +64,8 @@ static std::optional<size_t> findExtreme(const IntegerFacts &facts,
 
 static void elideClamp(IRRewriter &rewriter, Operation *op) {
   IntegerFacts facts(op);
-  Sum a = facts.valueOf(op->getOperand(0)),
-      b = facts.valueOf(op->getOperand(1));
+  LinearIndex a = facts.valueOf(op->getOperand(0)),
+              b = facts.valueOf(op->getOperand(1));
   if (isa<arith::MinUIOp, arith::MaxUIOp>(op) &&
       !facts.proves(a >= 0 && b >= 0))
     return;
@@ -106,7 +106,7 @@ static void markInBounds(IRRewriter &rewriter, VectorTransferOpInterface op) {
   for (auto [number, axis] :
        llvm::enumerate(op.getPermutationMap().getResults()))
     if (auto dim = dyn_cast<AffineDimExpr>(axis); dim && !inBounds[number]) {
-      Sum first = facts.valueOf(op.getIndices()[dim.getPosition()]);
+      LinearIndex first = facts.valueOf(op.getIndices()[dim.getPosition()]);
       inBounds[number] = facts.proves(
           first >= 0 && first + type.getDimSize(number) <=
                             facts.extentOf(op.getBase(), dim.getPosition()));

@@ -33,7 +33,7 @@ static bool maySink(CountedLoop first, CountedLoop second) {
 static bool mayInterleave(CountedLoop first, CountedLoop second) {
   Effects early(first), late(second);
   // A trap in the first loop may be what keeps the second one safe.
-  if (early.isPinned || late.isPinned || loops::bodyMayTrap(first) ||
+  if (early.isOrdered || late.isOrdered || loops::bodyMayTrap(first) ||
       early.accesses.size() * late.accesses.size() > maxPairs)
     return false;
   for (const Access &a : early.accesses)

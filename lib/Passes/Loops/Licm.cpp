@@ -46,7 +46,7 @@ private:
   /// Whether an op that reads or may trap can run once, before the loop.
   bool mayRunEarly(Operation *op) {
     Effects own(op);
-    return !own.isPinned && !own.allocates && !own.writes() &&
+    return !own.isOrdered && !own.allocates && !own.writes() &&
            !asksForSubgroup(op) &&
            llvm::none_of(own.accesses,
                          [&](const Access &read) { return mayChange(read); }) &&
@@ -59,7 +59,7 @@ private:
       reaches = counted && counted->alwaysRuns();
     while (*reaches && !unchecked.empty()) {
       Effects earlier(unchecked.pop_back_val());
-      reaches = !earlier.mayTrap && !earlier.isPinned;
+      reaches = !earlier.mayTrap && !earlier.isOrdered;
     }
     return *reaches;
   }

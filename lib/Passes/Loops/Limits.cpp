@@ -29,7 +29,7 @@ private:
   AffineExpr symbolFor(Value value, bool isUnsigned = false);
   AffineExpr express(Value value);
   AffineExpr express(AffineExpr expr, unsigned dims, ValueRange operands);
-  integers::Sum valueOf(AffineExpr expr);
+  LinearIndex valueOf(AffineExpr expr);
   AffineExpr expressExactly(Value value);
   // These say whether the limits that they add are the whole answer.
   bool solve(AffineExpr nonNegative);
@@ -124,7 +124,7 @@ AffineExpr Solver::express(Value value) {
 }
 
 /// Every symbol of `expr` is read as signed.
-integers::Sum Solver::valueOf(AffineExpr expr) {
+LinearIndex Solver::valueOf(AffineExpr expr) {
   SmallVector<Value> operands{loop.getInductionVar()};
   for (Symbol symbol : symbols)
     operands.push_back(symbol.value);
@@ -194,7 +194,7 @@ bool Solver::solve(CmpIPredicate predicate, Value left, Value right) {
 
 bool Solver::solve(Value condition, bool holds) {
   // There is nothing to gain from a test that the bounds imply.
-  integers::Condition truth = facts.truthOf(condition);
+  Condition truth = facts.truthOf(condition);
   if (facts.proves(holds ? truth : !truth))
     return true;
   Operation *op = condition.getDefiningOp();

@@ -4,6 +4,7 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Dependences.h"
+#include "refold/Analysis/Lookahead.h"
 #include "refold/Passes/Loops/Passes.h"
 
 namespace refold {
@@ -14,15 +15,6 @@ namespace refold {
 using namespace mlir;
 using namespace refold;
 using namespace refold::loops;
-
-namespace {
-/// The part of an iteration that runs during the one before.
-struct EarlyStage {
-  /// The loads, and the ops that make their addresses, in order.
-  SmallVector<Operation *> ops;
-  Values loaded;
-};
-} // namespace
 
 /// Whether a write of the loop may reach `read` from an earlier iteration, or
 /// from earlier in its own.
@@ -36,44 +28,28 @@ static bool mayBeFed(CountedLoop loop, const Effects &all, const Access &read) {
   });
 }
 
-static EarlyStage planEarlyStage(CountedLoop loop, unsigned maxLoads) {
+/// The results of the loads that can run during the iteration before.
+static Values findEarlyLoads(CountedLoop loop, const Lookahead &ahead,
+                             unsigned maxLoads) {
   // An op that may stop the program may be what keeps a load in bounds.
   Effects all(loop);
-  if (all.isPinned || bodyMayTrap(loop))
+  if (all.isOrdered || bodyMayTrap(loop))
     return {};
-
-  // What can be worked out ahead, and whether it varies with the index.
-  DenseMap<Value, bool> ahead{{loop.getInductionVar(), true}};
-  DenseSet<Value> needed;
-  EarlyStage stage;
+  Values loaded;
   for (Operation &op : loop.getBody()->without_terminator()) {
-    if (op.getNumRegions() || llvm::any_of(op.getOperands(), [&](Value value) {
-          return loop.defines(value) && !ahead.contains(value);
-        }))
+    if (op.getNumRegions() || op.getNumResults() != 1 ||
+        loaded.size() == maxLoads ||
+        !llvm::all_of(op.getOperands(),
+                      [&](Value x) { return ahead.knows(x); }) ||
+        llvm::none_of(op.getOperands(),
+                      [&](Value x) { return ahead.varies(x); }))
       continue;
-    bool varies = llvm::any_of(
-        op.getOperands(), [&](Value value) { return ahead.lookup(value); });
-    if (isObservablyFree(&op)) {
-      for (Value result : op.getResults())
-        ahead[result] = varies;
-      continue;
-    }
     Effects own(&op);
-    if (varies && stage.loaded.size() < maxLoads && op.getNumResults() == 1 &&
-        own.accesses.size() == 1 && !own.writes() && !own.allocates &&
+    if (own.accesses.size() == 1 && !own.writes() && !own.allocates &&
         !mayBeFed(loop, all, own.accesses.front()))
-      stage.loaded.push_back(op.getResult(0));
+      loaded.push_back(op.getResult(0));
   }
-
-  needed.insert_range(stage.loaded);
-  for (Operation &op : llvm::reverse(*loop.getBody()))
-    if (llvm::any_of(op.getResults(),
-                     [&](Value result) { return needed.contains(result); })) {
-      needed.insert_range(op.getOperands());
-      stage.ops.push_back(&op);
-    }
-  std::ranges::reverse(stage.ops);
-  return stage;
+  return loaded;
 }
 
 /// for i { x = load(i); use(i, x) }  ->  x = load(first)
@@ -83,20 +59,20 @@ static EarlyStage planEarlyStage(CountedLoop loop, unsigned maxLoads) {
 ///                                       }
 ///                                       use(last, x)
 static Values createPipeline(LoopBuilder &builder, CountedLoop loop,
-                             const EarlyStage &stage, Value first, Value end) {
+                             const Lookahead &ahead, ValueRange loaded,
+                             Value first, Value end) {
   auto load = [&](Value index) {
     IRMapping copies;
     copies.map(loop.getInductionVar(), index);
-    for (Operation *op : stage.ops)
-      builder.clone(*op, copies);
-    return llvm::map_to_vector(stage.loaded,
-                               [&](Value x) { return copies.lookup(x); });
+    return llvm::map_to_vector(loaded, [&](Value x) -> Value {
+      return ahead.clone(builder, x.getDefiningOp(), copies)->getResult(0);
+    });
   };
   // The state is the loop's own values, and then the loaded ones.
   auto use = [&](Value index, ValueRange state) {
     IRMapping known;
-    known.map(stage.loaded, state.take_back(stage.loaded.size()));
-    return builder.createIteration(index, state.drop_back(stage.loaded.size()),
+    known.map(loaded, state.take_back(loaded.size()));
+    return builder.createIteration(index, state.drop_back(loaded.size()),
                                    std::move(known));
   };
 
@@ -113,12 +89,13 @@ static Values createPipeline(LoopBuilder &builder, CountedLoop loop,
   return use(last, state);
 }
 
-static void pipeline(CountedLoop loop, const EarlyStage &stage) {
+static void pipeline(CountedLoop loop, const Lookahead &ahead,
+                     ValueRange loaded) {
   LoopBuilder builder(loop);
   Value first = builder.createLowerBound(), end = builder.createUpperBound();
   if (loop.alwaysRuns())
-    return builder.replaceOp(loop,
-                             createPipeline(builder, loop, stage, first, end));
+    return builder.replaceOp(
+        loop, createPipeline(builder, loop, ahead, loaded, first, end));
 
   Location loc = loop->getLoc();
   Value runs = arith::CmpIOp::create(
@@ -129,8 +106,8 @@ static void pipeline(CountedLoop loop, const EarlyStage &stage) {
                                  /*addThenBlock=*/true,
                                  /*addElseBlock=*/loop->getNumResults() > 0);
   builder.setInsertionPointToStart(guard.thenBlock());
-  scf::YieldOp::create(builder, loc,
-                       createPipeline(builder, loop, stage, first, end));
+  scf::YieldOp::create(
+      builder, loc, createPipeline(builder, loop, ahead, loaded, first, end));
   if (Block *otherwise = guard.elseBlock()) {
     builder.setInsertionPointToStart(otherwise);
     scf::YieldOp::create(builder, loc, loop.getInits());
@@ -148,9 +125,11 @@ struct LoopSoftwarePipeline
       if (!isInnermost(loop) || !LoopBuilder::accepts(loop) ||
           loop.getTripCount().value_or(2) < 2)
         continue;
-      EarlyStage stage = planEarlyStage(loop, maxLoads);
-      if (!stage.loaded.empty())
-        pipeline(loop, stage);
+      Lookahead ahead(*loop.getBody(), loop.getInductionVar(),
+                      isObservablyFree);
+      if (Values loaded = findEarlyLoads(loop, ahead, maxLoads);
+          !loaded.empty())
+        pipeline(loop, ahead, loaded);
     }
   }
 };

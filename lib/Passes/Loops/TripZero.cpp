@@ -18,7 +18,7 @@ static bool neverRuns(LoopLikeOpInterface loop) {
   IntegerFacts facts(loop);
   SmallVector<OpFoldResult> lowers = *loop.getLoopLowerBounds();
   SmallVector<OpFoldResult> uppers = *loop.getLoopUpperBounds();
-  auto runs = integers::Condition::always();
+  auto runs = Condition::always();
   for (auto [lower, upper] : llvm::zip(lowers, uppers))
     runs = std::move(runs) && facts.valueOf(lower) < facts.valueOf(upper);
   return !facts.mayHold(runs);
@@ -26,11 +26,11 @@ static bool neverRuns(LoopLikeOpInterface loop) {
 
 static bool neverRuns(affine::AffineParallelOp loop) {
   IntegerFacts facts(loop);
-  auto runs = integers::Condition::always();
+  auto runs = Condition::always();
   for (unsigned axis : llvm::seq(loop.getNumDims()))
-    for (const integers::Sum &lower : facts.valuesOf(
+    for (const LinearIndex &lower : facts.valuesOf(
              loop.getLowerBoundMap(axis), loop.getLowerBoundsOperands()))
-      for (const integers::Sum &upper : facts.valuesOf(
+      for (const LinearIndex &upper : facts.valuesOf(
                loop.getUpperBoundMap(axis), loop.getUpperBoundsOperands()))
         runs = std::move(runs) && lower < upper;
   return !facts.mayHold(runs);

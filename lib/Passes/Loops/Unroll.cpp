@@ -31,7 +31,7 @@ static bool mayBeCollective(CountedLoop loop) {
     StringRef dialect = op->getName().getDialectNamespace();
     isOnDevice |= llvm::is_contained({"gpu", "nvgpu", "nvvm"}, dialect);
   });
-  return isOnDevice && Effects(loop).isPinned;
+  return isOnDevice && Effects(loop).isOrdered;
 }
 
 /// Whether `loop` may have more than `size` iterations, and can be cut into
@@ -43,7 +43,7 @@ static bool mayCut(CountedLoop loop, int64_t size) {
   if (!loop.getTripCount() && mayBeCollective(loop))
     return false;
   IntegerFacts facts(loop);
-  integers::Sum block = facts.valueOf(loop.getStep()) * size;
+  LinearIndex block = facts.valueOf(loop.getStep()) * size;
   Type type = loop.getInductionVar().getType();
   int64_t most = llvm::maxIntN(ConstantIntRanges::getStorageBitwidth(type));
   if ((!type.isIndex() || loop.getConstantStep()) &&

@@ -86,7 +86,7 @@ private:
     Effects effects(op);
     if (!effects.writes())
       return op->getNumResults() && isRemovable(op);
-    if (effects.isPinned)
+    if (effects.isOrdered)
       return false;
     for (const Access &access : effects.accesses) {
       if (access.kind == Access::Kind::Read)

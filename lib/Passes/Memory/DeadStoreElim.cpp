@@ -87,7 +87,7 @@ private:
   void visitLeaf(Operation *op, StoreTable &coming) {
     Effects effects(op);
     SmallVector<Footprint, 1> writes;
-    bool isDead = !effects.isPinned && op->use_empty();
+    bool isDead = !effects.isOrdered && op->use_empty();
     for (const Access &access : effects.accesses) {
       if (access.kind == Access::Kind::Read)
         continue;
@@ -117,7 +117,7 @@ private:
   void forgetObserved(Operation *op, const Effects &effects,
                       StoreTable &coming) {
     // Others may look now, or the later writes may never come.
-    if (effects.isPinned || effects.mayTrap)
+    if (effects.isOrdered || effects.mayTrap)
       coming.eraseShared(op, privacy);
     for (const Access &access : effects.accesses) {
       if (access.kind != Access::Kind::Read)

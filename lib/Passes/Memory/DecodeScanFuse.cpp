@@ -150,7 +150,7 @@ static bool mayReadOlderValues(const Plan &plan) {
 
 static bool canInterleave(const Plan &plan) {
   Effects first(plan.producer), second(plan.consumer);
-  if (first.isPinned || second.isPinned)
+  if (first.isOrdered || second.isOrdered)
     return false;
   for (Effects *effects : {&first, &second})
     llvm::erase_if(effects->accesses, [&](const Access &access) {

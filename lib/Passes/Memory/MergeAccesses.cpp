@@ -57,7 +57,7 @@ static bool canGather(ArrayRef<LoadOrStore> run, const LoadOrStore &anchor) {
       Effects effects(op);
       if (effects.mayTrap && op->getNumRegions())
         return false;
-      if ((anchor.isStore || effects.writes() || effects.isPinned) &&
+      if ((anchor.isStore || effects.writes() || effects.isOrdered) &&
           llvm::any_of(waiting,
                        [&](Operation *own) { return mayConflict(own, op); }))
         return false;

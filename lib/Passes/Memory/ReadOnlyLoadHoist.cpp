@@ -36,7 +36,7 @@ static std::vector<Load> findLeadingLoads(Block &arm) {
   std::vector<Footprint> written;
   for (Operation &op : arm) {
     Effects effects(&op);
-    if (effects.isPinned || (effects.mayTrap && op.getNumRegions()) ||
+    if (effects.isOrdered || (effects.mayTrap && op.getNumRegions()) ||
         loads.size() + written.size() > maxAccesses)
       break;
     for (const Access &access : effects.accesses)

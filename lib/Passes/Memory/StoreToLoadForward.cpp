@@ -129,7 +129,7 @@ private:
       return;
     Effects effects(op);
     // A callee may have written since, or another thread.
-    if (effects.isPinned && !effects.accesses.empty())
+    if (effects.isOrdered && !effects.accesses.empty())
       stores.eraseShared(op, privacy);
     for (const Access &access : effects.accesses) {
       if (access.kind == Access::Kind::Read)

@@ -54,7 +54,7 @@ struct Vectorization : refold::impl::VectorizationPassBase<Vectorization> {
     // The widest access of one thread of a GPU.
     constexpr int64_t threadBits = 128;
     TargetAttr target = TargetAttr::lookUp(op);
-    bool isOnGpu = target.getWarps() || op->getParentOfType<gpu::LaunchOp>() ||
+    bool isOnGpu = target.isGpu() || op->getParentOfType<gpu::LaunchOp>() ||
                    op->getParentOfType<gpu::GPUModuleOp>();
     int64_t bits = vectorBits ? int64_t(vectorBits)
                    : isOnGpu  ? threadBits

@@ -97,7 +97,7 @@ static LogicalResult planOp(Operation *op, Value counter, Plan &plan) {
     plan.gains |= access->isStore;
   } else {
     Effects effects(op);
-    if (op->getNumRegions() || effects.isPinned || effects.allocates ||
+    if (op->getNumRegions() || effects.isOrdered || effects.allocates ||
         !effects.accesses.empty())
       return failure();
     if (lanes == Lanes::Uniform)

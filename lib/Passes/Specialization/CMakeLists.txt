@@ -1,4 +1,3 @@
 refold_library(RefoldPassesSpecialization
   Autotune.cpp
-  Timing.cpp
-  LINKS RefoldSchedule RefoldSupport)
+  LINKS RefoldSchedule)

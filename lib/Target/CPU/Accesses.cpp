@@ -22,22 +22,22 @@ int64_t cpu::lanesOf(const Stage &stage, TargetAttr target) {
 }
 
 bool cpu::isContiguous(Value buffer, ArrayRef<AffineExpr> indices,
-                       unsigned axis, const Layouts &layouts) {
-  auto chosen = layouts.find(buffer);
+                       unsigned axis, const InnerDims &innerDims) {
+  auto chosen = innerDims.find(buffer);
   auto type = cast<MemRefType>(buffer.getType());
   SmallVector<int64_t> strides = type.getStridesAndOffset().first;
   bool moves = false;
   for (auto [dim, index] : llvm::enumerate(indices)) {
     int64_t factor = coefficientOf(index, axis);
     bool unit =
-        chosen == layouts.end() ? strides[dim] == 1 : chosen->second == dim;
+        chosen == innerDims.end() ? strides[dim] == 1 : chosen->second == dim;
     if (factor != 0 && (factor != 1 || !unit || std::exchange(moves, true)))
       return false;
   }
   return moves;
 }
 
-bool cpu::isContiguous(Expr access, unsigned axis, const Layouts &layouts) {
+bool cpu::isContiguous(Expr access, unsigned axis, const InnerDims &innerDims) {
   Indices indices = access->indices;
   for (Expr index : access->operands) {
     if (index->kind != ExprKind::Index && index->uses(axis))
@@ -46,10 +46,11 @@ bool cpu::isContiguous(Expr access, unsigned axis, const Layouts &layouts) {
                           ? index->indices[0]
                           : getAffineConstantExpr(0, index->type.getContext()));
   }
-  return isContiguous(access->source, indices, axis, layouts);
+  return isContiguous(access->source, indices, axis, innerDims);
 }
 
-bool cpu::takesEveryOther(Expr read, unsigned axis, const Layouts &layouts) {
+bool cpu::takesEveryOther(Expr read, unsigned axis,
+                          const InnerDims &innerDims) {
   Indices halved;
   for (AffineExpr index : read->indices) {
     int64_t factor = coefficientOf(index, axis);
@@ -57,7 +58,7 @@ bool cpu::takesEveryOther(Expr read, unsigned axis, const Layouts &layouts) {
       return false;
     halved.push_back(read->pool->axis(axis) * (factor / 2));
   }
-  return read->isRead() && isContiguous(read->source, halved, axis, layouts);
+  return read->isRead() && isContiguous(read->source, halved, axis, innerDims);
 }
 
 Exprs cpu::placesOf(const Stage &stage) {

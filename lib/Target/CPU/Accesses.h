@@ -3,6 +3,7 @@
 #ifndef REFOLD_LIB_TARGET_CPU_ACCESSES_H
 #define REFOLD_LIB_TARGET_CPU_ACCESSES_H
 
+#include "Model.h"
 #include "refold/Analysis/Cost.h"
 
 namespace refold::cpu {
@@ -18,19 +19,19 @@ void sortByDepth(MutableArrayRef<unsigned> order, auto depth) {
 }
 
 /// The buffers whose contiguous dimension is to be another than it is now.
-using Layouts = DenseMap<Value, unsigned>;
+using InnerDims = DenseMap<Value, unsigned>;
 
 /// Whether a step along `axis` leads to the next element of `buffer`.
 bool isContiguous(Value buffer, ArrayRef<AffineExpr> indices, unsigned axis,
-                  const Layouts &layouts = Layouts());
+                  const InnerDims &innerDims = InnerDims());
 
 /// The same for a read or a gather.
 bool isContiguous(Expr access, unsigned axis,
-                  const Layouts &layouts = Layouts());
+                  const InnerDims &innerDims = InnerDims());
 
 /// Whether a step along `axis` skips one element of what `read` reads.
 bool takesEveryOther(Expr read, unsigned axis,
-                     const Layouts &layouts = Layouts());
+                     const InnerDims &innerDims = InnerDims());
 
 /// The places that `stage` stores to, as reads.
 Exprs placesOf(const Stage &stage);

@@ -7,7 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Borders.h"
-#include "Layout.h"
+#include "Packing.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Constants.h"

@@ -1,6 +1,7 @@
 refold_library(RefoldTargetCPU
   Accesses.cpp
   Borders.cpp
+  Chips.cpp
   Extremes.cpp
   Interface.cpp
   LaneScans.cpp
@@ -8,15 +9,19 @@ refold_library(RefoldTargetCPU
   Legalize.cpp
   Machine.cpp
   MaskedTiles.cpp
+  MergeRows.cpp
+  Model.cpp
   Optimize.cpp
   Packing.cpp
   Pairs.cpp
   Panels.cpp
   PeelBlocks.cpp
   Prefetch.cpp
+  Reciprocals.cpp
   RegisterTiles.cpp
   Runs.cpp
   Streams.cpp
+  TaskTime.cpp
   Tasks.cpp
   TileMemory.cpp
   TileTransposes.cpp

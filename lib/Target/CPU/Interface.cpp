@@ -8,8 +8,8 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Pass/PassManager.h"
-#include "refold/Schedule/MemoryPlan.h"
 #include "refold/Target/CPU/Passes.h"
+#include "refold/Target/Common/MemoryPlan.h"
 
 namespace refold {
 #define GEN_PASS_DEF_CPUINTERFACEPASS

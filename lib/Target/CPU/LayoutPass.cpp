@@ -7,8 +7,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Borders.h"
-#include "Layout.h"
+#include "Packing.h"
 #include "Pairs.h"
+#include "RegisterTiles.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "refold/Analysis/AxisClasses.h"
 #include "refold/Analysis/Combiners.h"
@@ -31,8 +32,8 @@ static double repeatsOf(Operation *op, LoopOp task) {
 }
 
 /// Tries each class of axes as the contiguous one of the task's own buffers.
-static Layouts chooseLayouts(LoopOp task, ArrayRef<Value> buffers,
-                             TargetAttr target) {
+static InnerDims chooseInnerDims(LoopOp task, ArrayRef<Value> buffers,
+                                 TargetAttr target) {
   ExprPool pool(task.getContext());
   auto isLocal = [&](Value buffer) {
     return llvm::is_contained(buffers, buffer);
@@ -42,26 +43,26 @@ static Layouts chooseLayouts(LoopOp task, ArrayRef<Value> buffers,
   task.walk([&](StageOp op) {
     classes.add(op, stages.emplace_back(op, Stage(pool, op)).second);
   });
-  auto cyclesWith = [&](const Layouts &layouts) {
-    double cycles = 0;
+  auto opsWith = [&](const InnerDims &innerDims) {
+    double ops = 0;
     for (const auto &[op, stage] : stages)
-      cycles +=
-          repeatsOf(op, task) * chooseLanes(op, stage, target, layouts).cycles;
-    return cycles;
+      ops +=
+          repeatsOf(op, task) * chooseLanes(op, stage, target, innerDims).ops;
+    return ops;
   };
 
-  llvm::MapVector<unsigned, Layouts> candidates;
+  llvm::MapVector<unsigned, InnerDims> candidates;
   for (Value buffer : buffers)
     for (auto [dim, extent] :
          llvm::enumerate(cast<MemRefType>(buffer.getType()).getShape()))
       if (extent != 1)
         candidates[classes.classOf(buffer, dim)][buffer] = dim;
-  Layouts best;
-  double least = cyclesWith(best);
-  for (const Layouts &layouts : llvm::make_second_range(candidates))
-    if (double cycles = cyclesWith(layouts); cycles < least) {
-      least = cycles;
-      best = layouts;
+  InnerDims best;
+  double least = opsWith(best);
+  for (const InnerDims &innerDims : llvm::make_second_range(candidates))
+    if (double ops = opsWith(innerDims); ops < least) {
+      least = ops;
+      best = innerDims;
     }
   return best;
 }
@@ -74,16 +75,16 @@ static void layOutBuffers(RewriterBase &rewriter, LoopOp task,
         llvm::all_of(alloc->getUsers(), llvm::IsaPred<StageOp>))
       buffers.push_back(alloc);
   });
-  Layouts layouts = chooseLayouts(task, buffers, target);
+  InnerDims innerDims = chooseInnerDims(task, buffers, target);
   for (Value buffer : buffers) {
     auto alloc = buffer.getDefiningOp<memref::AllocOp>();
     SmallVector<OpFoldResult> extents = alloc.getMixedSizes();
     auto order = llvm::to_vector(llvm::seq<unsigned>(extents.size()));
-    auto chosen = layouts.find(buffer);
+    auto chosen = innerDims.find(buffer);
     // Unit dimensions go first, so that the innermost one keeps a stride of 1.
     auto depth = [&](unsigned dim) {
       return std::pair(!isOneInteger(extents[dim]),
-                       chosen != layouts.end() && chosen->second == dim);
+                       chosen != innerDims.end() && chosen->second == dim);
     };
     sortByDepth(order, depth);
     rewriter.setInsertionPoint(alloc);

@@ -1,6 +1,7 @@
 //===- Optimize.cpp - LLVM's passes, and ways round its faults ------------===//
 
 #include "refold/Support/Llvm.h"
+#include "refold/Target/CPU/Chips.h"
 #include "refold/Target/CPU/Machine.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Analysis/VectorUtils.h"
@@ -80,11 +81,11 @@ static void legalize(llvm::IntrinsicInst *call, const TargetMachine &machine) {
   switch (call->getIntrinsicID()) {
   case llvm::Intrinsic::masked_load:
   case llvm::Intrinsic::masked_store:
-    return splitMasked(call, vectorBitsOf(machine));
+    return splitMasked(call, chipOf(machine).vectorBits);
   case llvm::Intrinsic::x86_avx512bf16_dpbf16ps_128:
   case llvm::Intrinsic::x86_avx512bf16_dpbf16ps_256:
   case llvm::Intrinsic::x86_avx512bf16_dpbf16ps_512:
-    if (!hasDotProducts(machine))
+    if (chipOf(machine).instructions.empty())
       expandDotProduct(call);
     return;
   default:
@@ -240,7 +241,7 @@ void cpu::optimize(llvm::Module &module, TargetMachine &machine) {
          llvm::make_early_inc_range(llvm::instructions(function)))
       if (auto *intrinsic = dyn_cast<llvm::IntrinsicInst>(&instruction))
         legalize(intrinsic, machine);
-  if (vectorBitsOf(machine) == 512)
+  if (chipOf(machine).vectorBits == 512)
     llvm::for_each(module, hideZeroLanes);
   for (llvm::Function &function : module)
     if (function.getName().starts_with("refold_"))

@@ -1,6 +1,6 @@
 //===- Packing.cpp - Copying operands to where a tile wants them ----------===//
 
-#include "Layout.h"
+#include "Packing.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace refold;

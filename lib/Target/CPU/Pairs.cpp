@@ -8,7 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Pairs.h"
-#include "Layout.h"
+#include "Packing.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -58,17 +58,15 @@ static Expr dotProduct(Expr left, Expr right) {
 }
 
 static bool mayUseInstruction(const Stage &stage, TargetAttr target) {
-  return target.getDotTerms() == 2 && summandOf(stage) &&
+  return !cpu::Model(target).instructions.empty() && summandOf(stage) &&
          stage.allows(Licence::Contract) && mayReorder(stage) &&
          stage.schedule && stage.schedule.getVector() >= 0 &&
          !stage.axes[stage.schedule.getVector()].reduces &&
          llvm::is_contained({4, 8, 16}, lanesOf(stage, target));
 }
 
-/// The read that `factor` takes a bf16 from, perhaps by rounding, or null.
+/// The read that `factor` takes its bf16 from, perhaps by rounding, or null.
 static Expr readOf(Expr factor) {
-  if (!extendsHalf(factor) || !factor->operands[0]->type.isBF16())
-    return nullptr;
   Expr half = factor->operands[0];
   Expr read = half->is<arith::TruncFOp>() ? half->operands[0] : half;
   return read->isRead() ? read : nullptr;
@@ -111,7 +109,7 @@ SmallVector<StageOp> cpu::pairTerms(OpBuilder &builder, StageOp op,
                                     Stage &stage, TargetAttr target) {
   constexpr double leastReuse = 8;
   std::optional<Contraction> product = matchContraction(stage);
-  if (!product || product->unit != Contraction::Unit::Halves ||
+  if (!product || !Model(target).findInstruction(*product) ||
       !mayUseInstruction(stage, target))
     return {};
   unsigned axis = llvm::Log2_64(stage.reductionAxes()),

@@ -7,10 +7,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Layout.h"
+#include "RegisterTiles.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "refold/Schedule/Group.h"
 
 using namespace refold;
 
@@ -37,9 +36,9 @@ void cpu::peelShortBlocks(RewriterBase &rewriter, LoopOp loop,
 
   auto full = cast<LoopOp>(rewriter.clone(*loop));
   rewriter.replaceAllUsesWith(cast<Value>(full.getSize(0)), fullSize);
-  setExtent(full, whole);
+  full.setExtent(whole);
   rewriter.replaceAllUsesWith(loop.getOffset(0), start);
-  setExtent(loop, rest);
+  loop.setExtent(rest);
   rewriter.setInsertionPoint(loop);
   rewriter.replaceAllUsesWith(
       size, getValueOrCreateConstantIndexOp(rewriter, loc, loop.getSize(0)));

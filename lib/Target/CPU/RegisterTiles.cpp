@@ -1,6 +1,7 @@
 //===- RegisterTiles.cpp - The lanes and the unrolling of one stage -------===//
 
-#include "Layout.h"
+#include "RegisterTiles.h"
+#include "Packing.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Contractions.h"
 
@@ -43,11 +44,11 @@ findRowAxis(const Stage &stage, unsigned vectorAxis, AxisSet taken = 0) {
 /// unroll. The vectors along it are then transposed in registers.
 static std::optional<unsigned> findTransposeAxis(const Stage &stage,
                                                  Expr access,
-                                                 const Layouts &layouts,
+                                                 const InnerDims &innerDims,
                                                  bool copied = false) {
   for (auto [position, axis] : llvm::enumerate(stage.axes))
     if ((!axis.reduces || copied) && access->isRead() &&
-        estimate(axis.extent) > 1 && isContiguous(access, position, layouts))
+        estimate(axis.extent) > 1 && isContiguous(access, position, innerDims))
       return position;
   return std::nullopt;
 }
@@ -62,75 +63,74 @@ static bool slides(const Stage &stage, unsigned axis, AxisSet taps) {
   });
 }
 
-static double cyclesAlong(StageOp op, const Stage &stage, unsigned axis,
-                          int64_t lanes, const Layouts &layouts) {
+static double opsAlong(StageOp op, const Stage &stage, unsigned axis,
+                       int64_t lanes, const InnerDims &innerDims) {
   constexpr double narrowSlowdown = 1.25, windowSlowdown = 1.1;
-  double gather = 1.5 * lanes, transpose = 0.4 * lanes, shuffle = 1.5;
+  // What it takes to load one vector in these ways, and to reduce one.
+  double gather = 3 * lanes, transpose = 0.8 * lanes, shuffle = 3, across = 16;
   std::optional<unsigned> row = findRowAxis(stage, axis);
   // A copy can unroll any axis, and a tile of sums only its rows.
-  auto cyclesOf = [&](Expr access, bool copied) {
-    if (takesEveryOther(access, axis, layouts) &&
+  auto opsOf = [&](Expr access, bool copied) {
+    if (takesEveryOther(access, axis, innerDims) &&
         !llvm::is_contained(placesOf(stage), access))
       return shuffle;
     std::optional<unsigned> other =
-        findTransposeAxis(stage, access, layouts, copied);
+        findTransposeAxis(stage, access, innerDims, copied);
     if (!other || !(copied || !stage.reduces() || other == row))
       return gather;
     return std::max(transpose,
-                    double(lanes) / estimate(stage.axes[*other].extent));
+                    2.0 * lanes / estimate(stage.axes[*other].extent));
   };
-  auto accessCycles = [&](ArrayRef<Expr> roots, bool inTerm) {
-    double cycles = 0;
+  auto accessOps = [&](ArrayRef<Expr> roots, bool inTerm) {
+    double ops = 0;
     walk(roots, [&](Expr part) {
       if (!part->source || !part->uses(axis) ||
-          isContiguous(part, axis, layouts) ||
+          isContiguous(part, axis, innerDims) ||
           (inTerm && findPanelDim(stage, part, axis)))
         return;
       double reuse = inTerm ? reuseOf(op, stage, part, axis) : 1;
-      cycles += isWorthPacking(reuse) ? cyclesOf(part, true) / reuse
-                                      : cyclesOf(part, false);
+      ops += isWorthPacking(reuse) ? opsOf(part, true) / reuse
+                                   : opsOf(part, false);
     });
-    return cycles;
+    return ops;
   };
 
   int64_t extent = estimate(stage.axes[axis].extent);
   double share = double(llvm::divideCeil(extent, lanes)) / extent;
-  double outputs = volumeOf(stage, stage.parallelAxes()), cycles = 0;
+  double outputs = volumeOf(stage, stage.parallelAxes()), ops = 0;
   if (stage.reduces())
-    cycles =
-        volumeOf(stage, stage.allAxes()) * share *
-        (arithmeticCycles(stage.terms()) + accessCycles(stage.terms(), true));
+    ops = volumeOf(stage, stage.allAxes()) * share *
+          (countOps(stage.terms()) + accessOps(stage.terms(), true));
   // A tile that is one vector wide has a broadcast for each product.
   if (row && extent <= lanes && !stage.axes[axis].reduces)
-    cycles *= narrowSlowdown;
+    ops *= narrowSlowdown;
   // The vectors of a window straddle lines.
   if (!stage.axes[axis].reduces && slides(stage, axis, stage.reductionAxes()))
-    cycles *= windowSlowdown;
-  double finish = findSwitchAxis(stage) == axis
-                      ? arithmeticCycles(stage.values())
-                      : outputCycles(stage);
+    ops *= windowSlowdown;
+  double finish = findSwitchAxis(stage) == axis ? countOps(stage.values())
+                                                : countOutputOps(stage);
   // Across the lanes, each result costs a chain of shuffles and scalar code.
   if (stage.axes[axis].reduces)
-    return cycles + outputs * (8 + finish);
+    return ops + outputs * (across + finish);
   for (const Exprs &roots : {stage.values(), stage.inits(), placesOf(stage)})
-    finish += accessCycles(roots, false);
-  return cycles + outputs * share * finish;
+    finish += accessOps(roots, false);
+  return ops + outputs * share * finish;
 }
 
 LaneChoice cpu::chooseLanes(StageOp op, const Stage &stage, TargetAttr target,
-                            const Layouts &layouts) {
+                            const InnerDims &innerDims) {
   // Scalar code waits for each step of a reduction.
-  LaneChoice best{
-      -1, volumeOf(stage, stage.allAxes()) *
-              (arithmeticCycles(stage.roots()) + (stage.reduces() ? 2 : 1))};
+  LaneChoice best{-1,
+                  volumeOf(stage, stage.allAxes()) *
+                      (countOps(stage.roots()) + (stage.reduces() ? 4 : 2))};
   bool reorders = mayReorder(stage);
   for (auto [position, axis] : llvm::enumerate(stage.axes)) {
     if (axis.reduces && !reorders)
       continue;
-    double cycles =
-        cyclesAlong(op, stage, position, lanesOf(stage, target), layouts);
-    if (cycles <= best.cycles)
-      best = {int(position), cycles};
+    double ops =
+        opsAlong(op, stage, position, lanesOf(stage, target), innerDims);
+    if (ops <= best.ops)
+      best = {int(position), ops};
   }
   return best;
 }
@@ -140,13 +140,13 @@ LaneChoice cpu::chooseLanes(StageOp op, const Stage &stage, TargetAttr target,
 static int64_t balanceRows(OpFoldResult extent, int64_t width, int64_t most) {
   constexpr int64_t fewestSums = 9;
   int64_t all = estimate(extent);
-  auto cycles = [&](int64_t rows) {
+  auto timeOf = [&](int64_t rows) {
     return all / rows * std::max(rows * width, fewestSums) +
            (all % rows ? std::max(all % rows * width, fewestSums) : 0);
   };
   int64_t best = most;
   for (int64_t rows = most - 1; rows > most / 2; --rows)
-    if (cycles(rows) < 0.97 * cycles(best))
+    if (timeOf(rows) < 0.97 * timeOf(best))
       best = rows;
   return best;
 }
@@ -168,7 +168,7 @@ static bool masksBecomeConstant(const Stage &stage, unsigned terms,
 }
 
 bool cpu::hasLightTerms(const Stage &stage) {
-  return arithmeticCycles(stage.terms()) <= 2;
+  return countOps(stage.terms()) <= 4;
 }
 
 int64_t cpu::mostRows(const Stage &stage, unsigned row) {
@@ -210,13 +210,13 @@ ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
       set(*cases, estimate(stage.axes[*cases].extent));
     if (Expr access = findTransposed(stage, vectorAxis))
       if (std::optional<unsigned> other =
-              findTransposeAxis(stage, access, Layouts());
+              findTransposeAxis(stage, access, InnerDims());
           other && unroll[*other] == 1)
         set(*other, lanes);
     if (llvm::product_of(unroll) > 1)
       return done();
     // Several independent chains hide the latency of a long one.
-    set(vectorAxis, arithmeticCycles(stage.values()) > 24 ? 2 : 4);
+    set(vectorAxis, countOps(stage.values()) > 48 ? 2 : 4);
     return done();
   }
 
@@ -242,7 +242,8 @@ ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
     int64_t fewRows =
         llvm::bit_floor<uint64_t>(sums / estimate(stage.axes[*row].extent));
     int64_t width = set(
-        vectorAxis, std::min(std::max(registers / 8, fewRows), registers / 2));
+        vectorAxis, std::min(std::max(Model(target).getTileWidth(), fewRows),
+                             registers / 2));
     // Panels of a constant are all equally wide.
     if (anyPart(stage.terms(), [&](Expr part) {
           return findPanelDim(stage, part, vectorAxis).has_value();

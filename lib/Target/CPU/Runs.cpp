@@ -2,10 +2,9 @@
 
 #include "Runs.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
-#include "refold/Schedule/RunLength.h"
+#include "refold/Target/Common/Loops.h"
 
 using namespace refold;
 using namespace refold::cpu;
@@ -27,18 +26,6 @@ bool cpu::takesRuns(const Stage &stage) {
                     (axes & stage.parallelAxes());
            });
          });
-}
-
-static Sums createFor(ImplicitLocOpBuilder &builder, Value first, Value end,
-                      Value step, const Sums &state,
-                      function_ref<Sums(Value, const Sums &)> body) {
-  auto inside = [&](OpBuilder &at, Location, Value index, ValueRange carried) {
-    OpBuilder::InsertionGuard guard(builder);
-    builder.setInsertionPointToEnd(at.getInsertionBlock());
-    scf::YieldOp::create(builder, body(index, carried));
-  };
-  return scf::ForOp::create(builder, first, end, step, state, inside)
-      .getResults();
 }
 
 Sums cpu::createRuns(ImplicitLocOpBuilder &builder,

@@ -15,6 +15,9 @@
 
 namespace refold::cpu {
 
+/// The terms in a run. It is about what a BLAS adds up in order.
+constexpr int64_t runLength = 128;
+
 /// Whether `stage`, which has no reduction axis along the lanes, takes runs.
 bool takesRuns(const Stage &stage);
 

@@ -1,9 +1,9 @@
 //===- Tasks.cpp - Loops over blocks, on threads --------------------------===//
 
 #include "Tasks.h"
+#include "Model.h"
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -131,12 +131,12 @@ static bool skipsBlocks(LoopOp loop) {
 /// first. Enough rows do so together to give each core a few tasks.
 static Value longestFirst(ImplicitLocOpBuilder &builder, LoopOp loop,
                           Value task, Value tasks, Value length) {
-  constexpr int64_t tasksForCore = 4;
+  cpu::Model machine(TargetAttr::lookUp(loop));
   Value last = builder.createOrFold<arith::SubIOp>(
       tasks, arith::ConstantIndexOp::create(builder, 1));
   task = arith::SubIOp::create(builder, last, task);
   int64_t rows =
-      llvm::divideCeil(tasksForCore * TargetAttr::lookUp(loop).getCores(),
+      llvm::divideCeil(int64_t(machine.rates.tasksPerCore * machine.cores),
                        llvm::divideCeil(estimate(loop.getExtents().back()),
                                         loop.getSteps().back()));
   return rows == 1 ? task : interleaveRows(builder, task, tasks, length, rows);
@@ -151,25 +151,12 @@ void cpu::lowerToTasks(LoopOp loop, Value threads,
   auto inside =
       ImplicitLocOpBuilder::atBlockBegin(loop.getLoc(), task.addEntryBlock());
 
-  Value tasks = arith::ConstantIndexOp::create(builder, 1);
-  SmallVector<Value> steps, counts;
-  for (auto [extent, step] : llvm::zip(loop.getExtents(), loop.getSteps())) {
-    steps.push_back(arith::ConstantIndexOp::create(builder, step));
-    counts.push_back(builder.createOrFold<arith::CeilDivUIOp>(
-        getValueOrCreateConstantIndexOp(builder, loop.getLoc(), extent),
-        steps.back()));
-    tasks = builder.createOrFold<arith::MulIOp>(tasks, counts.back());
-  }
-  Value rest = task.getArgument(1);
+  BlockGrid grid(builder, loop);
+  Value number = task.getArgument(1);
   if (skipsBlocks(loop))
-    rest = longestFirst(inside, loop, rest, tasks, counts.back());
-  SmallVector<Value> offsets(loop.getRank());
-  for (unsigned dim : llvm::reverse(llvm::seq(loop.getRank()))) {
-    offsets[dim] = arith::MulIOp::create(
-        inside, arith::RemUIOp::create(inside, rest, counts[dim]), steps[dim]);
-    rest = arith::DivUIOp::create(inside, rest, counts[dim]);
-  }
-  inlineBlock(inside, loop, offsets, task.getArgument(2));
+    number = longestFirst(inside, loop, number, grid.total, grid.counts.back());
+  inlineBlock(inside, loop, grid.offsetsOf(inside, number),
+              task.getArgument(2));
   func::ReturnOp::create(inside);
 
   Value context = capture(builder, task, types);
@@ -183,7 +170,7 @@ void cpu::lowerToTasks(LoopOp loop, Value threads,
   LLVM::CallOp::create(
       builder, signature,
       ValueRange{LLVM::LoadOp::create(builder, pointer, threads), threads,
-                 reinterpret(builder, tasks, i64),
+                 reinterpret(builder, grid.total, i64),
                  reinterpret(builder, callee, pointer), context});
   loop.erase();
 }

@@ -3,9 +3,9 @@
 #include "Borders.h"
 #include "Extremes.h"
 #include "LaneScans.h"
-#include "Layout.h"
 #include "Pairs.h"
 #include "Prefetch.h"
+#include "RegisterTiles.h"
 #include "Runs.h"
 #include "TileValues.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -16,6 +16,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Target/CPU/Passes.h"
+#include "refold/Target/Common/Loops.h"
 #include "refold/Target/Common/MathFunctions.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -136,21 +137,11 @@ private:
       tile.origin[axis] = value(first);
       return *from < *to ? body(state) : state;
     }
-    auto inside = [&]<typename YieldT>(YieldT) {
-      return [&](OpBuilder &at, Location loc, Value index, ValueRange carried) {
-        OpBuilder::InsertionGuard guard(builder);
-        builder.setInsertionPointToEnd(at.getInsertionBlock());
-        tile.origin[axis] = index;
-        YieldT::create(builder, body(carried));
-      };
-    };
-    if (from && to)
-      return affine::AffineForOp::create(builder, *from, *to, step, state,
-                                         inside(affine::AffineYieldOp()))
-          .getResults();
-    return scf::ForOp::create(builder, value(first), value(end), constant(step),
-                              state, inside(scf::YieldOp()))
-        .getResults();
+    return createFor(builder, value(first), value(end), constant(step), state,
+                     [&](Value index, const Values &carried) {
+                       tile.origin[axis] = index;
+                       return body(carried);
+                     });
   }
 
   /// `otherwise` is given the values of `then`, for their types.

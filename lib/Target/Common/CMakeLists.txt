@@ -1,9 +1,15 @@
 refold_library(RefoldTargetCommon
+  Bufferize.cpp
   ExtentTable.cpp
+  ForwardDestination.cpp
   Interface.cpp
   Legalize.cpp
   Loops.cpp
+  LowerVectorsPass.cpp
   MathFunctions.cpp
+  MemoryPlan.cpp
+  RaiseAffine.cpp
   SharedCode.cpp
+  SkipBlocks.cpp
   Structs.cpp
-  LINKS RefoldSchedule RefoldSupport)
+  LINKS RefoldMachine RefoldSupport)

@@ -7,8 +7,8 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/IRMapping.h"
 #include "refold/Dialect/Refold/Stage.h"
-#include "refold/Schedule/MemoryPlan.h"
 #include "refold/Target/Common/Loops.h"
+#include "refold/Target/Common/MemoryPlan.h"
 #include "refold/Target/Common/Structs.h"
 
 using namespace refold;

@@ -10,6 +10,44 @@ static Value materialize(ImplicitLocOpBuilder &builder, OpFoldResult value) {
   return getValueOrCreateConstantIndexOp(builder, builder.getLoc(), value);
 }
 
+BlockGrid::BlockGrid(ImplicitLocOpBuilder &builder, LoopOp loop)
+    : total(arith::ConstantIndexOp::create(builder, 1)) {
+  for (auto [extent, step] : llvm::zip(loop.getExtents(), loop.getSteps())) {
+    extents.push_back(materialize(builder, extent));
+    steps.push_back(arith::ConstantIndexOp::create(builder, step));
+    counts.push_back(
+        builder.createOrFold<arith::CeilDivUIOp>(extents.back(), steps.back()));
+    total = builder.createOrFold<arith::MulIOp>(total, counts.back());
+  }
+}
+
+SmallVector<Value> BlockGrid::offsetsOf(ImplicitLocOpBuilder &builder,
+                                        Value number) const {
+  SmallVector<Value> offsets(counts.size());
+  for (unsigned dim : llvm::reverse(llvm::seq(counts.size()))) {
+    Value own = number;
+    if (dim > 0) {
+      own = builder.createOrFold<arith::RemUIOp>(number, counts[dim]);
+      number = builder.createOrFold<arith::DivUIOp>(number, counts[dim]);
+    }
+    offsets[dim] = builder.createOrFold<arith::MulIOp>(own, steps[dim]);
+  }
+  return offsets;
+}
+
+SmallVector<Value> refold::createFor(
+    ImplicitLocOpBuilder &builder, Value first, Value end, Value step,
+    ValueRange state,
+    function_ref<SmallVector<Value>(Value, const SmallVector<Value> &)> body) {
+  auto inside = [&](OpBuilder &at, Location, Value index, ValueRange carried) {
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPointToEnd(at.getInsertionBlock());
+    scf::YieldOp::create(builder, body(index, carried));
+  };
+  return scf::ForOp::create(builder, first, end, step, state, inside)
+      .getResults();
+}
+
 void refold::inlineBlock(ImplicitLocOpBuilder &builder, LoopOp loop,
                          ValueRange offsets, Value thread) {
   SmallVector<Value> arguments;

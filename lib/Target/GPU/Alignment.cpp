@@ -5,7 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Alignment.h"
-#include "Layout.h"
+#include "ThreadMap.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "refold/Analysis/Cost.h"

@@ -1,6 +1,7 @@
 refold_library(RefoldTargetGPU
   Alignment.cpp
-  ChooseLayout.cpp
+  Chips.cpp
+  ChooseThreadMap.cpp
   FillSectors.cpp
   FormKernels.cpp
   Hooks.cpp
@@ -9,20 +10,23 @@ refold_library(RefoldTargetGPU
   Kernel.cpp
   KernelUses.cpp
   LaunchPass.cpp
-  Layout.cpp
-  LayoutPass.cpp
   LowerStage.cpp
   Machine.cpp
   MatrixUnit.cpp
+  Model.cpp
+  MultiBuffer.cpp
   Outline.cpp
   Parameters.cpp
-  Pipeline.cpp
   PlaceBuffers.cpp
+  PropagateThreadMaps.cpp
   SharedTile.cpp
   StageOperands.cpp
   Synchronize.cpp
+  TaskTime.cpp
   ThreadBlock.cpp
+  ThreadMap.cpp
   ThreadMemory.cpp
   ThreadValues.cpp
   ToNvvm.cpp
+  TrimLoops.cpp
   LINKS RefoldTargetCommon)

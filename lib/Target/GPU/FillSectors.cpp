@@ -13,19 +13,18 @@
 using namespace refold;
 using namespace refold::simt;
 
-std::optional<Layout> refold::simt::fillSectors(ImplicitLocOpBuilder &builder,
-                                                ThreadBlock &block,
-                                                const Stage &stage,
-                                                Layout layout, unsigned axis,
-                                                PointValues &values) {
+std::optional<ThreadMap>
+refold::simt::fillSectors(ImplicitLocOpBuilder &builder, ThreadBlock &block,
+                          const Stage &stage, ThreadMap map, unsigned axis,
+                          PointValues &values) {
   constexpr int64_t sectorBytes = 32;
   Type element = values.begin()->second.getType();
-  auto lanes = MutableArrayRef(layout.bits).take_front(laneBits);
-  int64_t run = layout.runOf(axis), span = run;
+  auto lanes = MutableArrayRef(map.bits).take_front(laneBits);
+  int64_t run = map.runOf(axis), span = run;
   while (llvm::is_contained(lanes, ThreadBit{axis, span}))
     span *= 2;
-  if (!isa<FloatType>(element) || span == run ||
-      !layout.inRegisters(axis, span) || span * bytesOf(element) >= sectorBytes)
+  if (!isa<FloatType>(element) || span == run || !map.inRegisters(axis, span) ||
+      span * bytesOf(element) >= sectorBytes)
     return std::nullopt;
   ThreadBit *lane = llvm::find(lanes, ThreadBit{axis, run});
   int32_t mask = 1 << (lane - lanes.begin());
@@ -55,7 +54,7 @@ std::optional<Layout> refold::simt::fillSectors(ImplicitLocOpBuilder &builder,
   };
 
   Value isLow = block.isFirst(builder, mask);
-  for (const Point &first : layout.pointsOf(stage, stage.parallelAxes())) {
+  for (const Point &first : map.pointsOf(stage, stage.parallelAxes())) {
     if (first[axis] % (2 * run) != 0)
       continue;
     Point far = first, next = first;
@@ -68,5 +67,5 @@ std::optional<Layout> refold::simt::fillSectors(ImplicitLocOpBuilder &builder,
     unpack(next, arith::SelectOp::create(builder, isLow, got, high));
   }
   values = std::move(traded);
-  return layout;
+  return map;
 }

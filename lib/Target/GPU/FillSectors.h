@@ -9,11 +9,11 @@ namespace refold::simt {
 
 /// Global memory is written in sectors of 32 bytes, and a row of a fragment of
 /// halves fills only half of one. If a warp's runs along `axis` are that short,
-/// its lanes trade `values` so that they double. Returns the new layout.
-std::optional<Layout> fillSectors(ImplicitLocOpBuilder &builder,
-                                  ThreadBlock &block, const Stage &stage,
-                                  Layout layout, unsigned axis,
-                                  PointValues &values);
+/// its lanes trade `values` so that they double. Returns the new thread map.
+std::optional<ThreadMap> fillSectors(ImplicitLocOpBuilder &builder,
+                                     ThreadBlock &block, const Stage &stage,
+                                     ThreadMap map, unsigned axis,
+                                     PointValues &values);
 
 } // namespace refold::simt
 

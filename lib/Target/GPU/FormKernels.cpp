@@ -5,6 +5,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Support/Remark.h"
 #include "refold/Target/GPU/Passes.h"
 
 namespace refold {
@@ -78,9 +79,9 @@ static void formKernels(RewriterBase &rewriter, Region &region, bool explain) {
     if (auto stage = dyn_cast<StageOp>(op)) {
       tileStage(rewriter, stage);
     } else if (suitsOneThread(&op)) {
-      if (explain && isa<LoopLikeOpInterface>(op))
-        emitRemark(op.getLoc(),
-                   "gpu: this is no formula, so one thread runs it");
+      if (isa<LoopLikeOpInterface>(op))
+        (Remark::note("gpu") << "this is no formula, so one thread runs it")
+            .emit(op.getLoc(), explain);
       launchOneThread(rewriter, &op);
     } else {
       for (Region &inner : op.getRegions())

@@ -1,7 +1,7 @@
 //===- Intrinsics.cpp - Scalar arithmetic that suits a GPU ----------------===//
 
 #include "Intrinsics.h"
-#include "Layout.h"
+#include "ThreadMap.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"

@@ -1,7 +1,7 @@
 //===- Kernel.cpp - The loop that becomes one launch ----------------------===//
 
 #include "Kernel.h"
-#include "ChooseLayout.h"
+#include "ChooseThreadMap.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -71,19 +71,19 @@ bool refold::simt::isFetch(const Stage &stage) {
 }
 
 /// Whether the lanes are those of a result of the matrix unit.
-static bool fitsMatrixUnit(const Stage &stage, const Layout &layout) {
+static bool fitsMatrixUnit(const Stage &stage, const ThreadMap &map,
+                           const Model &machine) {
   std::optional<Contraction> found = matchContraction(stage);
-  if (!found || found->unit == Contraction::Unit::None)
+  if (!found || !machine.findInstruction(*found))
     return false;
-  Contraction contraction = contractionOf(stage, layout);
-  int64_t row = layout.matrix[Layout::Row],
-          column = layout.matrix[Layout::Column],
-          term = layout.matrix[Layout::Term];
-  return layout.holdsFragment(row, column) &&
-         (contraction.rows & axisBit(row)) &&
+  Contraction contraction = contractionOf(stage, map);
+  int64_t row = map.matrix[ThreadMap::Row],
+          column = map.matrix[ThreadMap::Column],
+          term = map.matrix[ThreadMap::Term];
+  return map.holdsFragment(row, column) && (contraction.rows & axisBit(row)) &&
          (contraction.columns & axisBit(column)) && stage.axes[term].reduces &&
-         !layout.bitsOn(stage.reductionAxes()) && layout.inRegisters(row, 8) &&
-         layout.inRegisters(term, 8);
+         !map.bitsOn(stage.reductionAxes()) && map.inRegisters(row, 8) &&
+         map.inRegisters(term, 8);
 }
 
 LogicalResult refold::simt::checkScheduled(LoopOp kernel) {
@@ -93,16 +93,17 @@ LogicalResult refold::simt::checkScheduled(LoopOp kernel) {
     if (op.getNumResults() != 0 ||
         llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType>))
       return op.emitOpError("must be bufferized first");
-    if (!hasLayout(op))
+    if (!hasThreadMap(op))
       return op.emitOpError("has no schedule for threads");
     Stage stage(pool, op);
-    Layout layout(stage.schedule);
-    if (bits && *bits != layout.bits.size())
+    ThreadMap map(stage.schedule);
+    if (bits && *bits != map.bits.size())
       return op.emitOpError("has other threads than the stage before it");
-    bits = layout.bits.size();
-    if (layout.bitsOn(privateAxesOf(stage) & stage.reductionAxes()))
+    bits = map.bits.size();
+    if (map.bitsOn(privateAxesOf(stage) & stage.reductionAxes()))
       return op.emitOpError("may not divide its terms among threads");
-    if (!layout.matrix.empty() && !fitsMatrixUnit(stage, layout))
+    if (!map.matrix.empty() &&
+        !fitsMatrixUnit(stage, map, Model(TargetAttr::lookUp(op))))
       return op.emitOpError("does not fit the matrix unit");
     return WalkResult::advance();
   });

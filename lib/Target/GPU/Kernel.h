@@ -9,7 +9,7 @@
 #ifndef REFOLD_LIB_TARGET_GPU_KERNEL_H
 #define REFOLD_LIB_TARGET_GPU_KERNEL_H
 
-#include "Layout.h"
+#include "ThreadMap.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 namespace refold::simt {
@@ -31,7 +31,8 @@ void moveTo(Space space, memref::AllocOp alloc);
 /// then arrive as late as the next wait.
 bool isFetch(const Stage &stage);
 
-/// Fails if a stage of `kernel` is not bufferized, or has no layout that fits.
+/// Fails if a stage of `kernel` is not bufferized, or has no thread map that
+/// fits.
 LogicalResult checkScheduled(LoopOp kernel);
 
 } // namespace refold::simt

@@ -11,13 +11,13 @@ constexpr int64_t sharedAlignment = 128;
 
 int64_t refold::simt::exchangeBytesOf(const Stage &stage) {
   constexpr int64_t mostBytes = 8 << 10;
-  Layout layout(stage.schedule);
-  uint64_t warps = layout.bitsOn(stage.reductionAxes()) >> laneBits;
+  ThreadMap map(stage.schedule);
+  uint64_t warps = map.bitsOn(stage.reductionAxes()) >> laneBits;
   if (!warps)
     return 0;
   int64_t values =
-      layout.pointsOf(stage, stage.parallelAxes()).size()
-      << (llvm::popcount<uint64_t>(layout.bitsOn(stage.parallelAxes())) +
+      map.pointsOf(stage, stage.parallelAxes()).size()
+      << (llvm::popcount<uint64_t>(map.bitsOn(stage.parallelAxes())) +
           llvm::popcount(warps));
   return llvm::alignTo(std::min<int64_t>(mostBytes, values * sizeof(double)),
                        sharedAlignment);
@@ -28,19 +28,19 @@ KernelUses::KernelUses(LoopOp kernel)
   kernel.walk([&](memref::AllocOp alloc) { allocs.push_back(alloc); });
   kernel.walk([&](StageOp op) {
     const Stage &stage = stages.try_emplace(op, pool, op).first->second;
-    Layout layout(stage.schedule);
-    auto add = [&](ArrayRef<Expr> accesses, const Layout &as, bool writes) {
+    ThreadMap map(stage.schedule);
+    auto add = [&](ArrayRef<Expr> accesses, const ThreadMap &as, bool writes) {
       for (Expr access : accesses)
         uses[access->source].push_back({&stage, access, as, writes});
     };
-    add(placesOf(op, stage), layout, true);
-    add(accessesOf(stage.inits()), layout, false);
-    add(accessesOf(stage.values()), layout, false);
-    if (layout.matrix.empty())
-      return add(accessesOf(stage.terms()), layout, false);
-    Contraction contraction = contractionOf(stage, layout);
-    add(accessesOf(contraction.left), layout.factor(Layout::Row), false);
-    add(accessesOf(contraction.right), layout.factor(Layout::Column), false);
+    add(placesOf(op, stage), map, true);
+    add(accessesOf(stage.inits()), map, false);
+    add(accessesOf(stage.values()), map, false);
+    if (map.matrix.empty())
+      return add(accessesOf(stage.terms()), map, false);
+    Contraction contraction = contractionOf(stage, map);
+    add(accessesOf(contraction.left), map.factor(ThreadMap::Row), false);
+    add(accessesOf(contraction.right), map.factor(ThreadMap::Column), false);
   });
 }
 
@@ -78,7 +78,7 @@ std::optional<Point> KernelUses::tileShapeOf(memref::AllocOp alloc) const {
         size = std::max<int64_t>(
             llvm::bit_ceil<uint64_t>(
                 std::max(size, *boundOf(use.stage->axes[*axis].extent))),
-            use.layout.steps[*axis]);
+            use.map.steps[*axis]);
       }
   }
   for (int64_t &size : llvm::drop_begin(*shape, !shape->empty()))

@@ -16,7 +16,7 @@ public:
   struct Use {
     const Stage *stage;
     Expr access;
-    Layout layout;
+    ThreadMap map;
     bool writes;
   };
 

@@ -2,7 +2,6 @@
 
 #include "LowerStage.h"
 #include "ThreadValues.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -46,13 +45,13 @@ namespace {
 class Launch {
 public:
   explicit Launch(LoopOp kernel)
-      : kernel(kernel), host(kernel.getLoc(), kernel) {}
+      : kernel(kernel), host(kernel.getLoc(), kernel), grid(host, kernel),
+        tasks(grid.total), blocks(tasks) {}
 
   LogicalResult lower() {
     if (failed(checkScheduled(kernel)) ||
         kernel.walk(checkSupported).wasInterrupted())
       return failure();
-    countTasks();
     kernel.getRegion().walk([&](LoopOp) { folds = true; });
 
     KernelUses uses(kernel);
@@ -76,18 +75,6 @@ public:
   }
 
 private:
-  void countTasks() {
-    tasks = createIndexConstant(host, 1);
-    for (auto [extent, step] :
-         llvm::zip(kernel.getExtents(), kernel.getSteps())) {
-      counts.push_back(host.createOrFold<arith::CeilDivUIOp>(
-          getValueOrCreateConstantIndexOp(host, host.getLoc(), extent),
-          createIndexConstant(host, step)));
-      tasks = host.createOrFold<arith::MulIOp>(tasks, counts.back());
-    }
-    blocks = tasks;
-  }
-
   /// All threads would make a store that is in no stage.
   void storeFromOneThread(const ThreadBlock &block) {
     SmallVector<memref::StoreOp> stores;
@@ -163,27 +150,19 @@ private:
     task = arith::SubIOp::create(
         device, device.createOrFold<arith::SubIOp>(tasks, one), task);
     if (kernel.getRank() > 1 && folds)
-      task = interleaveRows(device, task, tasks, counts.back(), rowsTogether);
-    SmallVector<Value> offsets(kernel.getRank());
-    for (unsigned dim : llvm::reverse(llvm::seq(kernel.getRank()))) {
-      Value own =
-          dim ? device.createOrFold<arith::RemUIOp>(task, counts[dim]) : task;
-      offsets[dim] = device.createOrFold<arith::MulIOp>(
-          own, createIndexConstant(device, kernel.getSteps()[dim]));
-      task = device.createOrFold<arith::DivUIOp>(task, counts[dim]);
-    }
-    inlineBlock(device, kernel, offsets);
+      task =
+          interleaveRows(device, task, tasks, grid.counts.back(), rowsTogether);
+    inlineBlock(device, kernel, grid.offsetsOf(device, task));
     kernel.erase();
   }
 
   LoopOp kernel;
   ImplicitLocOpBuilder host;
+  BlockGrid grid;
   /// Whether a task loops over blocks.
   bool folds = false;
   /// There is a block for each task, unless a buffer is in global memory.
   Value tasks, blocks;
-  /// The tasks along each dimension.
-  SmallVector<Value> counts;
 };
 
 struct GpuLaunch : refold::impl::GpuLaunchPassBase<GpuLaunch> {

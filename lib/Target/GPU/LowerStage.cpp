@@ -9,6 +9,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Target/Common/Loops.h"
 #include "refold/Target/Common/MathFunctions.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -53,10 +54,10 @@ namespace {
 class StageLowering {
 public:
   StageLowering(StageOp op, ThreadBlock &block)
-      : builder(op.getLoc(), op), block(block), pool(op.getContext()),
-        stage(pool, op), places(placesOf(op, stage)),
-        step{Layout(stage.schedule), Values(stage.axes.size())},
-        points(step.layout.pointsOf(stage, stage.parallelAxes())) {
+      : builder(op.getLoc(), op), machine(TargetAttr::lookUp(op)), block(block),
+        pool(op.getContext()), stage(pool, op), places(placesOf(op, stage)),
+        step{ThreadMap(stage.schedule), Values(stage.axes.size())},
+        points(step.map.pointsOf(stage, stage.parallelAxes())) {
     startFromState(stage);
   }
 
@@ -80,16 +81,12 @@ private:
                     const Values &state, Body body) {
     llvm::SaveAndRestore outer(step);
     step.whole |= whole ? axisBit(axis) : 0;
-    return scf::ForOp::create(
-               builder, first, end,
-               createIndexConstant(builder, step.layout.steps[axis]), state,
-               [&](OpBuilder &at, Location, Value index, ValueRange carried) {
-                 OpBuilder::InsertionGuard guard(builder);
-                 builder.setInsertionPointToEnd(at.getInsertionBlock());
-                 step.origin[axis] = index;
-                 scf::YieldOp::create(builder, body(carried));
-               })
-        .getResults();
+    return createFor(builder, first, end,
+                     createIndexConstant(builder, step.map.steps[axis]), state,
+                     [&](Value index, const Values &carried) {
+                       step.origin[axis] = index;
+                       return body(carried);
+                     });
   }
 
   /// Most blocks are full, and their terms then need no mask.
@@ -105,14 +102,14 @@ private:
     };
     Value isWhole = arith::CmpIOp::create(
         builder, arith::CmpIPredicate::eq, cast<Value>(stage.axes[axis].extent),
-        createIndexConstant(builder, step.layout.steps[axis]));
+        createIndexConstant(builder, step.map.steps[axis]));
     return scf::IfOp::create(builder, isWhole, branch(true), branch(false))
         .getResults();
   }
 
   Values forAxis(unsigned axis, Values state, Body body) {
     OpFoldResult extent = stage.axes[axis].extent;
-    int64_t size = step.layout.steps[axis];
+    int64_t size = step.map.steps[axis];
     int64_t bound = boundOf(extent).value_or(INT64_MAX);
     if (bound == size && isa<Value>(extent) && stage.axes[axis].reduces)
       return branchOnWhole(axis, state, body);
@@ -122,14 +119,14 @@ private:
           end = getValueOrCreateConstantIndexOp(builder, builder.getLoc(),
                                                 extent);
     bool whole = multipleOf(extent) % size == 0;
-    if (whole || !stage.axes[axis].reduces || step.layout.maskOf(axis) ||
-        !step.layout.matrix.empty())
+    if (whole || !stage.axes[axis].reduces || step.map.maskOf(axis) ||
+        !step.map.matrix.empty())
       return createLoop(axis, first, end, whole, state, body);
     // A mask would cost as much as a term, so the last ones go one by one.
     Value rest = builder.createOrFold<arith::AndIOp>(
         end, createIndexConstant(builder, -size));
     state = createLoop(axis, first, rest, /*whole=*/true, state, body);
-    llvm::SaveAndRestore single(step.layout.steps[axis], int64_t(1));
+    llvm::SaveAndRestore single(step.map.steps[axis], int64_t(1));
     return createLoop(axis, rest, end, /*whole=*/true, state, body);
   }
 
@@ -143,7 +140,7 @@ private:
 
   /// The totals at each point, with those of one point side by side.
   Values reduce() {
-    int64_t across = step.layout.bitsOn(stage.reductionAxes());
+    int64_t across = step.map.bitsOn(stage.reductionAxes());
     auto evaluateAll = [&](ArrayRef<Expr> roots) {
       ThreadValues values = evaluator();
       Values all;
@@ -159,10 +156,11 @@ private:
       start = across ? combinerOf(stage, number)->identity() : start;
     Values totals =
         forAxes(stage.reductionAxes(), evaluateAll(starts), [&](Values sums) {
-          if (step.layout.matrix.empty())
+          if (step.map.matrix.empty())
             addTerms(sums);
           else
-            multiplyMatrices(builder, block, stage, step, points, sums);
+            multiplyMatrices(builder, machine, block, stage, step, points,
+                             sums);
           return sums;
         });
     if (!across)
@@ -193,8 +191,7 @@ private:
                          contractStep(stage, bind(one.combine, arguments)));
         });
     ThreadValues values = evaluator();
-    for (const Point &term :
-         step.layout.pointsOf(stage, stage.reductionAxes())) {
+    for (const Point &term : step.map.pointsOf(stage, stage.reductionAxes())) {
       Value exists = values.isWithin(term, stage.reductionAxes());
       for (auto [number, parallel] : llvm::enumerate(points)) {
         Point point = addPoints(parallel, term);
@@ -219,9 +216,9 @@ private:
   /// in the same order.
   void joinWarps(MutableArrayRef<Value> totals, int64_t across) {
     int64_t warps = across & -(1 << laneBits),
-            kept = step.layout.bitsOn(stage.parallelAxes());
+            kept = step.map.bitsOn(stage.parallelAxes());
     // The places of one total are numbered by these bits, the warps' last.
-    Point own(step.layout.bits.size(), 0);
+    Point own(step.map.bits.size(), 0);
     int64_t places = 1;
     auto number = [&](int64_t bits) {
       for (auto [bit, image] : llvm::enumerate(own))
@@ -278,7 +275,7 @@ private:
             values.get(value, point, totals.slice(number * count, count));
     }
     // Threads that share a point all read what one of them overwrites.
-    if (step.layout.bitsOn(stage.parallelAxes()) != block.getThreads() - 1 &&
+    if (step.map.bitsOn(stage.parallelAxes()) != block.getThreads() - 1 &&
         llvm::any_of(accessesOf(stage.roots()), [&](Expr access) {
           return spaceOf(access->source) != Space::Registers &&
                  llvm::any_of(places, [&](Expr place) {
@@ -291,6 +288,7 @@ private:
   }
 
   ImplicitLocOpBuilder builder;
+  Model machine;
   ThreadBlock &block;
   ExprPool pool;
   Stage stage;

@@ -7,7 +7,7 @@
 
 namespace refold::simt {
 
-/// Replaces `op`, which has a layout.
+/// Replaces `op`, which has a thread map.
 void lowerStage(StageOp op, ThreadBlock &block);
 
 } // namespace refold::simt

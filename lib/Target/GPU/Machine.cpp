@@ -29,16 +29,6 @@ static unsigned numberOf(StringRef arch) {
   return number;
 }
 
-TargetAttr nvptx::describe(MLIRContext *context, StringRef arch) {
-  // Every GPU from sm_80 on gives a task this much shared memory. The cores and
-  // their share of L2 are those of the largest chips.
-  return TargetAttr::get(context, /*vector_bits=*/1024,
-                         /*vector_registers=*/255, /*l1_bytes=*/99 << 10,
-                         /*l2_bytes=*/384 << 10,
-                         /*cores=*/numberOf(arch) / 10 == 8 ? 108 : 132,
-                         /*block=*/64, /*warps=*/8, /*dot_terms=*/1);
-}
-
 Expected<std::unique_ptr<TargetMachine>> nvptx::createMachine(StringRef arch) {
   registerLlvmTargets();
   Triple triple("nvptx64-nvidia-cuda");

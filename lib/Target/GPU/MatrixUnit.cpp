@@ -38,12 +38,12 @@ namespace {
 class Factor {
 public:
   Factor(ImplicitLocOpBuilder &builder, ThreadBlock &block, const Stage &stage,
-         const Step &step, Layout::MatrixAxis side)
-      : builder(builder), stage(stage), side(side), matrix(step.layout.matrix),
+         const Step &step, ThreadMap::MatrixAxis side)
+      : builder(builder), stage(stage), side(side), matrix(step.map.matrix),
         values(builder, block, stage,
-               {step.layout.factor(side), step.origin, step.whole}) {
-    Contraction contraction = contractionOf(stage, step.layout);
-    Expr value = side == Layout::Row ? contraction.left : contraction.right;
+               {step.map.factor(side), step.origin, step.whole}) {
+    Contraction contraction = contractionOf(stage, step.map);
+    Expr value = side == ThreadMap::Row ? contraction.left : contraction.right;
     halves = contraction.unit == Contraction::Unit::Halves;
     bool isExact = extendsHalf(value);
     rounds = !isExact && stage.allows(Licence::Tf32);
@@ -75,7 +75,7 @@ private:
         for (int64_t half : llvm::seq(width)) {
           Point point = first;
           point[matrix[side]] += row;
-          point[matrix[Layout::Term]] += term + half;
+          point[matrix[ThreadMap::Term]] += term + half;
           elements.push_back(createElement(part, point));
         }
     return vector::FromElementsOp::create(
@@ -102,7 +102,7 @@ private:
 
   ImplicitLocOpBuilder &builder;
   const Stage &stage;
-  Layout::MatrixAxis side;
+  ThreadMap::MatrixAxis side;
   SmallVector<int64_t, 3> matrix;
   ThreadValues values;
   Exprs parts;
@@ -112,16 +112,18 @@ private:
 } // namespace
 
 void refold::simt::multiplyMatrices(ImplicitLocOpBuilder &builder,
-                                    ThreadBlock &block, const Stage &stage,
-                                    const Step &step, ArrayRef<Point> points,
+                                    const Model &machine, ThreadBlock &block,
+                                    const Stage &stage, const Step &step,
+                                    ArrayRef<Point> points,
                                     MutableArrayRef<Value> sums) {
-  Factor left(builder, block, stage, step, Layout::Row),
-      right(builder, block, stage, step, Layout::Column);
-  int64_t row = step.layout.matrix[Layout::Row],
-          column = step.layout.matrix[Layout::Column],
-          term = step.layout.matrix[Layout::Term];
-  std::array shape = matrixShape;
-  shape[Layout::Term] /= left.halves ? 1 : 2;
+  Factor left(builder, block, stage, step, ThreadMap::Row),
+      right(builder, block, stage, step, ThreadMap::Column);
+  int64_t row = step.map.matrix[ThreadMap::Row],
+          column = step.map.matrix[ThreadMap::Column],
+          term = step.map.matrix[ThreadMap::Term];
+  const MatrixInstruction *instruction =
+      machine.findInstruction(contractionOf(stage, step.map));
+  std::array shape{instruction->rows, instruction->columns, instruction->terms};
 
   // A thread has two columns in each of two rows of an instruction's result.
   struct Fragment {
@@ -131,8 +133,8 @@ void refold::simt::multiplyMatrices(ImplicitLocOpBuilder &builder,
   std::map<Point, Fragment> results;
   for (auto [point, sum] : llvm::zip(points, sums)) {
     Point first = point;
-    first[row] &= -shape[Layout::Row];
-    first[column] &= -shape[Layout::Column];
+    first[row] &= -shape[ThreadMap::Row];
+    first[column] &= -shape[ThreadMap::Column];
     results[first].sums[(point[row] / 8 % 2 * 2) + (point[column] % 2)] = &sum;
   }
   for (Fragment &result : llvm::make_second_range(results))
@@ -142,9 +144,8 @@ void refold::simt::multiplyMatrices(ImplicitLocOpBuilder &builder,
           return *(sum ? sum : result.sums[0]);
         }));
 
-  for (const Point &terms :
-       step.layout.pointsOf(stage, stage.reductionAxes())) {
-    if (terms[term] % shape[Layout::Term] != 0)
+  for (const Point &terms : step.map.pointsOf(stage, stage.reductionAxes())) {
+    if (terms[term] % shape[ThreadMap::Term] != 0)
       continue;
     for (auto &[corner, result] : results) {
       Point first = addPoints(corner, terms);

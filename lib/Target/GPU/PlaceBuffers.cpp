@@ -3,6 +3,7 @@
 #include "KernelUses.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "refold/Support/Remark.h"
 #include "refold/Target/GPU/Passes.h"
 
 namespace refold {
@@ -20,7 +21,7 @@ static bool fitsRegisters(const KernelUses &uses, memref::AllocOp alloc) {
   std::optional<Point> shape = uses.tileShapeOf(alloc);
   if (!shape)
     return false;
-  SmallVector<ThreadBits, 4> layouts;
+  SmallVector<ThreadBits, 4> maps;
   for (const KernelUses::Use &use : uses.usesOf(alloc)) {
     if (!isPlain(use.access))
       return false;
@@ -30,17 +31,17 @@ static bool fitsRegisters(const KernelUses &uses, memref::AllocOp alloc) {
       if (!axis)
         continue;
       OpFoldResult extent = use.stage->axes[*axis].extent;
-      if (*boundOf(extent) > use.layout.steps[*axis] ||
+      if (*boundOf(extent) > use.map.steps[*axis] ||
           (use.writes && !isEqualConstantIntOrValue(extent, whole)))
         return false;
     }
-    layouts.push_back(toDimensions(use.layout.bits, use.access));
+    maps.push_back(toDimensions(use.map.bits, use.access));
   }
-  if (layouts.empty())
+  if (maps.empty())
     return true;
   double threads =
-      1 << llvm::count_if(layouts[0], [](ThreadBit bit) { return bool(bit); });
-  return llvm::all_equal(layouts) &&
+      1 << llvm::count_if(maps[0], [](ThreadBit bit) { return bool(bit); });
+  return llvm::all_equal(maps) &&
          llvm::accumulate(*shape, 1.0, std::multiplies()) <=
              mostRegisters * threads;
 }
@@ -67,10 +68,12 @@ static void place(LoopOp kernel, bool explain) {
     spare -= bytes;
     if (spare >= 0)
       moveTo(Space::Shared, alloc);
-    else if (explain)
-      emitRemark(alloc.getLoc())
-          << "gpu: a tile of " << bytes
-          << " bytes stays in global memory, because shared memory is full";
+    else
+      (
+          Remark::note("gpu")
+          << "a tile of " << Remark::Figure{"bytes", bytes}
+          << " bytes stays in global memory, because shared memory is full")
+          .emit(alloc.getLoc(), explain);
   }
 }
 

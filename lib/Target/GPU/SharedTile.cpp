@@ -57,19 +57,19 @@ Point SharedTile::offsetsOf(Expr access, const ThreadBits &bits) const {
   });
 }
 
-SharedTile::Access SharedTile::plan(Expr access, const Layout &layout,
+SharedTile::Access SharedTile::plan(Expr access, const ThreadMap &map,
                                     bool writes) const {
-  Access plan{layout.bits};
-  for (auto [axis, step] : llvm::enumerate(layout.steps))
+  Access plan{map.bits};
+  for (auto [axis, step] : llvm::enumerate(map.steps))
     if (step > 1 && pitchOf(access, axis) == 1) {
       plan.axis = axis;
-      plan.run = std::min(layout.runOf(axis), vectorBytes / bytes);
+      plan.run = std::min(map.runOf(axis), vectorBytes / bytes);
     }
 
   // `ldmatrix` gives each lane a pair, and four lanes a row of a matrix.
-  int64_t pairs = layout.bits[0].axis, rows = layout.bits[2].axis;
+  int64_t pairs = map.bits[0].axis, rows = map.bits[2].axis;
   if (writes || bytes != 2 || pairs == rows ||
-      !layout.holdsFragment(rows, pairs) || !access->uses(pairs) ||
+      !map.holdsFragment(rows, pairs) || !access->uses(pairs) ||
       !access->uses(rows) || (plan.axis != pairs && plan.axis != rows))
     return plan;
   plan.byMatrices = true;
@@ -77,10 +77,10 @@ SharedTile::Access SharedTile::plan(Expr access, const Layout &layout,
   plan.run = 8;
   // The matrices should come in the order in which `mma` wants its registers.
   ThreadBits choices = {{pairs, 8}, {rows, 8}, {pairs, 16}, {rows, 16}};
-  if (!layout.matrix.empty() && layout.matrix[Layout::Row] == rows)
+  if (!map.matrix.empty() && map.matrix[ThreadMap::Row] == rows)
     std::swap(choices[0], choices[1]);
   for (ThreadBit bit : choices)
-    if (layout.inRegisters(bit.axis, bit.stride) && plan.matrices.size() < 2)
+    if (map.inRegisters(bit.axis, bit.stride) && plan.matrices.size() < 2)
       plan.matrices.push_back(bit);
   // Eight lanes give the addresses of the rows in memory of each matrix.
   for (unsigned bit : llvm::seq(3))
@@ -104,7 +104,7 @@ static unsigned rankOf(Point vectors) {
 // As many lanes go together as fill the banks. They take one pass for each
 // distinct word in a bank.
 int64_t SharedTile::countPasses(const KernelUses::Use &use) const {
-  Access access = plan(use.access, use.layout, use.writes);
+  Access access = plan(use.access, use.map, use.writes);
   int64_t width = std::max(bankBytes, access.run * bytes);
   Point words = offsetsOf(use.access, access.bits), banks;
   words.truncate(llvm::Log2_64(rowBytes / width));

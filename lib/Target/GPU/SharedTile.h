@@ -29,7 +29,7 @@ public:
     SmallVector<ThreadBit, 2> matrices;
     bool byMatrices = false, transposes = false;
   };
-  Access plan(Expr access, const Layout &layout, bool writes) const;
+  Access plan(Expr access, const ThreadMap &map, bool writes) const;
 
   /// Offsets count elements. These two are not swizzled.
   int64_t pitchOfDim(unsigned dim) const { return pitches[dim]; }

@@ -2,6 +2,7 @@
 
 #include "Alignment.h"
 #include "Kernel.h"
+#include "Model.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Combiners.h"
@@ -15,10 +16,6 @@ namespace refold {
 
 using namespace refold;
 using namespace refold::simt;
-
-/// A block of terms fills one line of a cache.
-constexpr int64_t blockBytes = 128;
-constexpr double mostWholeTerms = 256;
 
 /// The outermost reads and gathers of global memory that the terms reuse.
 static Exprs findOperands(LoopOp kernel, const Stage &stage) {
@@ -153,10 +150,7 @@ static void stageOperands(RewriterBase &rewriter, LoopOp kernel, StageOp op) {
   if (!llvm::has_single_bit(stage.reductionAxes()) ||
       volumeOf(stage, stage.reductionAxes()) > mostWholeTerms ||
       bytesIn(stage, operands) > capacity) {
-    int64_t widest = 2;
-    for (Expr operand : operands)
-      widest = std::max(widest, bytesOf(operand->type));
-    op = cutTerms(rewriter, op, stage, blockBytes / widest);
+    op = cutTerms(rewriter, op, stage, stagedTermsOf(operands));
     stage = Stage(pool, op);
     operands = findOperands(kernel, stage);
   }

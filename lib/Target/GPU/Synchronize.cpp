@@ -7,7 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Kernel.h"
-#include "Pipeline.h"
+#include "MultiBuffer.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -155,7 +155,7 @@ struct GpuSynchronize : refold::impl::GpuSynchronizePassBase<GpuSynchronize> {
       kernel.getRegion().walk([&](LoopOp loop) { loops.push_back(loop); });
       SmallVector<Value> pipelined;
       for (LoopOp loop : loops)
-        pipelined.append(pipelineFetches(kernel, loop));
+        pipelined.append(multiBufferFetches(kernel, loop));
       Effects effects;
       Hazards(&getContext(), pipelined).visit(*kernel.getBody(), effects);
     }

@@ -65,7 +65,7 @@ void ThreadBlock::placeInRegisters(KernelUses &uses, memref::AllocOp alloc) {
     return;
   Point pitches = *uses.tileShapeOf(alloc);
   const KernelUses::Use &use = uses.usesOf(alloc).front();
-  for (ThreadBit bit : toDimensions(use.layout.bits, use.access))
+  for (ThreadBit bit : toDimensions(use.map.bits, use.access))
     if (bit)
       pitches[bit.axis] /= 2;
   int64_t count = 1;

@@ -33,7 +33,7 @@ Value ThreadValues::registerOf(Expr access, const Point &point,
   for (auto [index, pitch] : llvm::zip(access->indices, pitches)) {
     std::optional<unsigned> axis = asAxis(index);
     int64_t offset = shiftOf(index, point),
-            mask = axis ? step.layout.maskOf(*axis) : 0;
+            mask = axis ? step.map.maskOf(*axis) : 0;
     // The bits that come from the thread are squeezed out.
     for (int64_t unit = pitch; offset; offset >>= 1, mask >>= 1) {
       position += (offset & 1) * unit;
@@ -62,7 +62,7 @@ Value ThreadValues::positionInTile(Expr access, const Point &point,
     Point &images = ofTrips.emplace_back(origin, Point()).second;
     for (int64_t stride = 1; stride < *boundOf(stage.axes[axis].extent);
          stride *= 2) {
-      images.push_back(stride < step.layout.steps[axis]
+      images.push_back(stride < step.map.steps[axis]
                            ? 0
                            : tile.swizzle(stride * tile.pitchOf(access, axis)));
       varying |= images.back();
@@ -94,12 +94,11 @@ const ThreadValues::Strided &ThreadValues::stridedOf(Expr access) {
   Strided &view = strided[access];
   if (view.elements)
     return view;
-  auto layout =
-      memref::ExtractStridedMetadataOp::create(builder, access->source);
+  auto map = memref::ExtractStridedMetadataOp::create(builder, access->source);
   view.strides = getValueOrCreateConstantIndexOp(
-      builder, builder.getLoc(), layout.getConstifiedMixedStrides());
-  view.first = getValueOrCreateConstantIndexOp(
-      builder, builder.getLoc(), layout.getConstifiedMixedOffset());
+      builder, builder.getLoc(), map.getConstifiedMixedStrides());
+  view.first = getValueOrCreateConstantIndexOp(builder, builder.getLoc(),
+                                               map.getConstifiedMixedOffset());
   for (auto [dim, stride] : llvm::enumerate(view.strides))
     if (AffineExpr index = indexOf(access, dim))
       view.first = builder.createOrFold<arith::AddIOp>(
@@ -113,8 +112,8 @@ const ThreadValues::Strided &ThreadValues::stridedOf(Expr access) {
   };
   OpFoldResult endless = createIndexConstant(builder, INT64_MAX);
   view.elements = memref::ReinterpretCastOp::create(
-      builder, flat(access->type), layout.getBaseBuffer(),
-      builder.getIndexAttr(0), ArrayRef(endless), {builder.getIndexAttr(1)});
+      builder, flat(access->type), map.getBaseBuffer(), builder.getIndexAttr(0),
+      ArrayRef(endless), {builder.getIndexAttr(1)});
   if (Type stored = storedTypeOf(access->type); stored != access->type)
     view.elements =
         UnrealizedConversionCastOp::create(builder, flat(stored), view.elements)
@@ -127,7 +126,7 @@ ThreadValues::Address ThreadValues::addressOf(Expr access, const Point &point,
   if (const ThreadBlock::Memory *memory = block.findMemory(access->source))
     return {memory->elements,
             memory->tile
-                ? positionInTile(access, point, *memory->tile, step.layout.bits)
+                ? positionInTile(access, point, *memory->tile, step.map.bits)
                 : registerOf(access, point, *memory->registers)};
   Strided view = stridedOf(access);
   Value position = view.first;
@@ -152,15 +151,14 @@ ThreadValues::Run ThreadValues::runOf(Expr access, bool writes) const {
   Run run;
   const ThreadBlock::Memory *memory = block.findMemory(access->source);
   if (memory && memory->tile) {
-    SharedTile::Access plan = memory->tile->plan(access, step.layout, writes);
+    SharedTile::Access plan = memory->tile->plan(access, step.map, writes);
     run = {plan.axis, plan.run};
     // A tile is padded, so only a write needs a mask.
     if (!writes)
       return run;
   } else if (std::optional<unsigned> axis = findFastAxis(stage, access);
              axis && !memory) {
-    run = {*axis,
-           std::min(step.layout.runOf(*axis), alignedRunOf(access, *axis))};
+    run = {*axis, std::min(step.map.runOf(*axis), alignedRunOf(access, *axis))};
   }
   if (run.axis >= 0 && !(step.whole & axisBit(run.axis)))
     run.length = std::min(run.length, multipleOf(stage.axes[run.axis].extent));
@@ -186,7 +184,7 @@ Value ThreadValues::isInsidePadding(Expr access, const Point &point) {
 Value ThreadValues::isOwner(const Point &point) {
   AxisSet axes = stage.parallelAxes();
   if (!firstOfPoint)
-    firstOfPoint = block.isFirst(builder, ~step.layout.bitsOn(axes));
+    firstOfPoint = block.isFirst(builder, ~step.map.bitsOn(axes));
   return both(firstOfPoint, isWithin(point, axes));
 }
 
@@ -246,8 +244,7 @@ SmallVector<Value> ThreadValues::loadRun(Expr access, const Point &point,
 void ThreadValues::load(Expr access, Point point) {
   if (const ThreadBlock::Memory *memory = block.findMemory(access->source);
       memory && memory->tile)
-    if (SharedTile::Access plan =
-            memory->tile->plan(access, step.layout, false);
+    if (SharedTile::Access plan = memory->tile->plan(access, step.map, false);
         plan.byMatrices)
       return loadMatrices(access, point, *memory, plan);
   auto [axis, length] = runOf(access, /*writes=*/false);
@@ -263,7 +260,7 @@ void ThreadValues::load(Expr access, Point point) {
 void ThreadValues::loadMatrices(Expr access, Point point,
                                 const ThreadBlock::Memory &memory,
                                 const SharedTile::Access &plan) {
-  int64_t pairs = step.layout.bits[0].axis, count = 1 << plan.matrices.size();
+  int64_t pairs = step.map.bits[0].axis, count = 1 << plan.matrices.size();
   point[pairs] &= ~1;
   for (ThreadBit bit : plan.matrices)
     point[bit.axis] &= ~bit.stride;
@@ -287,8 +284,8 @@ void ThreadValues::store(Expr place, PointValues at) {
   if (spaceOf(place->source) == Space::Global && axis >= 0 &&
       alignedRunOf(place, axis) > length &&
       multipleOf(stage.axes[axis].extent) > length)
-    if (std::optional<Layout> wider =
-            fillSectors(builder, block, stage, step.layout, axis, at))
+    if (std::optional<ThreadMap> wider =
+            fillSectors(builder, block, stage, step.map, axis, at))
       return ThreadValues(builder, block, stage,
                           {*wider, step.origin, step.whole})
           .store(place, std::move(at));
@@ -329,7 +326,7 @@ LogicalResult ThreadValues::fetch(Expr source, Expr place) {
   Attribute fill = source->isRead() ? source->attribute : Attribute();
   if (bytes < leastBytes || (fill && fill != builder.getZeroAttr(source->type)))
     return failure();
-  for (const Point &point : step.layout.pointsOf(stage, stage.parallelAxes())) {
+  for (const Point &point : step.map.pointsOf(stage, stage.parallelAxes())) {
     if (length > 1 && point[to.axis] % length != 0)
       continue;
     Address read = addressOf(source, point), written = addressOf(place, point);

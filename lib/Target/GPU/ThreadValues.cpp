@@ -108,10 +108,9 @@ Value ThreadValues::baseOf(AffineExpr index) {
       continue;
     first = builder.createOrFold<arith::IndexCastUIOp>(
         builder.getIndexType(),
-        block.spread(
-            llvm::map_to_vector<6>(step.layout.bits, [&](ThreadBit bit) {
-              return bit.isOn(axisBit(axis)) ? bit.stride : 0;
-            })));
+        block.spread(llvm::map_to_vector<6>(step.map.bits, [&](ThreadBit bit) {
+          return bit.isOn(axisBit(axis)) ? bit.stride : 0;
+        })));
     if (step.origin[axis])
       first = builder.createOrFold<arith::AddIOp>(step.origin[axis], first);
   }
@@ -159,7 +158,7 @@ Value ThreadValues::isWithin(const Point &point, AxisSet axes) {
       continue;
     std::optional<int64_t> extent = getConstantIntValue(own.extent);
     if (!extent || step.origin[axis] ||
-        point[axis] + step.layout.maskOf(axis) >= *extent)
+        point[axis] + step.map.maskOf(axis) >= *extent)
       within = both(
           within,
           isNonNegative(pool.symbol(own.extent) - 1 - pool.axis(axis), point));

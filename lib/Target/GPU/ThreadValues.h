@@ -9,7 +9,7 @@ namespace refold::simt {
 
 /// The part of a stage's domain that the threads cover in one trip.
 struct Step {
-  Layout layout;
+  ThreadMap map;
   /// The first index along each axis, which its step divides. Null for 0.
   SmallVector<Value> origin;
   /// The axes along which all of the step lies within the stage.

@@ -69,7 +69,7 @@ static bool comparesIndices(Operation &op) {
 // A score may be computed twice, for the maximum and for x - m, and both have
 // to round alike. A later round of the tier may also need to match the ops near
 // a maximum or a mask. So this searches all that maps connect to `op`.
-std::optional<StringRef> algebra::whyPinned(StageOp op) {
+std::optional<StringRef> algebra::whyKept(StageOp op) {
   llvm::SetVector<Operation *> found;
   found.insert(op);
   for (unsigned next = 0; next < found.size(); ++next) {

@@ -61,7 +61,7 @@ struct ApplyRule : StagePattern {
     if (!result)
       return failure();
     if (std::optional<StringRef> reason =
-            rule.changesRounding() ? whyPinned(op) : std::nullopt)
+            rule.changesRounding() ? whyKept(op) : std::nullopt)
       return reason->empty()
                  ? failure()
                  : rewriter.notifyMatchFailure(op, rule.name + ": " + *reason);

@@ -51,7 +51,7 @@ bool isFinite(Expr value);
 
 /// Why no rule may change how `op` rounds, or nothing if one may. Next to a
 /// `refold.loop` the reason is empty: the user wrote no such code to remark on.
-std::optional<StringRef> whyPinned(StageOp op);
+std::optional<StringRef> whyKept(StageOp op);
 
 } // namespace refold::algebra
 

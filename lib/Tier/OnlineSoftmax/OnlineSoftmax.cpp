@@ -2,29 +2,19 @@
 
 #include "Plan.h"
 #include "refold/Tier/Tier.h"
-#include <set>
 
 using namespace refold;
 using namespace refold::softmax;
 
 namespace {
-/// Applies the plans that run in one `form`: a block size, or one of these.
 struct Fuse : StagePattern {
-  static constexpr int64_t noBlocks = 0, noPass = -1;
+  static constexpr int64_t noBlocks = 0;
 
-  /// With a `target`, the size is automatic and the rewrite has to pay.
-  Fuse(MLIRContext *context, int64_t form, int64_t block, TargetAttr target,
-       const TierOptions &options)
-      : StagePattern(context), form(form), block(block), target(target),
-        options(options) {
-    std::string fused = "a reduction and its sums run in one pass, ";
-    setDebugName(StringAttr::get(
-        context, form == noPass ? "a factor leaves the sum"
-                 : form == noBlocks
-                     ? fused + "with no blocks"
-                     : fused + "by blocks of " + std::to_string(form)));
-    addDebugLabels(explainedLabel);
-  }
+  Fuse(MLIRContext *context, const TierOptions &options, TargetAttr target)
+      : StagePattern(context), options(options),
+        machine(MachineModel::of(target)),
+        block(options.onlineSoftmaxBlock.value_or(machine->block)),
+        mustPay(!options.onlineSoftmaxBlock && block != noBlocks) {}
 
   LogicalResult rewriteStage(StageOp op, Stage &stage,
                              PatternRewriter &rewriter) const override {
@@ -33,7 +23,7 @@ struct Fuse : StagePattern {
         makePlan(rewriter, op, choice ? choice->stage : stage, block, options);
     if (failed(plan))
       return failure();
-    if (target)
+    if (mustPay)
       dropCostlySums(rewriter, *plan);
     if (plan->followers.empty())
       return failure();
@@ -46,71 +36,75 @@ struct Fuse : StagePattern {
       findGatherers(*plan);
     }
     collectMoments(*plan);
-    llvm::Expected<int64_t> chosen = choose(*plan);
-    if (!chosen)
-      return rewriter.notifyMatchFailure(op, toString(chosen.takeError()));
-    if (*chosen != form)
+    FailureOr<int64_t> size = chooseSize(rewriter, *plan);
+    if (failed(size))
       return failure();
-
     if (!plan->gatherers.empty()) {
       // The sums that take their place are siblings in the next plan.
       maskGathers(rewriter, *plan);
       rewriter.setInsertionPoint(op);
       (void)matchAndRewrite(op, rewriter);
-    } else if (form == noPass) {
-      finish(rewriter, *plan, nullptr);
-    } else if (form == noBlocks) {
-      buildOnePass(rewriter, *plan);
-    } else {
-      buildFold(rewriter, *plan, plan->stepFor(form));
+      return success();
     }
+    Location loc = op.getLoc();
+    Remark remark = Remark::applied();
+    StringRef fused = "a reduction and its sums run in one pass, ";
+    if (!plan->needsRepair()) {
+      finish(rewriter, *plan, nullptr);
+      remark << "a factor leaves the sum";
+    } else if (*size == noBlocks) {
+      buildOnePass(rewriter, *plan);
+      remark << fused << "with no blocks";
+    } else {
+      buildFold(rewriter, *plan, plan->stepFor(*size));
+      remark << fused << "by blocks of " << Remark::Figure{"block", *size};
+    }
+    options.report(loc, remark);
     return success();
   }
 
-  llvm::Expected<int64_t> choose(const Plan &plan) const {
-    using llvm::createStringError;
-    std::optional<int64_t> length = plan.length();
-    if (length && *length <= block)
-      return createStringError("its " + Twine(*length) +
-                               " terms fit in one block of " + Twine(block));
-    if (!plan.needsRepair() && target && weightsEscape(plan))
-      return createStringError("the scaled terms are needed anyway");
+  /// The terms in a block, unless the rewrite is declined.
+  FailureOr<int64_t> chooseSize(PatternRewriter &rewriter,
+                                const Plan &plan) const {
+    if (std::optional<int64_t> length = plan.length();
+        length && *length <= block) {
+      options.report(plan.op->getLoc(), Remark::declined()
+                                            << "its "
+                                            << Remark::Figure{"terms", *length}
+                                            << " terms fit in one block of "
+                                            << Remark::Figure{"block", block});
+      return failure();
+    }
+    if (!plan.needsRepair() && mustPay && weightsEscape(plan))
+      return rewriter.notifyMatchFailure(plan.op,
+                                         "the scaled terms are needed anyway");
     if (!plan.needsRepair())
-      return noPass;
+      return noBlocks;
     if (block == noBlocks &&
         llvm::none_of(plan.followers, [&](const Follower &sum) {
           return sum.op != plan.op && sum.needsRepair() &&
                  fitsOnePass(plan, plan.moments[sum.parts[0].moment]);
         }))
-      return createStringError(
+      return rewriter.notifyMatchFailure(
+          plan.op,
           "its sums have further axes or a scale for each row, so they can "
           "only join it by blocks");
-    return target ? chooseBlock(plan, target) : block;
+    return mustPay ? chooseBlock(rewriter, plan, *machine) : block;
   }
 
-  int64_t form, block;
-  TargetAttr target;
   TierOptions options;
+  std::unique_ptr<MachineModel> machine;
+  int64_t block;
+  /// Whether the size is automatic. A user who gives one wants the rewrite.
+  bool mustPay;
 };
 } // namespace
-
-static void populate(RewritePatternSet &patterns, const TierOptions &options,
-                     TargetAttr target) {
-  int64_t block = options.onlineSoftmaxBlock.value_or(target.getBlock());
-  bool automatic = !options.onlineSoftmaxBlock && block != Fuse::noBlocks;
-  std::set forms{Fuse::noPass, block};
-  if (automatic)
-    forms.insert(streamingBlock(target));
-  if (automatic && target.getWarps())
-    for (int64_t halved : llvm::seq_inclusive<int64_t>(1, mostHalvings))
-      forms.insert(std::max<int64_t>(1, block >> halved));
-  for (int64_t form : forms)
-    patterns.add<Fuse>(patterns.getContext(), form, block,
-                       automatic ? target : nullptr, options);
-}
 
 TierMember refold::onlineSoftmaxMember() {
   return {.name = "online-softmax",
           .enabled = std::mem_fn(&TierOptions::onlineSoftmax),
-          .patterns = populate};
+          .patterns = [](RewritePatternSet &patterns,
+                         const TierOptions &options, TargetAttr target) {
+            patterns.add<Fuse>(patterns.getContext(), options, target);
+          }};
 }

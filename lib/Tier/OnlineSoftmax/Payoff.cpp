@@ -64,15 +64,18 @@ void softmax::dropCostlySums(PatternRewriter &rewriter, Plan &plan) {
       (void)rewriter.notifyMatchFailure(sum.op, reason + insist);
 }
 
-int64_t softmax::streamingBlock(TargetAttr target) {
-  return 16 * target.getBlock();
+/// Without a contraction, a block has to be long enough to hide the shuffles
+/// that end each of its reductions.
+static int64_t streamingBlock(const MachineModel &machine) {
+  return 16 * machine.block;
 }
 
-/// Warps hold two blocks of the values in shared memory, and two of the keys,
+/// A scratchpad has to hold two blocks of the values, and two of the keys,
 /// which are taken to be as wide.
-static int64_t fittingBlock(const Plan &plan, TargetAttr target) {
-  int64_t block = target.getBlock();
-  if (!target.getWarps())
+static int64_t fittingBlock(const Plan &plan, const MachineModel &machine) {
+  constexpr int64_t mostHalvings = 2;
+  int64_t block = machine.block;
+  if (!machine.traits.hasScratchpad)
     return block;
   double termBytes = 0;
   for (const Follower &sum : plan.followers) {
@@ -87,32 +90,37 @@ static int64_t fittingBlock(const Plan &plan, TargetAttr target) {
                            llvm::bit_ceil<uint64_t>(
                                volumeOf(sum.stage, access->axes & columns)));
   }
-  for (int64_t halved = 0; halved < mostHalvings && block % 32 == 0 &&
-                           4 * block * termBytes > target.getL1Bytes();
+  for (int64_t halved = 0;
+       halved < mostHalvings && block % 32 == 0 &&
+       4 * block * termBytes > machine.memory[Chip::L1].usableBytes();
        ++halved)
     block /= 2;
   return block;
 }
 
-llvm::Expected<int64_t> softmax::chooseBlock(const Plan &plan,
-                                             TargetAttr target) {
-  auto decline = [](StringRef reason) {
-    return llvm::createStringError(reason + insist);
+FailureOr<int64_t> softmax::chooseBlock(PatternRewriter &rewriter,
+                                        const Plan &plan,
+                                        const MachineModel &machine) {
+  auto decline = [&](StringRef reason) {
+    return rewriter.notifyMatchFailure(plan.op, reason + insist);
   };
   const Stage &stage = plan.statistic;
   std::optional<int64_t> length = plan.length();
   double rows = volumeOf(stage, stage.parallelAxes());
-  // In units of L2.
-  double row = volumeOf(stage, stage.reductionAxes()) *
-               plan.score->type.getIntOrFloatBitWidth() / 8 /
-               target.getL2Bytes();
-  bool isLong = length.value_or(INT64_MAX) > streamingBlock(target);
+  double rowBytes = volumeOf(stage, stage.reductionAxes()) *
+                    plan.score->type.getIntOrFloatBitWidth() / 8;
+  double allBytes = rows * rowBytes;
+  const MemoryLevel &l2 = machine.memory[Chip::L2],
+                    &cache = machine.memory[Chip::LastCache];
+  bool isLong = length.value_or(INT64_MAX) > streamingBlock(machine);
 
   // Two log-softmaxes of equal scores have to be equal, though a divergence
   // needs the weights of just one of them.
-  if (!plan.isMean() && row < 16 && weightsEscape(plan) && !hasLogarithm(plan))
+  if (!plan.isMean() && rowBytes < cache.bytes && weightsEscape(plan) &&
+      !hasLogarithm(plan))
     return plan.refused
-               ? llvm::createStringError(
+               ? rewriter.notifyMatchFailure(
+                     plan.op,
                      "a sum that cannot join the pass needs every weight")
                : decline("every weight is needed anyway, so one pass would "
                          "only compute it twice");
@@ -120,15 +128,18 @@ llvm::Expected<int64_t> softmax::chooseBlock(const Plan &plan,
       llvm::any_of(plan.followers, std::mem_fn(&Follower::isContraction));
   if (weighs || pullsScores(plan)) {
     // With few rows, only a long pass is shared well among threads.
-    bool few =
-        weighs ? rows < 16 && rows * row < 0.5 : rows < 64 && rows * row < 16;
+    constexpr double fewWeighedRows = 16, fewRows = 64;
+    bool few = weighs ? rows < fewWeighedRows && allBytes < l2.usableBytes()
+                      : rows < fewRows && allBytes < cache.bytes;
     if ((length && few) || (plan.isMean() && !isLong))
       return decline("so few scores are cheaper to store");
-    return fittingBlock(plan, target);
+    return fittingBlock(plan, machine);
   }
   // An exponential hides the reading of the next block. A square does not, so
   // it gains only where the scores come from memory.
-  if (!isLong || (plan.isMean() && (row <= 4 || rows * row <= 64)))
+  bool isCached =
+      rowBytes <= cache.usableBytes() || allBytes <= 4 * cache.bytes;
+  if (!isLong || (plan.isMean() && isCached))
     return decline("a row stays in cache from one pass to the next");
-  return streamingBlock(target);
+  return streamingBlock(machine);
 }

@@ -42,6 +42,7 @@
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Finite.h"
 #include "refold/Dialect/Refold/BlockView.h"
+#include "refold/Machine/MachineModel.h"
 #include "refold/Tier/Tier.h"
 #include "llvm/Support/Error.h"
 
@@ -223,15 +224,9 @@ void collectMoments(Plan &plan);
 
 /// Drops the sums that are faster outside the pass, and reports them.
 void dropCostlySums(PatternRewriter &rewriter, Plan &plan);
-/// The automatic block size, or the reason why the pass would not pay. It is
-/// the target's own, or the streaming one.
-llvm::Expected<int64_t> chooseBlock(const Plan &plan, TargetAttr target);
-/// Without a contraction, a block has to be long enough to hide the shuffles
-/// that end each of its reductions.
-int64_t streamingBlock(TargetAttr target);
-
-/// How often the target's block may be halved, to fit in shared memory.
-constexpr int64_t mostHalvings = 2;
+/// The automatic block size. Reports why, if the pass would not pay.
+FailureOr<int64_t> chooseBlock(PatternRewriter &rewriter, const Plan &plan,
+                               const MachineModel &machine);
 
 /// Conditions for the guards that skip masked blocks, or null. The first is
 /// tested before the scores are computed. A finite mask that is added needs a

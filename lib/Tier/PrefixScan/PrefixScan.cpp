@@ -2,6 +2,7 @@
 
 #include "Plan.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Machine/MachineModel.h"
 #include "refold/Tier/Tier.h"
 
 using namespace refold;
@@ -20,11 +21,8 @@ static int64_t fewRows(const Triangle &triangle) {
 }
 
 /// Whether chunks take clearly fewer products than the triangles do.
-static bool pays(const Family &family, int64_t chunk) {
-  // Small contractions run further from the peak. Each has to be started, and
-  // has loops to enter for every head.
-  constexpr double slowdown = 1.6, productsToStart = 10000,
-                   productsForHead = 3000;
+static bool pays(const Family &family, int64_t chunk,
+                 const PayoffRates &rates) {
   double whole = 0, chunked = 0;
   for (const Plan &plan : family.plans) {
     const Triangle &triangle = plan.triangle();
@@ -52,36 +50,26 @@ static bool pays(const Family &family, int64_t chunk) {
         double(*rows) * *columns * (pair + (family.scoresEscape ? 0 : scores));
     double heads = volume(plan.separator.axesOf(plan.weight) &
                           triangle.source.parallelAxes());
-    chunked += (last.getValue() + 1.0) *
-               (chunk * (pair + scores) + state +
-                (productsToStart + heads * productsForHead) / chunk);
+    chunked +=
+        (last.getValue() + 1.0) *
+        (chunk * (pair + scores) + state +
+         (rates.chunkStartProducts + heads * rates.headStartProducts) / chunk);
   }
-  return slowdown * chunked < whole;
+  return rates.smallProductSlowdown * chunked < whole;
 }
 
 /// The work in a chunk grows with its size, so that is just two vectors.
-static int64_t automaticChunk(TargetAttr target) {
-  return std::min(target.getBlock(),
-                  std::max<int64_t>(16, target.getVectorBits() / 16));
+static int64_t automaticChunk(const MachineModel &machine) {
+  return std::min(machine.block, std::max<int64_t>(16, 2 * machine.getLanes()));
 }
 
 namespace {
-/// A pattern for the triangles that are scans, or for those that need chunks.
-template <bool ByChunks>
 struct FoldTriangle : OpRewritePattern<StageOp> {
   FoldTriangle(MLIRContext *context, const TierOptions &options,
                TargetAttr target)
       : OpRewritePattern(context), options(options),
-        insists(options.prefixScanChunk),
-        chunk(options.prefixScanChunk.value_or(automaticChunk(target))) {
-    setDebugName(ByChunks ? StringAttr::get(
-                                context, "a separable sum under a triangle "
-                                         "runs in linear time, by chunks of " +
-                                             Twine(chunk))
-                                .getValue()
-                          : "a reduction under a triangle is a scan");
-    addDebugLabels(explainedLabel);
-  }
+        machine(MachineModel::of(target)), insists(options.prefixScanChunk),
+        chunk(options.prefixScanChunk.value_or(automaticChunk(*machine))) {}
 
   LogicalResult matchAndRewrite(StageOp op,
                                 PatternRewriter &rewriter) const override {
@@ -91,22 +79,28 @@ struct FoldTriangle : OpRewritePattern<StageOp> {
     llvm::Expected<std::optional<Plan>> plan = makePlan(pool, op, options);
     if (!plan)
       return rewriter.notifyMatchFailure(op, llvm::toString(plan.takeError()));
-    if (!*plan || bool((*plan)->weight) != ByChunks)
+    if (!*plan)
       return failure();
     const Triangle &triangle = (*plan)->triangle();
     int64_t rows =
         boundOf(triangle.source.axes[triangle.i].extent).value_or(INT64_MAX);
-    return ByChunks ? toChunks(rewriter, **plan, rows)
-                    : toScan(rewriter, **plan, rows);
+    return (*plan)->weight ? toChunks(rewriter, **plan, rows)
+                           : toScan(rewriter, **plan, rows);
   }
 
   LogicalResult toScan(PatternRewriter &rewriter, const Plan &plan,
                        int64_t rows) const {
-    if (!insists && rows <= fewRows(plan.triangle()))
-      return rewriter.notifyMatchFailure(
-          plan.op, "its " + Twine(rows) +
-                       " rows are too few for a scan to be faster; set "
-                       "prefix-scan-chunk to insist");
+    if (!insists && rows <= fewRows(plan.triangle())) {
+      options.report(plan.op->getLoc(),
+                     Remark::declined()
+                         << "its " << Remark::Figure{"rows", rows}
+                         << " rows are too few for a scan to be faster; set "
+                            "prefix-scan-chunk to insist");
+      return failure();
+    }
+    options.report(plan.op->getLoc(),
+                   Remark::applied()
+                       << "a reduction under a triangle is a scan");
     buildScan(rewriter, plan);
     return success();
   }
@@ -117,20 +111,30 @@ struct FoldTriangle : OpRewritePattern<StageOp> {
       return rewriter.notifyMatchFailure(
           plan.op,
           "it can only run by chunks; set prefix-scan-chunk to their size");
-    if (rows <= chunk)
-      return rewriter.notifyMatchFailure(
-          plan.op,
-          "its " + Twine(rows) + " rows fit in one chunk of " + Twine(chunk));
+    Remark::Figure size{"chunk", chunk};
+    if (rows <= chunk) {
+      options.report(plan.op->getLoc(),
+                     Remark::declined()
+                         << "its " << Remark::Figure{"rows", rows}
+                         << " rows fit in one chunk of " << size);
+      return failure();
+    }
     Family family = findFamily(plan, options);
-    if (!insists && !pays(family, chunk))
+    if (!insists && !pays(family, chunk, machine->payoffs))
       return rewriter.notifyMatchFailure(
           plan.op, "its state is too large for chunks to be faster at this "
                    "length; set prefix-scan-chunk to insist");
+    options.report(plan.op->getLoc(),
+                   Remark::applied() << "a separable sum under a triangle runs "
+                                        "in linear time, by chunks of "
+                                     << size);
     buildChunks(rewriter, family.plans, chunk);
     return success();
   }
 
   TierOptions options;
+  std::unique_ptr<MachineModel> machine;
+  /// Whether the user gave the size, and so wants the rewrite at any cost.
   bool insists;
   int64_t chunk;
 };
@@ -141,7 +145,6 @@ TierMember refold::prefixScanMember() {
           .enabled = std::mem_fn(&TierOptions::prefixScan),
           .patterns = [](RewritePatternSet &patterns,
                          const TierOptions &options, TargetAttr target) {
-            patterns.add<FoldTriangle<false>, FoldTriangle<true>>(
-                patterns.getContext(), options, target);
+            patterns.add<FoldTriangle>(patterns.getContext(), options, target);
           }};
 }

@@ -22,6 +22,7 @@
 
 #include "CookToom.h"
 #include "refold/Dialect/Refold/Stage.h"
+#include "refold/Machine/MachineModel.h"
 
 namespace refold::winograd {
 
@@ -55,9 +56,10 @@ Expr createConstantFilter(OpBuilder &builder, const Convolution &convolution,
                           ArrayRef<CookToom> matrices, Type type);
 
 /// The estimated times, in cycles.
-double directCycles(const Convolution &convolution, TargetAttr target);
+double directCycles(const Convolution &convolution,
+                    const MachineModel &machine);
 double winogradCycles(const Convolution &convolution, int64_t tile,
-                      TargetAttr target);
+                      const MachineModel &machine);
 
 void buildWinograd(PatternRewriter &rewriter, StageOp op,
                    const Convolution &convolution, int64_t tile);

@@ -6,35 +6,32 @@
 using namespace refold;
 using namespace refold::winograd;
 
-/// The cycles for one vector. A transform's are for each point along an edge.
-constexpr double productCycles = 0.55, transformCycles = 1.8, cropCycles = 20,
-                 filterTransformCycles = 8;
-constexpr double startCycles = 2000;
-
-static double lanesOf(const Convolution &convolution, TargetAttr target) {
-  return target.getVectorBits() /
+static double lanesOf(const Convolution &convolution,
+                      const MachineModel &machine) {
+  return machine.vectorBits /
          (convolution.stage.accumulators[0].term->type.isF64() ? 64.0 : 32.0);
 }
 
 /// With few positions, nothing hides the time that a filter takes to arrive.
-static double streamCycles(double vectors, TargetAttr target) {
-  double bytes = vectors * target.getVectorBits() / 8;
-  return bytes / lineBytes * fetchCycles(bytes, target);
+static double streamCycles(double vectors, const MachineModel &machine) {
+  double bytes = vectors * machine.vectorBits / 8;
+  return bytes / lineBytes * machine.fetchCycles(bytes);
 }
 
 double winograd::directCycles(const Convolution &convolution,
-                              TargetAttr target) {
+                              const MachineModel &machine) {
   const Stage &stage = convolution.stage;
-  double lanes = lanesOf(convolution, target);
-  return volumeOf(stage, stage.allAxes()) / lanes * productCycles +
+  double lanes = lanesOf(convolution, machine);
+  return volumeOf(stage, stage.allAxes()) / lanes *
+             machine.payoffs.productCycles +
          streamCycles(volumeOf(stage, convolution.filter->axes) / lanes,
-                      target);
+                      machine);
 }
 
 double winograd::winogradCycles(const Convolution &convolution, int64_t tile,
-                                TargetAttr target) {
+                                const MachineModel &machine) {
   const Stage &stage = convolution.stage;
-  double lanes = lanesOf(convolution, target), points = 1, tiles = 1, edge = 0;
+  double lanes = lanesOf(convolution, machine), points = 1, tiles = 1, edge = 0;
   bool crops = false;
   for (const Window &window : convolution.windows) {
     OpFoldResult extent = stage.axes[window.position].extent;
@@ -54,15 +51,16 @@ double winograd::winogradCycles(const Convolution &convolution, int64_t tile,
            std::ceil(volumeOf(stage, inLanes) / lanes);
   };
 
-  double cycles =
-      startCycles + tiles * vectors(others, filters) * productCycles;
+  const PayoffRates &rates = machine.payoffs;
+  double cycles = rates.winogradStartCycles +
+                  tiles * vectors(others, filters) * rates.productCycles;
   cycles += tiles *
             (vectors(data, channels) +
              vectors(others & stage.parallelAxes(), filters)) *
-            edge * transformCycles;
+            edge * rates.transformCycles;
   if (crops)
-    cycles += volumeOf(stage, stage.parallelAxes()) / lanes * cropCycles;
+    cycles += volumeOf(stage, stage.parallelAxes()) / lanes * rates.cropCycles;
   if (!hasConstantFilter(convolution))
-    cycles += vectors(filter, filters) * filterTransformCycles;
-  return cycles + streamCycles(vectors(filter, filters), target);
+    cycles += vectors(filter, filters) * rates.filterTransformCycles;
+  return cycles + streamCycles(vectors(filter, filters), machine);
 }

@@ -18,14 +18,15 @@ static int64_t largestTile(const Convolution &convolution) {
 }
 
 /// The fastest tile, or 0 for the direct form.
-static int64_t chooseTile(const Convolution &convolution, TargetAttr target) {
+static int64_t chooseTile(const Convolution &convolution,
+                          const MachineModel &machine) {
   // The errors of the windows multiply.
   int64_t largest =
       largestTile(convolution) - (convolution.windows.size() > 2 ? 2 : 0);
   int64_t best = 0;
-  double least = directCycles(convolution, target);
+  double least = directCycles(convolution, machine);
   for (int64_t tile : automaticTiles)
-    if (double cycles = winogradCycles(convolution, tile, target);
+    if (double cycles = winogradCycles(convolution, tile, machine);
         tile <= largest && cycles < least) {
       best = tile;
       least = cycles;
@@ -35,14 +36,9 @@ static int64_t chooseTile(const Convolution &convolution, TargetAttr target) {
 
 namespace {
 struct UseTiles : StagePattern {
-  /// With a `target`, the tile has to be the fastest way.
-  UseTiles(MLIRContext *context, int64_t tile, TargetAttr target)
-      : StagePattern(context), tile(tile), target(target) {
-    setDebugName(StringAttr::get(context, "a convolution runs in tiles of " +
-                                              Twine(tile) +
-                                              " outputs along each window"));
-    addDebugLabels(explainedLabel);
-  }
+  UseTiles(MLIRContext *context, const TierOptions &options, TargetAttr target)
+      : StagePattern(context), options(options),
+        machine(MachineModel::of(target)) {}
 
   LogicalResult rewriteStage(StageOp op, Stage &stage,
                              PatternRewriter &rewriter) const override {
@@ -52,41 +48,37 @@ struct UseTiles : StagePattern {
     if (stage.pinned)
       return rewriter.notifyMatchFailure(
           op, "its value is computed in another place too");
-    if (target && target.getBlock() == 0)
+    std::optional<int64_t> given = options.winogradTile;
+    if (!given && machine->block == 0)
       return rewriter.notifyMatchFailure(
           op, "the target has no automatic sizes; set winograd-tile");
-    int64_t chosen = target ? chooseTile(*convolution, target) : tile;
-    if (target && chosen == 0)
+    int64_t tile = given ? *given : chooseTile(*convolution, *machine);
+    if (!given && tile == 0)
       return rewriter.notifyMatchFailure(
           op, "the direct form is faster; set winograd-tile to insist");
-    if (chosen != tile)
-      return failure();
     if (tile < 2 || tile > largestTile(*convolution))
       return rewriter.notifyMatchFailure(
           op, "with this filter a tile must have from 2 to " +
                   Twine(largestTile(*convolution)) + " outputs, not " +
                   Twine(tile));
+    options.report(op.getLoc(), Remark::applied()
+                                    << "a convolution runs in tiles of "
+                                    << Remark::Figure{"tile", tile}
+                                    << " outputs along each window");
     buildWinograd(rewriter, op, *convolution, tile);
     return success();
   }
 
-  int64_t tile;
-  TargetAttr target;
+  TierOptions options;
+  std::unique_ptr<MachineModel> machine;
 };
 } // namespace
-
-static void populate(RewritePatternSet &patterns, const TierOptions &options,
-                     TargetAttr target) {
-  if (options.winogradTile)
-    patterns.add<UseTiles>(patterns.getContext(), *options.winogradTile,
-                           nullptr);
-  else
-    for (int64_t tile : automaticTiles)
-      patterns.add<UseTiles>(patterns.getContext(), tile, target);
-}
 
 TierMember refold::winogradMember() {
   return {.name = "winograd",
           .enabled = std::mem_fn(&TierOptions::winograd),
-          .patterns = populate};
+          .patterns = [](RewritePatternSet &patterns,
+                         const TierOptions &options, TargetAttr target) {
+            patterns.add<UseTiles>(patterns.getContext(), options, target);
+          }};
 }

@@ -1,6 +1,5 @@
 """Rewriting an ATen graph so that kernels do all of its work that they can."""
 
-import re
 import warnings
 from collections import Counter
 
@@ -9,7 +8,7 @@ from torch.fx import GraphModule, Node
 
 from .._compiler import Kernel, Options
 from .._explanation import Explanation, Finding
-from .kernels import FILENAME, compile_all
+from .kernels import compile_all
 from .lowering import Constants, Source, Support, lower
 from .nodes import place_of, value_of
 from .partition import Partition, Segment
@@ -21,14 +20,11 @@ from .writer import Boxed, Writer, find_symbols
 def record_remarks(kernel: Kernel, source: Source, explanation: Explanation) -> None:
     explanation.kernels.append(source.text)
     for remark in kernel.remarks:
-        found = re.match(
-            rf"{FILENAME}:(?:(\d+):\d+:)? ([\w-]+): (applied: |declined: )?(.*)", remark
+        node = source.origins.get(remark.line)
+        findings = explanation.derived if remark.verdict == "applied" else explanation.declined
+        findings.append(
+            Finding(place_of(node) if node else "<unknown>", remark.member, remark.text)
         )
-        if found:
-            line, member, verdict, text = found.groups()
-            node = source.origins.get(int(line or 0))
-            findings = explanation.derived if verdict == "applied: " else explanation.declined
-            findings.append(Finding(place_of(node) if node else "<unknown>", member, text))
 
 
 def rewrite(

@@ -11,7 +11,6 @@ import torch
 from .. import _core
 from .._compiler import Kernel, Options, compile
 
-FILENAME = "kernel"
 QUIET_SECONDS = 2
 
 _in_use: WeakValueDictionary[bytes, Kernel] = WeakValueDictionary()
@@ -28,7 +27,7 @@ def _compile(text: str, device: torch.device, options: Options) -> Kernel | _cor
     if not kernel:
         try:
             kernel = compile(
-                text, options=options, target=device.type, arch=arch, filename=FILENAME
+                text, options=options, target=device.type, arch=arch, filename="kernel"
             )
         except _core.CompileError as error:
             return error

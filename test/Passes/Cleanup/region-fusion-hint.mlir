@@ -1,17 +1,17 @@
 // DEFINE: %{hint} = tensor-opt %s --refold-import --refold-attach-target='arch=haswell cores=8' \
 // DEFINE:   --refold-region-fusion-hint
-// RUN: %{hint} | FileCheck %s --implicit-check-not=scf.execute_region
-// RUN: %{hint} --refold-region-fusion-hint | FileCheck %s --implicit-check-not=scf.execute_region
+// RUN: %{hint} | FileCheck %s --implicit-check-not=refold.group
+// RUN: %{hint} --refold-region-fusion-hint | FileCheck %s --implicit-check-not=refold.group
 // RUN: %{hint} --refold-export | %{run} | FileCheck %s --check-prefix=VALUE
 // RUN: tensor-opt %s --refold-import --refold-export | %{run} | FileCheck %s --check-prefix=VALUE
 
 !big = tensor<4096x512xf32>
 
 // CHECK-LABEL: @stages_that_share_rows(
-// CHECK: scf.execute_region -> tensor<4096x512xf32> no_inline {
+// CHECK: refold.group -> tensor<4096x512xf32> {
 // CHECK-COUNT-2: reduce %{{.*}} = 512
 // CHECK: arith.divf
-// CHECK: scf.yield
+// CHECK: refold.yield {{.*}} : tensor<4096x512xf32>
 func.func @stages_that_share_rows(%x: !big) -> !big attributes {no_inline} {
   %y = linalg.softmax dimension(1) ins(%x : !big) outs(%x : !big) -> !big
   return %y : !big

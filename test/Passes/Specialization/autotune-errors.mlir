@@ -4,7 +4,7 @@
 // CHECK: the mode must be model or timing, but is 'luck'
 
 func.func @too_few_sizes(%x: tensor<4x8xf32>) -> tensor<4x8xf32> {
-  // expected-error @below {{must be an array<i64> of 2 sizes from 0}}
+  // expected-error @below {{expects 2 tile sizes from 0}}
   %y = scf.execute_region -> tensor<4x8xf32> no_inline {
     %e = math.exp %x : tensor<4x8xf32>
     scf.yield %e : tensor<4x8xf32>
@@ -15,11 +15,22 @@ func.func @too_few_sizes(%x: tensor<4x8xf32>) -> tensor<4x8xf32> {
 // -----
 
 func.func @too_many_warps(%x: tensor<8xf32>) -> tensor<8xf32> {
-  // expected-error @below {{refold.warps must be a power of two up to 8, but is 16}}
+  // expected-error @below {{has 16 warps, but the target allows 8}}
   %y = scf.execute_region -> tensor<8xf32> no_inline {
     %e = math.exp %x : tensor<8xf32>
     scf.yield %e : tensor<8xf32>
   } {refold.warps = 16}
+  return %y : tensor<8xf32>
+}
+
+// -----
+
+func.func @sizes_are_no_array(%x: tensor<8xf32>) -> tensor<8xf32> {
+  // expected-error @below {{refold.tile_sizes must be an array<i64>, but is [2]}}
+  %y = scf.execute_region -> tensor<8xf32> no_inline {
+    %e = math.exp %x : tensor<8xf32>
+    scf.yield %e : tensor<8xf32>
+  } {refold.tile_sizes = [2]}
   return %y : tensor<8xf32>
 }
 

@@ -6,19 +6,18 @@
 // RUN: tensor-opt %s %{gpu} --refold-schedule --refold-gpu-launches | FileCheck %s --check-prefix=LAUNCH
 
 // CHECK-LABEL: @rows(
-// CHECK: scf.execute_region -> tensor<4096xf32> no_inline {
-// CHECK: } {refold.tile_sizes = array<i64: [[#]]>}
+// CHECK: refold.group tile {{\[[0-9]+\]}} -> tensor<4096xf32> {
 // GPU-LABEL: @rows(
-// GPU: } {refold.tile_sizes = array<i64: [[#]]>, refold.warps = {{[1248]}} : i64}
+// GPU: refold.group tile {{\[[0-9]+\]}} warps {{[1248]}} ->
 func.func @rows(%x: tensor<4096x512xf32>, %c: tensor<4096xf32>) -> tensor<4096xf32> {
   %y = linalg.reduce { arith.addf } ins(%x : tensor<4096x512xf32>) outs(%c : tensor<4096xf32>) dimensions = [1]
   return %y : tensor<4096xf32>
 }
 
 // CHECK-LABEL: @sizes_by_hand(
-// CHECK: } {refold.tile_sizes = array<i64: 0, 5>, refold.warps = 2 : i64}
+// CHECK: refold.group tile [0, 5] warps 2 ->
 // GPU-LABEL: @sizes_by_hand(
-// GPU: } {refold.tile_sizes = array<i64: 0, 5>, refold.warps = 2 : i64}
+// GPU: refold.group tile [0, 5] warps 2 ->
 // TILES-LABEL: @sizes_by_hand(
 // TILES: refold.loop parallel (%{{[a-z0-9_]*}}, %{{[a-z0-9_]*}}) = 512 by 5 carry
 // LAUNCH-LABEL: @sizes_by_hand(

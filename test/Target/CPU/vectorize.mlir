@@ -2,7 +2,7 @@
 // RUN:   --split-input-file --verify-diagnostics | FileCheck %s --implicit-check-not=masked
 
 // CHECK-LABEL: @whole_vectors(
-// CHECK: affine.for %{{.*}} = 0 to 64 step 16
+// CHECK: scf.for %{{.*}} = %c0 to %c64 step %c16
 // CHECK-COUNT-2: vector.load {{.*}} vector<8xf32>
 // CHECK-COUNT-2: vector.store
 func.func @whole_vectors(%x: memref<?xf32>, %y: memref<?xf32>) {
@@ -13,7 +13,7 @@ func.func @whole_vectors(%x: memref<?xf32>, %y: memref<?xf32>) {
 }
 
 // CHECK-LABEL: @static_tail(
-// CHECK: affine.for %{{.*}} = 0 to 64 step 16
+// CHECK: scf.for %{{.*}} = %c0 to %c64 step %c16
 // CHECK: vector.maskedload
 // CHECK: vector.maskedstore
 func.func @static_tail(%x: memref<?xf32>, %y: memref<?xf32>) {
@@ -37,7 +37,7 @@ func.func @dynamic_extent(%x: memref<?xf32>, %y: memref<?xf32>, %n: index) {
 }
 
 // CHECK-LABEL: @no_schedule(
-// CHECK: affine.for %{{.*}} = 0 to 64 {
+// CHECK: scf.for %{{.*}} = %c0 to %c64 step %c1 {
 // CHECK-NEXT: memref.load
 func.func @no_schedule(%x: memref<?xf32>, %y: memref<?xf32>) {
   refold.map_reduce_post (%i = 64) ins(%e = %x[%i] : memref<?xf32>) {
@@ -212,9 +212,9 @@ func.func @index_that_is_data(%table: memref<?xf32>, %ids: memref<8xindex>, %y: 
 
 // The tile has 6 rows of 2 vectors, and each step of the sum is one fma on each.
 // CHECK-LABEL: @register_tile(
-// CHECK: :12 = affine.for
+// CHECK: :12 = scf.for
 // CHECK-COUNT-12: vector.fma
-// CHECK-NEXT: affine.yield
+// CHECK-NEXT: scf.yield
 func.func @register_tile(%a: memref<6x64xf32>, %b: memref<64x16xf32>, %c: memref<6x16xf32>) {
   refold.map_reduce_post (%i = 6, %j = 16, reduce %k = 64)
       ins(%x = %a[%i, %k] : memref<6x64xf32>, %y = %b[%k, %j] : memref<64x16xf32>) {
@@ -243,7 +243,7 @@ func.func @tensors(%x: f32) -> tensor<8xf32> {
 // A tile that the mask hides whole takes no sums.
 // CHECK-LABEL: @hidden_sums(
 // CHECK: scf.if
-// CHECK: affine.for
+// CHECK: scf.for
 // CHECK: else
 // CHECK: arith.select
 // CHECK-LABEL: @sums_on_both_sides_of_a_mask(

@@ -18,6 +18,8 @@ int64_t coefficientOf(AffineExpr index, AffineExpr variable);
 int64_t coefficientOf(AffineExpr index, unsigned axis);
 int64_t constantOf(AffineExpr index);
 
+bool hasSymbols(AffineExpr index);
+
 /// The number of the axis, if `index` is a bare axis such as `d1`.
 std::optional<unsigned> asAxis(AffineExpr index);
 

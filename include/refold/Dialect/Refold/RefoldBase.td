@@ -82,17 +82,22 @@ def Refold_TargetAttr : AttrDef<Refold_Dialect, "Target"> {
     task, and each has a matrix unit. On a CPU, `warps` is 0.
 
     `dot_terms` is the number of bf16 products that one instruction of a CPU adds
-    to each lane.
+    to each lane. `chip` names a row of the target's table, which supplies rates
+    and instructions. A name that the table lacks stands for its last row.
   }];
   let parameters = (ins "int64_t":$vector_bits, "int64_t":$vector_registers,
                         "int64_t":$l1_bytes, "int64_t":$l2_bytes,
                         "int64_t":$cores, "int64_t":$block,
                         DefaultValuedParameter<"int64_t", "0">:$warps,
-                        DefaultValuedParameter<"int64_t", "1">:$dot_terms);
+                        DefaultValuedParameter<"int64_t", "1">:$dot_terms,
+                        StringRefParameter<"", [{""}]>:$chip);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
     static constexpr ::llvm::StringLiteral attributeName = "refold.target";
+
+    /// The tier and the schedule ask their `MachineModel` instead.
+    bool isGpu() const { return getWarps() != 0; }
 
     /// The target of the module around `op`, or else the conservative one.
     static TargetAttr lookUp(::mlir::Operation *op);

@@ -146,7 +146,8 @@ def Refold_ScanOp : Refold_Op<"scan", [Pure, SameVariadicOperandSize]> {
 }
 
 def Refold_LoopOp : Refold_Op<"loop",
-    [AttrSizedOperandSegments, RecursiveMemoryEffects, NamesArguments]> {
+    [AffineScope, AttrSizedOperandSegments, RecursiveMemoryEffects,
+     NamesArguments]> {
   let summary = "A loop over blocks, which carries tensors";
   let description = [{
     Cuts each extent into blocks of its step, and runs the body on each block in
@@ -195,9 +196,14 @@ def Refold_LoopOp : Refold_Op<"loop",
                    "::mlir::ValueRange":$inits)>
   ];
   let extraClassDeclaration = [{
+    /// A parallel loop may have the `warps` of its group under this name.
+    static constexpr ::llvm::StringLiteral warpsName = "refold.warps";
+
     ::mlir::Block *getBody() { return &getRegion().front(); }
     unsigned getRank() { return getSteps().size(); }
     ::llvm::SmallVector<::mlir::OpFoldResult> getExtents();
+    /// Only for a loop with one extent.
+    void setExtent(::mlir::OpFoldResult extent);
     ::mlir::BlockArgument getOffset(unsigned dim) {
       return getBody()->getArgument(2 * dim);
     }
@@ -210,6 +216,54 @@ def Refold_LoopOp : Refold_Op<"loop",
     /// Starts the merge region, moves `builder` into it, and returns its states.
     std::pair<::mlir::ValueRange, ::mlir::ValueRange>
     createMerge(::mlir::OpBuilder &builder);
+  }];
+}
+
+def Refold_GroupOp : Refold_Op<"group", [NoRegionArguments, RecursiveMemoryEffects]> {
+  let summary = "Stages that are tiled together";
+  let description = [{
+    Runs its body once, and returns what that yields. `refold-tile` turns it
+    into one parallel loop, so that the tensors between its members only ever
+    exist one tile at a time. `tile` has a size for each dimension of the last
+    result, where 0 leaves one whole. On a GPU, `warps` share each tile.
+
+    - (C1) The body has members, which are stages on tensors and sequential
+      loops of them. It yields only their results. Any other op has no region,
+      writes nothing, and uses no member.
+    - (C2) The yielded values have the types of the results.
+    - (C3) `tile` has one size, from 0, for each dimension of the last result.
+    - (C4) `warps` is a power of two.
+
+    A negation that will run 32 rows at a time:
+
+    ```mlir
+    %y = refold.group tile [32, 0] -> tensor<512x64xf32> {
+      %n = refold.map_reduce_post (%i = 512, %j = 64)
+          ins(%e = %x[%i, %j] : tensor<512x64xf32>) {
+        %minus = arith.negf %e : f32
+        refold.yield %minus : f32
+      } outs([%i, %j] : tensor<512x64xf32>)
+      refold.yield %n : tensor<512x64xf32>
+    }
+    ```
+  }];
+  let arguments = (ins OptionalAttr<DenseI64ArrayAttr>:$tile,
+                       OptionalAttr<I64Attr>:$warps);
+  let results = (outs Variadic<Refold_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let hasCustomAssemblyFormat = 0;
+  let assemblyFormat = [{
+    (`tile` $tile^)? (`warps` $warps^)? (`->` type($results)^)? $region attr-dict
+  }];
+  let extraClassDeclaration = [{
+    /// Whether `op` could be a member.
+    static bool admits(::mlir::Operation *op);
+    /// Whether `body` satisfies C1.
+    static bool admits(::mlir::Block &body);
+
+    ::mlir::Block *getBody() { return &getRegion().front(); }
+    /// Replaces the group with its body.
+    void dissolve(::mlir::RewriterBase &rewriter);
   }];
 }
 
@@ -258,7 +312,7 @@ def Refold_AccumulateOp : Refold_Op<"accumulate",
 def Refold_YieldOp : Op<Refold_Dialect, "yield",
     [AttrSizedOperandSegments, Pure, Terminator,
      ParentOneOf<["MapReduceOp", "MapReducePostOp", "ScanOp", "LoopOp",
-                  "AccumulateOp"]>]> {
+                  "AccumulateOp", "GroupOp"]>]> {
   let summary = "Ends a region";
   let description = [{
     The body of a loop may name guards, which are tensors of `i1`. Where all the

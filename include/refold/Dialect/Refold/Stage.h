@@ -73,6 +73,9 @@ struct Stage {
   Exprs values() const;
   /// The terms, the initial values and the outputs.
   Exprs roots() const;
+  /// Which of the combiners' arguments the outputs depend on.
+  llvm::SmallBitVector liveArguments() const;
+
   Indices identity() const;
   /// The axes that are in `set`, in order.
   Indices indicesOf(AxisSet set) const;

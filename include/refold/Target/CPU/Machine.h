@@ -15,18 +15,6 @@ namespace refold::cpu {
 llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
 createMachine(llvm::StringRef arch);
 
-int64_t vectorBitsOf(const llvm::TargetMachine &machine);
-/// Whether one instruction adds the products of two pairs of bf16.
-bool hasDotProducts(const llvm::TargetMachine &machine);
-
-/// What a schedule needs to know of `machine`. Only the host's caches and cores
-/// are known; for another machine they are typical ones.
-TargetAttr describe(MLIRContext *context, const llvm::TargetMachine &machine,
-                    bool isHost);
-
-/// Whether the host has every instruction that `machine` may emit.
-bool runsOnHost(const llvm::TargetMachine &machine);
-
 /// Retargets `module` to `machine`, and runs LLVM's passes on it.
 void optimize(llvm::Module &module, llvm::TargetMachine &machine);
 

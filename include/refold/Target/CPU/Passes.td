@@ -20,8 +20,8 @@ def CpuLayoutPass : Pass<"refold-cpu-layout", "::mlir::ModuleOp"> {
 def CpuVectorizePass : Pass<"refold-cpu-vectorize", "::mlir::func::FuncOp"> {
   let summary = "Lower stages to loops of vector ops";
   let description = [{
-    Follows each stage's schedule. Loops are affine where their bounds are
-    static. Example: test/Target/CPU/vectorize.mlir
+    Follows each stage's schedule.
+    Example: test/Target/CPU/vectorize.mlir
   }];
   let dependentDialects = ["::refold::RefoldDialect", "::mlir::scf::SCFDialect",
                            "::mlir::vector::VectorDialect", "::mlir::LLVM::LLVMDialect"];

@@ -8,6 +8,24 @@
 
 namespace refold {
 
+/// The blocks of a loop, numbered in row-major order.
+struct BlockGrid {
+  BlockGrid(ImplicitLocOpBuilder &builder, LoopOp loop);
+  SmallVector<Value> offsetsOf(ImplicitLocOpBuilder &builder,
+                               Value number) const;
+
+  /// Along each dimension.
+  SmallVector<Value> extents, steps, counts;
+  Value total;
+};
+
+/// Creates an `scf.for`, whose `body` gives the next state from the index and
+/// the state so far. `builder` is inside the loop while that runs.
+SmallVector<Value> createFor(
+    ImplicitLocOpBuilder &builder, Value first, Value end, Value step,
+    ValueRange state,
+    function_ref<SmallVector<Value>(Value, const SmallVector<Value> &)> body);
+
 /// Moves the body of a bufferized loop to the builder, for the block at
 /// `offsets`. An argument beyond the offsets and sizes becomes `thread`.
 void inlineBlock(ImplicitLocOpBuilder &builder, LoopOp loop, ValueRange offsets,

@@ -18,9 +18,6 @@ bool isArch(llvm::StringRef arch);
 llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
 createMachine(llvm::StringRef arch);
 
-/// What a schedule needs to know of the GPU `arch`.
-TargetAttr describe(MLIRContext *context, llvm::StringRef arch);
-
 /// Retargets `module` to `machine`, and runs LLVM's passes on it. `libdevice`
 /// is the path of NVIDIA's library of mathematics, or empty if there is none.
 /// It is read only if `module` calls it.

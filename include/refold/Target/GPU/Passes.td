@@ -11,6 +11,16 @@ include "mlir/Pass/PassBase.td"
 
 def Explain : Option<"explain", "explain", "bool", "false", "Remark on what will be slow">;
 
+def TrimLoopsPass : Pass<"refold-trim-loops", "::mlir::func::FuncOp"> {
+  let summary = "Leave out the first and last blocks that a guard rules out";
+  let description = [{
+    Solves each comparison of indices in a guard for the loop's offset. A back
+    end can then fetch blocks ahead, with no test of whether they are needed.
+    Example: test/Target/GPU/trim-loops.mlir
+  }];
+  let dependentDialects = ["::refold::RefoldDialect"];
+}
+
 def GpuStageOperandsPass : Pass<"refold-gpu-stage-operands", "::mlir::func::FuncOp"> {
   let summary = "Copy what a contraction reuses into tensors of its task";
   let description = [{
@@ -23,11 +33,11 @@ def GpuStageOperandsPass : Pass<"refold-gpu-stage-operands", "::mlir::func::Func
 }
 
 def GpuLayoutPass : Pass<"refold-gpu-layout", "::mlir::func::FuncOp"> {
-  let summary = "Divide each stage among threads, and propagate that layout";
+  let summary = "Divide each stage among threads, and propagate that thread map";
   let description = [{
     Works on tiles, and on buffers. Contractions take the fragments of the
     matrix unit or a register tile, and their neighbours follow them. Any other
-    stage is coalesced. A stage that has a layout keeps it.
+    stage is coalesced. A stage that has a thread map keeps it.
     Example: test/Target/GPU/layout.mlir
   }];
 }
@@ -46,7 +56,7 @@ def GpuFormKernelsPass : Pass<"refold-gpu-form-kernels", "::mlir::func::FuncOp">
 def GpuPlaceBuffersPass : Pass<"refold-gpu-place-buffers", "::mlir::func::FuncOp"> {
   let summary = "Put a task's buffers in registers or shared memory";
   let description = [{
-    A buffer goes to registers if all its stages agree on its layout. The others
+    A buffer goes to registers if all its stages agree on its thread map. The others
     go to shared memory, smallest first, and what does not fit stays global.
     Example: test/Target/GPU/place-buffers.mlir
   }];
@@ -68,7 +78,7 @@ def GpuSynchronizePass : Pass<"refold-gpu-synchronize", "::mlir::func::FuncOp"> 
 def GpuLaunchPass : Pass<"refold-gpu-launch", "::mlir::func::FuncOp"> {
   let summary = "Lower each parallel loop to a launch of one block for each task";
   let description = [{
-    Follows each stage's layout, with vector accesses, shuffles, `cp.async`,
+    Follows each stage's thread map, with vector accesses, shuffles, `cp.async`,
     `ldmatrix` and `mma.sync`. Swizzles each tile in shared memory.
     Example: test/Target/GPU/launch.mlir
   }];

@@ -1,3 +1,0 @@
-refold_library(RefoldVectors
-  LowerVectorsPass.cpp
-  LINKS RefoldAnalysis RefoldSupport)

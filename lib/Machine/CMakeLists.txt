@@ -1,0 +1,4 @@
+refold_library(RefoldMachine
+  MachineModel.cpp
+  Workload.cpp
+  LINKS RefoldAnalysis)

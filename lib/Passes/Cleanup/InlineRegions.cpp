@@ -1,0 +1,102 @@
+//===- InlineRegions.cpp - Unwrapping regions that only scope -------------===//
+
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "refold/Analysis/Stack.h"
+#include "refold/Passes/Arms.h"
+#include "refold/Passes/Cleanup/Passes.h"
+
+namespace refold {
+#define GEN_PASS_DEF_REGIONINLINEPASS
+#define GEN_PASS_DEF_REGIONPROMOTESINGLETONBLOCKPASS
+#include "refold/Passes/Cleanup/Passes.h.inc"
+} // namespace refold
+
+using namespace mlir;
+using namespace refold;
+
+static SmallVector<Operation *> findScopes(Operation *root) {
+  SmallVector<Operation *> scopes;
+  root->walk([&](Operation *op) {
+    if (isa<scf::ExecuteRegionOp, memref::AllocaScopeOp>(op) &&
+        !op->getRegion(0).empty())
+      scopes.push_back(op);
+  });
+  return scopes;
+}
+
+/// Joins the blocks of `scope` to those around it. A yield becomes a branch to
+/// the ops that follow.
+static void spliceBlocks(RewriterBase &rewriter, Operation *scope) {
+  Region &body = scope->getRegion(0);
+  Block *after = rewriter.splitBlock(scope->getBlock(), ++scope->getIterator());
+  for (Value result : scope->getResults())
+    after->addArgument(result.getType(), result.getLoc());
+  for (Block &block : body)
+    if (auto yield = dyn_cast<scf::YieldOp>(block.back())) {
+      rewriter.setInsertionPoint(yield);
+      rewriter.replaceOpWithNewOp<cf::BranchOp>(yield, after,
+                                                yield.getResults());
+    }
+  Block *entry = &body.front(), *before = scope->getBlock();
+  rewriter.inlineRegionBefore(body, after);
+  rewriter.replaceOp(scope, after->getArguments());
+  rewriter.mergeBlocks(entry, before);
+}
+
+/// r = scope { A; yield x }  ->  A; r = x
+static LogicalResult unwrap(RewriterBase &rewriter, Operation *scope) {
+  Region &body = scope->getRegion(0);
+  if (auto execute = dyn_cast<scf::ExecuteRegionOp>(scope)) {
+    if (execute.getNoInline())
+      return rewriter.notifyMatchFailure(scope, "it is marked no_inline");
+  } else if (mayRepeatInFrame(scope) && !getStackAllocations(body).empty()) {
+    return rewriter.notifyMatchFailure(scope, "a loop would fill the stack");
+  }
+
+  if (body.hasOneBlock() &&
+      isa<scf::YieldOp, memref::AllocaScopeReturnOp>(body.front().back())) {
+    replaceWithRegion(rewriter, body);
+    return success();
+  }
+  if (!isa<FunctionOpInterface, scf::ExecuteRegionOp>(scope->getParentOp()))
+    return rewriter.notifyMatchFailure(scope, "its parent takes one block");
+  spliceBlocks(rewriter, scope);
+  return success();
+}
+
+static bool holdsAtMost(Region &region, unsigned limit) {
+  unsigned count = 0;
+  WalkResult walk = region.walk([&](Operation *op) {
+    count += !op->hasTrait<OpTrait::IsTerminator>();
+    return count > limit ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return !walk.wasInterrupted();
+}
+
+namespace {
+struct RegionInline : refold::impl::RegionInlinePassBase<RegionInline> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    for (Operation *scope : findScopes(getOperation()))
+      if (holdsAtMost(scope->getRegion(0), maxOps))
+        (void)unwrap(rewriter, scope);
+  }
+};
+
+struct RegionPromoteSingletonBlock
+    : refold::impl::RegionPromoteSingletonBlockPassBase<
+          RegionPromoteSingletonBlock> {
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    for (Operation *scope : findScopes(getOperation())) {
+      Region &body = scope->getRegion(0);
+      if (body.hasOneBlock() && llvm::hasNItems(body.front(), 2) &&
+          body.front().front().getNumRegions() > 0)
+        (void)unwrap(rewriter, scope);
+    }
+  }
+};
+} // namespace

@@ -1,0 +1,79 @@
+//===- Group.h - Ops that are tiled together --------------------*- C++ -*-===//
+
+#ifndef REFOLD_LIB_SCHEDULE_GROUP_H
+#define REFOLD_LIB_SCHEDULE_GROUP_H
+
+#include "refold/Machine/MachineModel.h"
+#include <map>
+
+namespace refold {
+
+/// Lifts each op once.
+class StageCache {
+public:
+  explicit StageCache(MLIRContext *context) : pool(context) {}
+  const Stage &operator[](StageOp op) {
+    return stages.try_emplace(op, pool, op).first->second;
+  }
+
+  ExprPool pool;
+
+private:
+  std::map<Operation *, Stage> stages;
+};
+
+/// Stages and loops of one block, and the extents along which all can be cut.
+/// For a softmax of 512 x 64 there is one extent, the 512 rows. A tile with
+/// part of a row could not find the row's sum.
+struct Group {
+  /// `members` are in the order of their block. With `keepsAll`, even a result
+  /// that nothing uses is needed.
+  Group(ArrayRef<Operation *> members, StageCache &cache,
+        bool keepsAll = false);
+
+  /// Whether `op` is a member, or is inside one.
+  bool contains(Operation *op) const {
+    return llvm::is_contained(
+        ops, ops.front()->getBlock()->findAncestorOpInBlock(*op));
+  }
+
+  struct Member {
+    StageOp op;
+    const Stage *stage;
+    Cuts cuts;
+  };
+
+  SmallVector<Operation *> ops;
+  /// The stages of `ops`, with those inside loops.
+  SmallVector<Member> stages;
+  /// The tensors that the group defines.
+  DenseMap<Value, Cuts> locals;
+  /// Those that are also needed outside it.
+  SmallVector<Value> results;
+  SmallVector<OpFoldResult> extents;
+};
+
+Workload describeWork(const Group &group);
+
+/// The fastest tiling by the machine's model, if `cores` of it are at hand.
+Tiling chooseTiling(const Group &group, const MachineModel &machine,
+                    std::optional<int64_t> cores = std::nullopt);
+
+/// The only op of a group, whose blocks are to be dealt out in parts of
+/// `length` terms.
+struct Split {
+  LoopOp loop;
+  int64_t length = 0;
+  /// For each state of a loop with outputs, its value before each part.
+  ValueRange starts;
+};
+
+/// Moves the group into a parallel loop, and returns the results of that. They
+/// replace the group's, except that a state of a split loop gains a first
+/// dimension for the parts, and is left for the caller to merge.
+ValueRange tileGroup(RewriterBase &rewriter, const Group &group,
+                     const Tiling &tiling, Split split = {});
+
+} // namespace refold
+
+#endif // REFOLD_LIB_SCHEDULE_GROUP_H

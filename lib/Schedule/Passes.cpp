@@ -1,0 +1,65 @@
+//===- Passes.cpp - The schedule's smaller passes -------------------------===//
+
+#include "refold/Schedule/Passes.h"
+#include "BlockScans.h"
+#include "GroupOps.h"
+#include "LoopEpilogues.h"
+#include "SplitLoops.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "refold/Dialect/Refold/ExpandScan.h"
+#include "refold/Dialect/Refold/Simplify.h"
+
+namespace refold {
+#define GEN_PASS_DEF_MERGEROWSPASS
+#define GEN_PASS_DEF_PREPARETILESPASS
+#define GEN_PASS_DEF_TILEPASS
+#include "refold/Schedule/Passes.h.inc"
+} // namespace refold
+
+using namespace refold;
+
+namespace {
+struct MergeRows : refold::impl::MergeRowsPassBase<MergeRows> {
+  void runOnOperation() override {
+    if (failed(MachineModel::of(getOperation())->adaptShapes(getOperation())))
+      signalPassFailure();
+  }
+};
+
+struct PrepareTiles : refold::impl::PrepareTilesPassBase<PrepareTiles> {
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    auto machine = MachineModel::of(getOperation());
+    SmallVector<ScanOp> scans;
+    getOperation().walk([&](ScanOp op) { scans.push_back(op); });
+    for (ScanOp op : scans)
+      blockScan(rewriter, op, *machine);
+    RewritePatternSet patterns(&getContext());
+    populateNormalFormPatterns(patterns);
+    populateExpandScanPatterns(patterns);
+    if (failed(simplify(getOperation(), std::move(patterns))))
+      return signalPassFailure();
+
+    auto split = [&](Block &block) {
+      for (LoopOp loop : llvm::to_vector(block.getOps<LoopOp>())) {
+        fuseEpilogues(rewriter, loop);
+        splitIfStarved(rewriter, loop, *machine);
+      }
+      // Only an outermost loop is split.
+      for (Operation &op : block)
+        dropMerges(&op);
+      return success();
+    };
+    if (failed(forEachBlockToSchedule(getOperation(), split)))
+      signalPassFailure();
+  }
+};
+
+struct Tile : refold::impl::TilePassBase<Tile> {
+  void runOnOperation() override {
+    if (failed(tileGroups(getOperation())))
+      signalPassFailure();
+  }
+};
+} // namespace

@@ -1,0 +1,133 @@
+//===- MergeRows.cpp - Short rows of a contraction, as one axis -----------===//
+//
+//   y[a, b, n] = sum_k x[a, b, k] w[k, n]
+//     ->  expand(y'),  y'[p, n] = sum_k collapse(x)[p, k] w[k, n]
+//
+// Tiles are boxes. With 8 x 197 rows, or 7 x 7, each run of b would end in a
+// short one.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Model.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "refold/Analysis/Contractions.h"
+#include "refold/Dialect/Refold/Simplify.h"
+
+using namespace refold;
+
+namespace {
+struct Rows {
+  unsigned outer, inner;
+  AxisSet axes() const { return axisBit(outer) | axisBit(inner); }
+};
+} // namespace
+
+/// The dimension of `outer`, if `inner` has the next one and neither has any
+/// other.
+static std::optional<unsigned>
+findDim(ExprPool &pool, ArrayRef<AffineExpr> indices, Rows rows) {
+  auto moves = [&](AffineExpr index) {
+    return pool.index(index)->axes & rows.axes();
+  };
+  size_t dim = llvm::find(indices, pool.axis(rows.outer)) - indices.begin();
+  if (dim + 1 >= indices.size() || indices[dim + 1] != pool.axis(rows.inner) ||
+      llvm::count_if(indices, moves) != 2)
+    return std::nullopt;
+  return dim;
+}
+
+/// Whether every array that varies along `rows` has them as one run.
+static bool areOneRun(const Stage &stage, Rows rows) {
+  ExprPool &pool = *stage.pool;
+  auto tellsApart = [&](Expr part) {
+    if (!(part->axes & rows.axes()) || part->kind == ExprKind::Apply)
+      return false;
+    std::optional<unsigned> dim = findDim(pool, part->indices, rows);
+    return !part->isRead() || part->attribute || !dim ||
+           !cast<ShapedType>(part->source.getType()).hasStaticShape() ||
+           cast<ShapedType>(part->source.getType()).getDimSize(*dim + 1) !=
+               stage.staticExtents()[rows.inner];
+  };
+  return findDim(pool, stage.outputs[0].indices, rows) &&
+         !anyPart(stage.roots(), tellsApart);
+}
+
+/// Groups `dim` and the next of `rank` dimensions.
+static SmallVector<ReassociationIndices> groupsFor(int64_t rank, int64_t dim) {
+  SmallVector<ReassociationIndices> groups;
+  for (int64_t other : llvm::seq(rank))
+    (other == dim + 1 ? groups.back() : groups.emplace_back()).push_back(other);
+  return groups;
+}
+
+static void merge(PatternRewriter &rewriter, StageOp op, Stage &stage,
+                  Rows rows) {
+  ExprPool &pool = *stage.pool;
+  auto dropOuter = [&](Indices &indices) {
+    unsigned dim = *findDim(pool, indices, rows);
+    indices.erase(&indices[dim]);
+    return groupsFor(indices.size() + 1, dim);
+  };
+  auto collapse = [&](Expr part) -> Expr {
+    if (!part->isRead() || !part->uses(rows.inner))
+      return nullptr;
+    Indices indices = part->indices;
+    Value merged = rewriter.createOrFold<tensor::CollapseShapeOp>(
+        stage.loc, part->source, dropOuter(indices));
+    return pool.read(merged, indices);
+  };
+  stage.rewrite([&](Expr root) { return replace(root, collapse); });
+  SmallVector<int64_t> extents = stage.staticExtents();
+  stage.axes[rows.inner].extent =
+      rewriter.getIndexAttr(extents[rows.outer] * extents[rows.inner]);
+  // Building drops an axis of extent 1.
+  stage.axes[rows.outer].extent = rewriter.getIndexAttr(1);
+  stage.schedule = nullptr;
+  auto groups = dropOuter(stage.outputs[0].indices);
+  rewriter.replaceOpWithNewOp<tensor::ExpandShapeOp>(
+      op, op.getType(0), stage.build(rewriter).getResult(0), groups);
+}
+
+namespace {
+struct MergeTwo : StagePattern {
+  using StagePattern::StagePattern;
+
+  LogicalResult rewriteStage(StageOp op, Stage &stage,
+                             PatternRewriter &rewriter) const override {
+    constexpr int64_t longRun = 512;
+    std::optional<Contraction> product = matchContraction(stage);
+    if (!product || op.getNumResults() != 1)
+      return rewriter.notifyMatchFailure(op, "it is no single contraction");
+    if (op->getParentOfType<LoopOp>())
+      return rewriter.notifyMatchFailure(op, "it is a block already");
+    if ((product->rows | product->columns) != stage.parallelAxes())
+      return rewriter.notifyMatchFailure(
+          op, "its batches need their group, which a reshape would end");
+    if (!cast<ShapedType>(op.getType(0)).hasStaticShape())
+      return rewriter.notifyMatchFailure(op, "an extent is dynamic");
+    // The width of a register tile of f32, and a multiple of that of f64.
+    int64_t twoVectors = TargetAttr::lookUp(op).getVectorBits() / 16;
+    ArrayRef<AffineExpr> dims = stage.outputs[0].indices;
+    for (auto [outer, inner] : llvm::zip(dims, dims.drop_front())) {
+      if (!asAxis(outer) || !asAxis(inner))
+        continue;
+      Rows rows{*asAxis(outer), *asAxis(inner)};
+      int64_t run = stage.staticExtents()[rows.inner];
+      if (run % twoVectors != 0 && run <= longRun && areOneRun(stage, rows)) {
+        merge(rewriter, op, stage, rows);
+        return success();
+      }
+    }
+    return rewriter.notifyMatchFailure(op, "no short rows follow each other");
+  }
+};
+} // namespace
+
+LogicalResult cpu::Model::adaptShapes(Operation *function) const {
+  MLIRContext *context = function->getContext();
+  RewritePatternSet patterns(context);
+  patterns.add<MergeTwo>(context);
+  tensor::CollapseShapeOp::getCanonicalizationPatterns(patterns, context);
+  tensor::ExpandShapeOp::getCanonicalizationPatterns(patterns, context);
+  return simplify(function, std::move(patterns));
+}

@@ -1,0 +1,42 @@
+//===- Packing.h - Copies of operands, in order of use ----------*- C++ -*-===//
+
+#ifndef REFOLD_LIB_TARGET_CPU_PACKING_H
+#define REFOLD_LIB_TARGET_CPU_PACKING_H
+
+#include "Accesses.h"
+
+namespace refold::cpu {
+
+/// The elements of `buffer` if it is a constant, and otherwise null.
+Attribute constantIn(Value buffer);
+
+/// The dimension that `axis` alone runs along, if `read` is an operand of a
+/// term that can be laid out at compile time.
+std::optional<unsigned> findPanelDim(const Stage &stage, Expr read,
+                                     unsigned axis);
+
+/// Makes `stage`, which has its schedule, read such operands from new
+/// constants.
+void packConstants(OpBuilder &builder, SymbolTable &symbols, Stage &stage,
+                   TargetAttr target);
+
+/// The most elements of a packed copy.
+constexpr double mostPacked = 1 << 22;
+
+/// Reads `part` of a term from a copy that is contiguous along `innermost`.
+/// Adds the stage that fills it to `packs`.
+Expr packAlong(OpBuilder &builder, StageOp op, const Stage &stage, Expr part,
+               unsigned innermost, SmallVectorImpl<StageOp> &packs);
+
+/// Makes `stage` read packed copies where that pays. Returns the new stages
+/// that fill them.
+SmallVector<StageOp> packOperands(OpBuilder &builder, StageOp op, Stage &stage,
+                                  int vectorAxis);
+
+/// Whether a part of a term that is met `reuse` times is packed when it is not
+/// contiguous along the lanes.
+constexpr bool isWorthPacking(double reuse) { return reuse > 2; }
+
+} // namespace refold::cpu
+
+#endif // REFOLD_LIB_TARGET_CPU_PACKING_H

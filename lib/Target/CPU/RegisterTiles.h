@@ -1,0 +1,37 @@
+//===- RegisterTiles.h - A stage's lanes and unrolling ----------*- C++ -*-===//
+
+#ifndef REFOLD_LIB_TARGET_CPU_REGISTERTILES_H
+#define REFOLD_LIB_TARGET_CPU_REGISTERTILES_H
+
+#include "Accesses.h"
+
+namespace refold::cpu {
+
+/// Gives the last block of `loop` a loop of its own, if the blocks are short
+/// and may differ in size.
+void peelShortBlocks(RewriterBase &rewriter, LoopOp loop, TargetAttr target);
+
+struct LaneChoice {
+  /// -1 for scalar code.
+  int axis = -1;
+  /// The work of the stage, counted in simple vector ops.
+  double ops = 0;
+};
+
+/// The axis that is best laid along the lanes, given where the data will lie.
+LaneChoice chooseLanes(StageOp op, const Stage &stage, TargetAttr target,
+                       const InnerDims &innerDims = InnerDims());
+
+/// Whether the terms need so few registers that sums can have the rest.
+bool hasLightTerms(const Stage &stage);
+
+/// The most that a tile of sums should unroll the axis `row`.
+int64_t mostRows(const Stage &stage, unsigned row);
+
+/// The tile that fills the registers, with `vectorAxis` along the lanes.
+ScheduleAttr chooseRegisterTile(const Stage &stage, int vectorAxis,
+                                TargetAttr target);
+
+} // namespace refold::cpu
+
+#endif // REFOLD_LIB_TARGET_CPU_REGISTERTILES_H

@@ -1,0 +1,134 @@
+//===- TaskTime.cpp - The time of a tiling on a CPU -----------------------===//
+//
+// One thread runs a task. It pays for its arithmetic, for the cache lines that
+// it fetches, and for each stage that it starts. Larger tiles fetch and start
+// less, until their own values leave the cache or there are too few of them to
+// keep the cores busy.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Model.h"
+#include "mlir/IR/Matchers.h"
+#include "refold/Analysis/Cost.h"
+
+using namespace refold;
+
+/// The axis that a contraction will have along the lanes, if it is the only one
+/// in its loop. Others would have a say.
+static std::optional<unsigned> findLaneAxis(const Work &work) {
+  if (!work.contraction || work.sharesLoop)
+    return std::nullopt;
+  const Stage &stage = *work.stage;
+  std::optional<unsigned> last = asAxis(stage.outputs[0].indices.back());
+  if (!last)
+    return last;
+  // Where an operand has to be transposed, a few rows are cheaper.
+  constexpr double fewRows = 32;
+  Contraction product = work.contraction->rows & axisBit(*last)
+                            ? work.contraction->transposed()
+                            : *work.contraction;
+  if (product.right->isRead() && product.right->uses(*last) &&
+      !product.right->indices.back().isFunctionOfDim(*last) &&
+      volumeOf(stage, product.rows) <=
+          std::min(fewRows, volumeOf(stage, product.columns)))
+    return longestOf(stage, product.rows);
+  return last;
+}
+
+namespace {
+/// How a task gets at an operand.
+enum class Supply {
+  InPlace,
+  /// It is a constant, which lies in panels already.
+  Panels,
+  /// The task copies it into panels, and may have to transpose it for that.
+  Packed,
+  Transposed,
+};
+} // namespace
+
+static SmallVector<Supply> chooseSupplies(const Work &work) {
+  std::optional<unsigned> lanes = findLaneAxis(work);
+  return llvm::map_to_vector(work.accesses, [&](const Work::Access &access) {
+    Expr read = access.read;
+    if (!read || !work.contraction ||
+        !(read->axes & work.stage->reductionAxes()))
+      return Supply::InPlace;
+    if (matchPattern(read->source, m_Constant()))
+      return Supply::Panels;
+    if (!lanes || !read->uses(*lanes) || access.local)
+      return Supply::InPlace;
+    return read->indices.back().isFunctionOfDim(*lanes) ? Supply::Packed
+                                                        : Supply::Transposed;
+  });
+}
+
+static double trafficCycles(const MachineModel &machine,
+                            const Work::Access &access, Supply supply,
+                            ArrayRef<double> extents) {
+  constexpr double transposeLineCycles = 8, pageBytes = 4096;
+  Work::Access::Spans spans = access.spansIn(extents);
+  double bytes = spans.count * spans.bytes;
+  if (access.local)
+    return machine.passCycles(bytes);
+  double lineCycles = machine.fetchCycles(spans.arrayBytes);
+  // A loop that takes less than a line at a time stays on the same spans, as
+  // long as their next lines do not crowd each other out of L1.
+  if (access.repeats > 1 && spans.streams && spans.bytes <= lineBytes &&
+      spans.count * std::min(pageBytes,
+                             access.dims.back().extent * access.elementBytes) <=
+          machine.memory[Chip::L1].usableBytes())
+    return bytes / lineBytes * lineCycles;
+  // The prefetcher has to find each span anew.
+  double cycles =
+      spans.count * (machine.rates.latencyCycles +
+                     std::ceil(spans.bytes / lineBytes) * lineCycles);
+  if (supply >= Supply::Packed)
+    cycles += 2 * machine.passCycles(bytes);
+  if (supply == Supply::Transposed)
+    cycles += bytes / lineBytes * transposeLineCycles;
+  return cycles;
+}
+
+static double stageCycles(const MachineModel &machine, const Work &work,
+                          ArrayRef<Supply> supplies, ArrayRef<int64_t> sizes) {
+  // A panel is read in the order of memory, so all but this share of it can
+  // arrive while the arithmetic runs.
+  constexpr double exposedShare = 1.0 / 8;
+  SmallVector<double> extents = work.extentsIn(sizes);
+  double terms = 1, outputs = 1;
+  for (auto [axis, extent] : llvm::zip(work.stage->axes, extents)) {
+    terms *= extent;
+    outputs *= axis.reduces ? 1 : extent;
+  }
+  double arithmetic = work.repeats *
+                      (terms * work.termOps + outputs * work.outputOps) *
+                      machine.rates.opCycles / machine.getLanes();
+  double total = work.repeats * machine.rates.stageCycles + arithmetic;
+  for (auto [access, supply] : llvm::zip(work.accesses, supplies)) {
+    double moving =
+        access.repeats * trafficCycles(machine, access, supply, extents);
+    total += supply == Supply::Panels
+                 ? std::max(moving * exposedShare, moving - arithmetic)
+                 : moving;
+  }
+  return total;
+}
+
+MachineModel::Timer cpu::Model::createTimer(const Workload &load) const {
+  // The cores finish this share of a task apart.
+  constexpr double imbalance = 0.25;
+  return [this, &load,
+          supplies = llvm::map_to_vector(load.works, chooseSupplies)](
+             const Tiling &tiling, double cores) {
+    double task = rates.taskCycles;
+    for (auto [work, own] : llvm::zip(load.works, supplies))
+      task +=
+          stageCycles(*this, work, own, tiling.sizes) *
+          (1 + load.maskedPoints(work, tiling.sizes) / rates.maskedTilePoints);
+    if (tiling.tasks == 1)
+      return task;
+    return rates.launchCycles +
+           task * (std::ceil(tiling.tasks / cores) + imbalance);
+  };
+}

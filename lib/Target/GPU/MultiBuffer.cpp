@@ -1,0 +1,214 @@
+//===- MultiBuffer.cpp - Fetching blocks into rotating slots --------------===//
+//
+// With n slots, and one group of copies for each block:
+//
+//   fetch blocks 0 to n - 2
+//   for each block t:
+//     wait until at most n - 2 groups are on their way; barrier
+//     fetch block t + n - 1 into the slot of block t - 1
+//     compute on slot t mod n
+//
+// The one barrier says both that block t is there for all threads, and that
+// none of them still reads block t - 1.
+//
+//===----------------------------------------------------------------------===//
+
+#include "MultiBuffer.h"
+#include "KernelUses.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Lookahead.h"
+#include "refold/Target/Common/Loops.h"
+
+using namespace refold;
+using namespace refold::simt;
+
+namespace {
+class MultiBuffer {
+public:
+  MultiBuffer(LoopOp kernel, LoopOp loop)
+      : kernel(kernel), loop(loop), builder(loop.getLoc(), loop),
+        ahead(*loop.getBody(), loop.getBody()->getArguments(),
+              [&](Operation *op) {
+                return isScalarOp(op) &&
+                       llvm::all_of(op->getOperands(),
+                                    [&](Value x) { return isSteady(x); });
+              }) {}
+
+  SmallVector<Value> run() {
+    KernelUses uses(kernel);
+    int64_t bytes = 0;
+    loop.walk([&](StageOp op) {
+      if (!mayRunAhead(op, uses))
+        return;
+      fetches.push_back(op);
+      bytes += *uses.sharedBytesOf(
+          op.getOutputs()[0].getDefiningOp<memref::AllocOp>());
+    });
+    // A third slot must not cost the core a second task.
+    int64_t spare = uses.spareSharedBytes();
+    if (fetches.empty() || bytes > spare || tripsOf(loop) < 2)
+      return {};
+    slots = 2 * bytes <= spare && loop.getBody()->getOps<scf::IfOp>().empty() &&
+                    countContractions() == 1
+                ? 3
+                : 2;
+
+    grid.emplace(builder, loop);
+    for (StageOp op : fetches)
+      buffers.push_back(
+          createSlots(op.getOutputs()[0].getDefiningOp<memref::AllocOp>()));
+    // Around this loop, another may come back to slots that are still read.
+    if (loop->getParentOp() != kernel)
+      gpu::BarrierOp::create(builder);
+    for (int64_t block : llvm::seq(slots - 1))
+      fetch(constant(block));
+
+    builder.setInsertionPointToStart(loop.getBody());
+    Value block = constant(0);
+    for (auto [dim, step] : llvm::enumerate(loop.getSteps()))
+      block = builder.createOrFold<arith::AddIOp>(
+          builder.createOrFold<arith::MulIOp>(block, grid->counts[dim]),
+          builder.createOrFold<arith::DivUIOp>(loop.getOffset(dim),
+                                               constant(step)));
+    NVVM::CpAsyncWaitGroupOp::create(builder, slots - 2);
+    gpu::BarrierOp::create(builder);
+    fetch(arith::AddIOp::create(builder, block, constant(slots - 1)));
+    redirectReaders(slotOf(block));
+    return buffers;
+  }
+
+private:
+  Value constant(int64_t value) {
+    return arith::ConstantIndexOp::create(builder, value);
+  }
+  int64_t countContractions() {
+    ExprPool pool(loop.getContext());
+    return llvm::count_if(loop.getBody()->getOps<StageOp>(), [&](StageOp op) {
+      return matchContraction(Stage(pool, op)).has_value();
+    });
+  }
+
+  /// Whether `value` is a scalar, or a buffer that the kernel never writes.
+  bool isSteady(Value value) {
+    return !isa<MemRefType>(value.getType()) ||
+           (!isLocalTo(kernel, value) &&
+            llvm::all_of(value.getUsers(), [&](Operation *user) {
+              auto stage = dyn_cast<StageOp>(user);
+              return !kernel->isAncestor(user) || isa<memref::LoadOp>(user) ||
+                     (stage && !llvm::is_contained(stage.getOutputs(), value));
+            }));
+  }
+
+  /// A fetch under a branch is made whether or not that is taken.
+  bool mayRunAhead(StageOp op, const KernelUses &uses) {
+    Operation *around = op->getParentOp();
+    while (isa<scf::IfOp>(around) && around->getRegion(1).empty())
+      around = around->getParentOp();
+    if (around != loop || !isFetch(uses.stages.at(op)))
+      return false;
+    Value buffer = op.getOutputs()[0];
+    auto alloc = buffer.getDefiningOp<memref::AllocOp>();
+    return alloc && ahead.isInside(buffer) && uses.tileShapeOf(alloc) &&
+           llvm::count_if(uses.usesOf(buffer),
+                          std::mem_fn(&KernelUses::Use::writes)) == 1 &&
+           llvm::all_of(uses.usesOf(buffer),
+                        [](const KernelUses::Use &use) {
+                          return isPlain(use.access);
+                        }) &&
+           llvm::all_of(inputsOf(op), [&](Value input) {
+             return input == buffer || (ahead.knows(input) && isSteady(input));
+           });
+  }
+
+  /// Each slot has the size of a full block.
+  Value createSlots(memref::AllocOp alloc) {
+    SmallVector<int64_t> shape{slots};
+    for (OpFoldResult extent : alloc.getMixedSizes())
+      shape.push_back(*boundOf(extent));
+    return memref::AllocOp::create(
+        builder, MemRefType::Builder(alloc.getType()).setShape(shape));
+  }
+
+  Value slotOf(Value block) {
+    Type narrow = builder.getI32Type();
+    return builder.createOrFold<arith::IndexCastUIOp>(
+        block.getType(),
+        builder.createOrFold<arith::RemUIOp>(
+            builder.createOrFold<arith::IndexCastUIOp>(narrow, block),
+            arith::ConstantIntOp::create(builder, narrow, slots)));
+  }
+
+  /// Creates the group of copies for `block`, which is empty past the end.
+  void fetch(Value block) {
+    Value slot = slotOf(block);
+    auto branch = scf::IfOp::create(
+        builder, arith::CmpIOp::create(builder, arith::CmpIPredicate::ult,
+                                       block, grid->total));
+    NVVM::CpAsyncCommitGroupOp::create(builder);
+
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPoint(branch.thenYield());
+    IRMapping mapping;
+    for (auto [dim, offset] :
+         llvm::enumerate(grid->offsetsOf(builder, block))) {
+      mapping.map(loop.getOffset(dim), offset);
+      Value size = loop.getBody()->getArgument((2 * dim) + 1);
+      mapping.map(
+          size, arith::MinSIOp::create(
+                    builder,
+                    arith::SubIOp::create(builder, grid->extents[dim], offset),
+                    constant(*boundOf(size))));
+    }
+    for (auto [op, buffer] : llvm::zip(fetches, buffers)) {
+      auto moved = cast<StageOp>(ahead.clone(builder, op, mapping));
+      ExprPool pool(op.getContext());
+      Stage stage(pool, moved);
+      Output &output = stage.outputs[0];
+      output.buffer = buffer;
+      output.indices.insert(output.indices.begin(), pool.symbol(slot));
+      stage.build(builder);
+      moved.erase();
+    }
+  }
+
+  void redirectReaders(Value slot) {
+    IRRewriter rewriter(loop.getContext());
+    for (auto [op, slotted] : llvm::zip(fetches, buffers)) {
+      Value buffer = op.getOutputs()[0];
+      op.erase();
+      while (!buffer.use_empty()) {
+        ExprPool pool(loop.getContext());
+        auto reader = cast<StageOp>(*buffer.user_begin());
+        Stage stage(pool, reader);
+        stage.rewrite([&](Expr root) {
+          return replace(root, [&](Expr part) -> Expr {
+            if (part->source != buffer)
+              return nullptr;
+            Indices indices = part->indices;
+            indices.insert(indices.begin(), pool.symbol(slot));
+            return pool.read(slotted, indices);
+          });
+        });
+        stage.replace(rewriter, reader);
+      }
+      buffer.getDefiningOp()->erase();
+    }
+  }
+
+  LoopOp kernel, loop;
+  ImplicitLocOpBuilder builder;
+  Lookahead ahead;
+  std::optional<BlockGrid> grid;
+  SmallVector<StageOp> fetches;
+  SmallVector<Value> buffers;
+  int64_t slots = 0;
+};
+} // namespace
+
+SmallVector<Value> refold::simt::multiBufferFetches(LoopOp kernel,
+                                                    LoopOp loop) {
+  return MultiBuffer(kernel, loop).run();
+}
