@@ -11,9 +11,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "BlockScans.h"
-#include "LoopEpilogues.h"
-#include "SplitLoops.h"
+#include "Loops.h"
 #include "WideTotals.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Combiners.h"

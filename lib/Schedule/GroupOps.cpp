@@ -1,7 +1,7 @@
 //===- GroupOps.cpp - Making groups, and taking them apart ----------------===//
 
 #include "GroupOps.h"
-#include "SplitLoops.h"
+#include "Loops.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/RegionKindInterface.h"
 

@@ -1,6 +1,6 @@
 //===- LoopEpilogues.cpp - A map of a loop's output, block by block -------===//
 
-#include "LoopEpilogues.h"
+#include "Loops.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "refold/Dialect/Refold/LoopOutputs.h"

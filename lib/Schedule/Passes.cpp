@@ -1,10 +1,8 @@
 //===- Passes.cpp - The schedule's smaller passes -------------------------===//
 
 #include "refold/Schedule/Passes.h"
-#include "BlockScans.h"
 #include "GroupOps.h"
-#include "LoopEpilogues.h"
-#include "SplitLoops.h"
+#include "Loops.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Dialect/Refold/ExpandScan.h"

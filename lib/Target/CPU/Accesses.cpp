@@ -21,34 +21,6 @@ int64_t cpu::lanesOf(const Stage &stage, TargetAttr target) {
   return std::max<int64_t>(2, target.getVectorBits() / (wide ? 64 : 32));
 }
 
-bool cpu::isContiguous(Value buffer, ArrayRef<AffineExpr> indices,
-                       unsigned axis, const InnerDims &innerDims) {
-  auto chosen = innerDims.find(buffer);
-  auto type = cast<MemRefType>(buffer.getType());
-  SmallVector<int64_t> strides = type.getStridesAndOffset().first;
-  bool moves = false;
-  for (auto [dim, index] : llvm::enumerate(indices)) {
-    int64_t factor = coefficientOf(index, axis);
-    bool unit =
-        chosen == innerDims.end() ? strides[dim] == 1 : chosen->second == dim;
-    if (factor != 0 && (factor != 1 || !unit || std::exchange(moves, true)))
-      return false;
-  }
-  return moves;
-}
-
-bool cpu::isContiguous(Expr access, unsigned axis, const InnerDims &innerDims) {
-  Indices indices = access->indices;
-  for (Expr index : access->operands) {
-    if (index->kind != ExprKind::Index && index->uses(axis))
-      return false;
-    indices.push_back(index->uses(axis)
-                          ? index->indices[0]
-                          : getAffineConstantExpr(0, index->type.getContext()));
-  }
-  return isContiguous(access->source, indices, axis, innerDims);
-}
-
 bool cpu::takesEveryOther(Expr read, unsigned axis,
                           const InnerDims &innerDims) {
   Indices halved;
@@ -58,13 +30,8 @@ bool cpu::takesEveryOther(Expr read, unsigned axis,
       return false;
     halved.push_back(read->pool->axis(axis) * (factor / 2));
   }
-  return read->isRead() && isContiguous(read->source, halved, axis, innerDims);
-}
-
-Exprs cpu::placesOf(const Stage &stage) {
-  return llvm::map_to_vector<2>(stage.outputs, [&](const Output &output) {
-    return stage.pool->read(output.buffer, output.indices);
-  });
+  return read->isRead() &&
+         isContiguous(read->pool->read(read->source, halved), axis, innerDims);
 }
 
 Expr cpu::findTransposed(const Stage &stage, int vectorAxis) {

@@ -5,6 +5,7 @@
 
 #include "Model.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Target/Common/Accesses.h"
 
 namespace refold::cpu {
 
@@ -18,23 +19,9 @@ void sortByDepth(MutableArrayRef<unsigned> order, auto depth) {
   });
 }
 
-/// The buffers whose contiguous dimension is to be another than it is now.
-using InnerDims = DenseMap<Value, unsigned>;
-
-/// Whether a step along `axis` leads to the next element of `buffer`.
-bool isContiguous(Value buffer, ArrayRef<AffineExpr> indices, unsigned axis,
-                  const InnerDims &innerDims = InnerDims());
-
-/// The same for a read or a gather.
-bool isContiguous(Expr access, unsigned axis,
-                  const InnerDims &innerDims = InnerDims());
-
 /// Whether a step along `axis` skips one element of what `read` reads.
 bool takesEveryOther(Expr read, unsigned axis,
                      const InnerDims &innerDims = InnerDims());
-
-/// The places that `stage` stores to, as reads.
-Exprs placesOf(const Stage &stage);
 
 /// An access of a map that is contiguous, but not along the lanes, or null.
 Expr findTransposed(const Stage &stage, int vectorAxis);

@@ -50,7 +50,7 @@ static Value findPacked(LoopOp loop, const Stage &copy, unsigned innermost) {
                     [](const Axis &a, const Axis &b) {
                       return a.extent == b.extent;
                     }) &&
-        isContiguous(output.buffer, output.indices, innermost))
+        isContiguous(placesOf(other)[0], innermost))
       return output.buffer;
   }
   return nullptr;

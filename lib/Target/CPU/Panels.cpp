@@ -11,12 +11,15 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/Matchers.h"
 #include "refold/Analysis/Constants.h"
 
 using namespace refold;
 using namespace refold::cpu;
 
 Attribute cpu::constantIn(Value buffer) {
+  if (Attribute constant; matchPattern(buffer, m_Constant(&constant)))
+    return constant;
   auto op = buffer.getDefiningOp<memref::GetGlobalOp>();
   return op ? SymbolTable::lookupNearestSymbolFrom<memref::GlobalOp>(
                   op, op.getNameAttr())
@@ -31,16 +34,10 @@ std::optional<unsigned> cpu::findPanelDim(const Stage &stage, Expr read,
       !(read->axes & stage.reductionAxes()) ||
       !isStored(constantIn(read->source)))
     return std::nullopt;
-  std::optional<unsigned> found;
-  for (auto [dim, index] : llvm::enumerate(read->indices)) {
-    if (!index.isFunctionOfDim(axis))
-      continue;
-    if (found || coefficientOf(index, axis) != 1 ||
-        stage.pool->index(index)->axes != axisBit(axis))
-      return std::nullopt;
-    found = dim;
-  }
-  return found;
+  std::optional<unsigned> dim = findStepDim(read, axis);
+  return dim && stage.pool->index(read->indices[*dim])->axes == axisBit(axis)
+             ? dim
+             : std::nullopt;
 }
 
 /// Whether `offset` is 0, or the offset of blocks that are whole panels.

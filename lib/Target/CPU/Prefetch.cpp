@@ -2,7 +2,6 @@
 
 #include "Prefetch.h"
 #include "Accesses.h"
-#include "Streams.h"
 
 using namespace refold;
 using namespace refold::cpu;

@@ -72,7 +72,7 @@ static double opsAlong(StageOp op, const Stage &stage, unsigned axis,
   // A copy can unroll any axis, and a tile of sums only its rows.
   auto opsOf = [&](Expr access, bool copied) {
     if (takesEveryOther(access, axis, innerDims) &&
-        !llvm::is_contained(placesOf(stage), access))
+        !llvm::is_contained(placesOf(stage, op), access))
       return shuffle;
     std::optional<unsigned> other =
         findTransposeAxis(stage, access, innerDims, copied);
@@ -112,7 +112,8 @@ static double opsAlong(StageOp op, const Stage &stage, unsigned axis,
   // Across the lanes, each result costs a chain of shuffles and scalar code.
   if (stage.axes[axis].reduces)
     return ops + outputs * (across + finish);
-  for (const Exprs &roots : {stage.values(), stage.inits(), placesOf(stage)})
+  for (const Exprs &roots :
+       {stage.values(), stage.inits(), placesOf(stage, op)})
     finish += accessOps(roots, false);
   return ops + outputs * share * finish;
 }

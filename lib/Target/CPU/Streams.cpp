@@ -1,7 +1,7 @@
 //===- Streams.cpp - The next block of a loop that runs once --------------===//
 
-#include "Streams.h"
 #include "Accesses.h"
+#include "Prefetch.h"
 
 using namespace refold;
 using namespace refold::cpu;

@@ -6,7 +6,6 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
-#include "refold/Target/Common/Structs.h"
 
 using namespace refold;
 using namespace refold::cpu;
@@ -31,20 +30,7 @@ FlatView::FlatView(ImplicitLocOpBuilder &builder, ExprPool &pool,
   strides = llvm::map_to_vector<2>(layout.getConstifiedMixedStrides(), lift);
   extents = llvm::map_to_vector<2>(layout.getConstifiedMixedSizes(), lift);
 
-  // Masked lanes may lie anywhere, so the view has no end.
-  Type element = getElementTypeOrSelf(buffer);
-  OpFoldResult endless =
-      arith::ConstantIndexOp::create(builder, INT64_MAX).getResult();
-  elements = memref::ReinterpretCastOp::create(
-      builder, MemRefType::get(ShapedType::kDynamic, element),
-      layout.getBaseBuffer(), builder.getIndexAttr(0), ArrayRef(endless),
-      {builder.getIndexAttr(1)});
-  if (isa<IntegerType>(element)) {
-    Type stored = builder.getIntegerType(
-        std::max(8U, llvm::bit_ceil(element.getIntOrFloatBitWidth())));
-    elements = reinterpret(builder, elements,
-                           MemRefType::get(ShapedType::kDynamic, stored));
-  }
+  elements = createFlatView(builder, layout.getBaseBuffer());
 }
 
 Expr TileValues::stepOf(Expr read, unsigned axis) const {

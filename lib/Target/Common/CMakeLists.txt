@@ -1,4 +1,5 @@
 refold_library(RefoldTargetCommon
+  Accesses.cpp
   Bufferize.cpp
   ExtentTable.cpp
   ForwardDestination.cpp

@@ -71,23 +71,17 @@ int64_t refold::simt::multipleOf(OpFoldResult value) {
       .Default(int64_t(1));
 }
 
-AffineExpr refold::simt::indexOf(Expr access, unsigned dim) {
-  if (access->isRead())
-    return access->indices[dim];
-  Expr index = access->operands[dim];
-  return index->kind == ExprKind::Index ? index->indices[0] : AffineExpr();
-}
-
-namespace {
-/// The stride of a dimension, or else a number that divides it.
-struct Stride {
-  int64_t factor = 1;
-  bool isExact = true;
-};
-} // namespace
-
-/// A number that divides each dynamic stride of `buffer`.
-static int64_t multipleOfStrides(Value buffer) {
+/// A number that divides the stride of dimension `dim`.
+static int64_t multipleOfStride(Value buffer, unsigned dim) {
+  if (int64_t stride = stridesOf(buffer)[dim]; ShapedType::isStatic(stride))
+    return multipleOfConstant(stride);
+  if (isDense(buffer)) {
+    int64_t known = 1;
+    for (int64_t extent :
+         cast<ShapedType>(buffer.getType()).getShape().drop_front(dim + 1))
+      known *= ShapedType::isStatic(extent) ? extent : 1;
+    return multipleOfConstant(known);
+  }
   auto argument = dyn_cast<BlockArgument>(buffer);
   auto function =
       argument
@@ -99,47 +93,11 @@ static int64_t multipleOfStrides(Value buffer) {
   return multiple ? multipleOfConstant(multiple.getValue().getSExtValue()) : 1;
 }
 
-static SmallVector<Stride> stridesOf(Value source) {
-  auto type = cast<ShapedType>(source.getType());
-  SmallVector<Stride> strides(type.getRank());
-  auto buffer = dyn_cast<MemRefType>(type);
-  if (buffer && !buffer.getLayout().isIdentity()) {
-    for (auto [stride, given] :
-         llvm::zip(strides, buffer.getStridesAndOffset().first))
-      stride = ShapedType::isStatic(given)
-                   ? Stride{given}
-                   : Stride{multipleOfStrides(source), false};
-    return strides;
-  }
-  for (int64_t dim = type.getRank() - 1; dim > 0; --dim) {
-    Stride &outer = strides[dim - 1] = strides[dim];
-    outer.isExact &= !type.isDynamicDim(dim);
-    outer.factor *= type.isDynamicDim(dim) ? 1 : type.getDimSize(dim);
-  }
-  return strides;
-}
-
-/// The dimension, if only one moves along `axis`, and that by one element.
-static std::optional<unsigned> fastDimOf(Expr access, unsigned axis) {
-  std::optional<unsigned> found;
-  for (auto [dim, stride] : llvm::enumerate(stridesOf(access->source))) {
-    AffineExpr index = indexOf(access, dim);
-    if (index ? !index.isFunctionOfDim(axis)
-              : !access->operands[dim]->uses(axis))
-      continue;
-    if (found || !index || !stride.isExact || stride.factor != 1 ||
-        coefficientOf(index, axis) != 1)
-      return std::nullopt;
-    found = dim;
-  }
-  return found;
-}
-
 std::optional<unsigned> refold::simt::findFastAxis(const Stage &stage,
                                                    Expr access) {
   std::optional<unsigned> fast;
   for (auto [axis, own] : llvm::enumerate(stage.axes))
-    if (fastDimOf(access, axis) &&
+    if (isContiguous(access, axis) &&
         (!fast || estimate(own.extent) >= estimate(stage.axes[*fast].extent)))
       fast = axis;
   return fast;
@@ -147,9 +105,9 @@ std::optional<unsigned> refold::simt::findFastAxis(const Stage &stage,
 
 int64_t refold::simt::alignedRunOf(Expr access, unsigned axis) {
   auto type = cast<ShapedType>(access->source.getType());
-  std::optional<unsigned> fast = fastDimOf(access, axis);
-  if (!fast)
+  if (!isContiguous(access, axis))
     return 1;
+  unsigned fast = *findStepDim(access, axis);
   ExprPool &pool = *access->pool;
   int64_t run = vectorBytes / bytesOf(access->type);
   auto require = [&](int64_t multiple) {
@@ -158,12 +116,12 @@ int64_t refold::simt::alignedRunOf(Expr access, unsigned axis) {
   if (auto buffer = dyn_cast<MemRefType>(type))
     require(buffer.getStridesAndOffset().second);
   if (access->isRead() && access->attribute)
-    require(type.getDimSize(*fast));
-  for (auto [dim, stride] : llvm::enumerate(stridesOf(access->source))) {
+    require(type.getDimSize(fast));
+  for (unsigned dim : llvm::seq(type.getRank())) {
     AffineExpr index = indexOf(access, dim);
-    if (dim == *fast)
+    if (dim == fast)
       index = pool.simplify(index - pool.axis(axis));
-    require(multipleOfConstant(stride.factor) *
+    require(multipleOfStride(access->source, dim) *
             (index ? multipleOfIndex(index, {}, pool.getSymbols()) : 1));
   }
   return run;

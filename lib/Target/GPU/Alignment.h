@@ -3,15 +3,12 @@
 #ifndef REFOLD_LIB_TARGET_GPU_ALIGNMENT_H
 #define REFOLD_LIB_TARGET_GPU_ALIGNMENT_H
 
-#include "refold/Dialect/Refold/Stage.h"
+#include "refold/Target/Common/Accesses.h"
 
 namespace refold::simt {
 
 /// A power of two that is known to divide `value`.
 int64_t multipleOf(OpFoldResult value);
-
-/// The index of a read or a gather along `dim`, or null if that is data.
-AffineExpr indexOf(Expr access, unsigned dim);
 
 /// The longest axis along which `access` moves to the next element in memory.
 /// A tensor is taken to be dense.

@@ -5,8 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "FillSectors.h"
 #include "Intrinsics.h"
+#include "ThreadValues.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Cost.h"
 

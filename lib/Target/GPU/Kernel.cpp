@@ -1,7 +1,7 @@
 //===- Kernel.cpp - The loop that becomes one launch ----------------------===//
 
 #include "Kernel.h"
-#include "ChooseThreadMap.h"
+#include "Model.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Transforms/RegionUtils.h"
 

@@ -33,7 +33,7 @@ KernelUses::KernelUses(LoopOp kernel)
       for (Expr access : accesses)
         uses[access->source].push_back({&stage, access, as, writes});
     };
-    add(placesOf(op, stage), map, true);
+    add(placesOf(stage, op), map, true);
     add(accessesOf(stage.inits()), map, false);
     add(accessesOf(stage.values()), map, false);
     if (map.matrix.empty())

@@ -44,6 +44,11 @@ private:
   DenseMap<Value, SmallVector<Use, 2>> uses;
 };
 
+/// Gives the buffers that `loop` fetches two or three slots, as far as shared
+/// memory allows, and fetches that far ahead. Returns those buffers, for which
+/// the loop then has its own waits and barriers.
+SmallVector<Value> multiBufferFetches(LoopOp kernel, LoopOp loop);
+
 } // namespace refold::simt
 
 #endif // REFOLD_LIB_TARGET_GPU_KERNELUSES_H

@@ -1,6 +1,5 @@
 //===- LaunchPass.cpp - refold-gpu-launch: a parallel loop as a grid ------===//
 
-#include "LowerStage.h"
 #include "ThreadValues.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

@@ -1,9 +1,8 @@
 //===- LowerStage.cpp - The code of one stage, for one thread -------------===//
 
-#include "LowerStage.h"
 #include "Alignment.h"
 #include "Intrinsics.h"
-#include "MatrixUnit.h"
+#include "ThreadValues.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -55,7 +54,7 @@ class StageLowering {
 public:
   StageLowering(StageOp op, ThreadBlock &block)
       : builder(op.getLoc(), op), machine(TargetAttr::lookUp(op)), block(block),
-        pool(op.getContext()), stage(pool, op), places(placesOf(op, stage)),
+        pool(op.getContext()), stage(pool, op), places(placesOf(stage, op)),
         step{ThreadMap(stage.schedule), Values(stage.axes.size())},
         points(step.map.pointsOf(stage, stage.parallelAxes())) {
     startFromState(stage);

@@ -9,8 +9,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "MatrixUnit.h"
 #include "Intrinsics.h"
+#include "ThreadValues.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"

@@ -13,7 +13,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "MultiBuffer.h"
 #include "KernelUses.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"

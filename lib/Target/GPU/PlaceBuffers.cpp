@@ -66,14 +66,15 @@ static void place(LoopOp kernel, bool explain) {
   int64_t spare = uses.spareSharedBytes();
   for (auto [bytes, alloc] : candidates) {
     spare -= bytes;
-    if (spare >= 0)
+    if (spare >= 0) {
       moveTo(Space::Shared, alloc);
-    else
-      (
-          Remark::note("gpu")
-          << "a tile of " << Remark::Figure{"bytes", bytes}
-          << " bytes stays in global memory, because shared memory is full")
-          .emit(alloc.getLoc(), explain);
+      continue;
+    }
+    Remark remark =
+        Remark::note("gpu")
+        << "a tile of " << Remark::Figure{"bytes", bytes}
+        << " bytes stays in global memory, because shared memory is full";
+    remark.emit(alloc.getLoc(), explain);
   }
 }
 

@@ -58,7 +58,7 @@ public:
 private:
   void add(StageOp op) {
     Stage stage(pool, op);
-    Member member{op, stage, matchContraction(stage), placesOf(op, stage)};
+    Member member{op, stage, matchContraction(stage), placesOf(stage, op)};
     Exprs roots = member.contraction ? stage.values() : stage.roots();
     roots.append(stage.inits());
     member.sameMap = member.places;

@@ -7,7 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Kernel.h"
-#include "MultiBuffer.h"
+#include "KernelUses.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"

@@ -36,12 +36,6 @@ Value refold::simt::createBitMap(ImplicitLocOpBuilder &builder, Value value,
   return result;
 }
 
-Type refold::simt::storedTypeOf(Type element) {
-  return isa<FloatType>(element)
-             ? element
-             : IntegerType::get(element.getContext(), 8 * bytesOf(element));
-}
-
 ThreadBlock::ThreadBlock(KernelUses &uses, int64_t threads)
     : builder(ImplicitLocOpBuilder::atBlockBegin(uses.kernel.getLoc(),
                                                  uses.kernel.getBody())),

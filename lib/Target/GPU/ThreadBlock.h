@@ -15,9 +15,6 @@ Value createBitMap(ImplicitLocOpBuilder &builder, Value value,
 Value createInt(ImplicitLocOpBuilder &builder, int64_t value);
 Value createIndexConstant(ImplicitLocOpBuilder &builder, int64_t value);
 
-/// The type in which memory holds `element`. Integers take whole bytes.
-Type storedTypeOf(Type element);
-
 /// Gives each buffer of a kernel its memory, at the start of a task.
 class ThreadBlock {
 public:

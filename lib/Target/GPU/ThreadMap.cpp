@@ -108,14 +108,6 @@ ThreadBits refold::simt::toAxes(const ThreadBits &bits, Expr access) {
   });
 }
 
-Exprs refold::simt::placesOf(StageOp op, const Stage &stage) {
-  Exprs places;
-  for (auto [number, output] : llvm::enumerate(stage.outputs))
-    places.push_back(stage.pool->read(
-        output.buffer ? output.buffer : op.getResult(number), output.indices));
-  return places;
-}
-
 Contraction refold::simt::contractionOf(const Stage &stage,
                                         const ThreadMap &map) {
   Contraction contraction = *matchContraction(stage);

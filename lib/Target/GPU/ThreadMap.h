@@ -20,6 +20,7 @@
 #define REFOLD_LIB_TARGET_GPU_THREADMAP_H
 
 #include "refold/Analysis/Contractions.h"
+#include "refold/Target/Common/Accesses.h"
 #include <map>
 
 namespace refold::simt {
@@ -92,9 +93,6 @@ bool isPlain(Expr access);
 /// Bits over the axes of a plain access as bits over its dimensions, and back.
 ThreadBits toDimensions(const ThreadBits &bits, Expr access);
 ThreadBits toAxes(const ThreadBits &bits, Expr access);
-
-/// The outputs of `op`, as reads of the places that they go to.
-Exprs placesOf(StageOp op, const Stage &stage);
 
 /// The contraction of a stage on the matrix unit, with the thread map's rows.
 Contraction contractionOf(const Stage &stage, const ThreadMap &map);

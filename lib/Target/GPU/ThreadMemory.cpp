@@ -1,7 +1,6 @@
 //===- ThreadMemory.cpp - Loads and stores at one thread's points ---------===//
 
 #include "Alignment.h"
-#include "FillSectors.h"
 #include "ThreadValues.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
@@ -15,8 +14,6 @@ using namespace refold::simt;
 
 /// Converts between an element and the form in which memory holds it.
 static Value convertTo(ImplicitLocOpBuilder &builder, Value value, Type type) {
-  if (type.isIndex() && value.getType() != type)
-    return arith::IndexCastOp::create(builder, type, value);
   return value.getType() == type
              ? value
              : convertScalarToDtype(builder, builder.getLoc(), value, type,
@@ -94,30 +91,19 @@ const ThreadValues::Strided &ThreadValues::stridedOf(Expr access) {
   Strided &view = strided[access];
   if (view.elements)
     return view;
-  auto map = memref::ExtractStridedMetadataOp::create(builder, access->source);
+  auto layout =
+      memref::ExtractStridedMetadataOp::create(builder, access->source);
   view.strides = getValueOrCreateConstantIndexOp(
-      builder, builder.getLoc(), map.getConstifiedMixedStrides());
-  view.first = getValueOrCreateConstantIndexOp(builder, builder.getLoc(),
-                                               map.getConstifiedMixedOffset());
+      builder, builder.getLoc(), layout.getConstifiedMixedStrides());
+  view.first = getValueOrCreateConstantIndexOp(
+      builder, builder.getLoc(), layout.getConstifiedMixedOffset());
   for (auto [dim, stride] : llvm::enumerate(view.strides))
     if (AffineExpr index = indexOf(access, dim))
       view.first = builder.createOrFold<arith::AddIOp>(
           builder.createOrFold<arith::MulIOp>(baseOf(index), stride),
           view.first);
 
-  auto flat = [&](Type element) {
-    return MemRefType::get(
-        ShapedType::kDynamic, element, MemRefLayoutAttrInterface(),
-        cast<MemRefType>(access->source.getType()).getMemorySpace());
-  };
-  OpFoldResult endless = createIndexConstant(builder, INT64_MAX);
-  view.elements = memref::ReinterpretCastOp::create(
-      builder, flat(access->type), map.getBaseBuffer(), builder.getIndexAttr(0),
-      ArrayRef(endless), {builder.getIndexAttr(1)});
-  if (Type stored = storedTypeOf(access->type); stored != access->type)
-    view.elements =
-        UnrealizedConversionCastOp::create(builder, flat(stored), view.elements)
-            .getResult(0);
+  view.elements = createFlatView(builder, layout.getBaseBuffer());
   return view;
 }
 

@@ -3,6 +3,7 @@
 #ifndef REFOLD_LIB_TARGET_GPU_THREADVALUES_H
 #define REFOLD_LIB_TARGET_GPU_THREADVALUES_H
 
+#include "Model.h"
 #include "ThreadBlock.h"
 
 namespace refold::simt {
@@ -97,6 +98,22 @@ private:
 /// Creates ops with `body`, under `condition` if there is one.
 void createIf(ImplicitLocOpBuilder &builder, Value condition,
               function_ref<void()> body);
+
+/// Global memory is written in sectors of 32 bytes, and a row of a fragment of
+/// halves fills only half of one. If a warp's runs along `axis` are that short,
+/// its lanes trade `values` so that they double. Returns the new thread map.
+std::optional<ThreadMap> fillSectors(ImplicitLocOpBuilder &builder,
+                                     ThreadBlock &block, const Stage &stage,
+                                     ThreadMap map, unsigned axis,
+                                     PointValues &values);
+
+/// Adds the terms of `step` to `sums`, which are at `points`.
+void multiplyMatrices(ImplicitLocOpBuilder &builder, const Model &machine,
+                      ThreadBlock &block, const Stage &stage, const Step &step,
+                      ArrayRef<Point> points, MutableArrayRef<Value> sums);
+
+/// Replaces `op`, which has a thread map.
+void lowerStage(StageOp op, ThreadBlock &block);
 
 } // namespace refold::simt
 

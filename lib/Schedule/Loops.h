@@ -1,7 +1,7 @@
-//===- SplitLoops.h - Dealing the blocks of one loop to tasks ---*- C++ -*-===//
+//===- Loops.h - Making and splitting loops over blocks ---------*- C++ -*-===//
 
-#ifndef REFOLD_LIB_SCHEDULE_SPLITLOOPS_H
-#define REFOLD_LIB_SCHEDULE_SPLITLOOPS_H
+#ifndef REFOLD_LIB_SCHEDULE_LOOPS_H
+#define REFOLD_LIB_SCHEDULE_LOOPS_H
 
 #include "refold/Machine/MachineModel.h"
 
@@ -21,6 +21,15 @@ void splitInTwoPasses(RewriterBase &rewriter, LoopOp loop, LoopOp summary,
 /// Takes the merge region from each loop in `root`, so that none is split.
 void dropMerges(Operation *root);
 
+/// Turns a scan with a known combiner into a loop over blocks, split if that
+/// pays. Leaves any other as it is.
+void blockScan(RewriterBase &rewriter, ScanOp op, const MachineModel &machine);
+
+/// g(loop { y[block] = t })  ->  loop { y[block] = g(t) }
+///
+/// Applies to each output that only the map g reads. The loop moves down to it.
+void fuseEpilogues(RewriterBase &rewriter, LoopOp loop);
+
 } // namespace refold
 
-#endif // REFOLD_LIB_SCHEDULE_SPLITLOOPS_H
+#endif // REFOLD_LIB_SCHEDULE_LOOPS_H
