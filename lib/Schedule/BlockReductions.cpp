@@ -1,4 +1,11 @@
 //===- BlockReductions.cpp - refold-block-reductions ----------------------===//
+//
+//   sum_k t(k)  ->  loop over blocks b { total = total + sum_(k in b) t(k) }
+//
+// A block's operands can stay in cache, and the blocks can be shared out among
+// cores. The machine's model chooses their size.
+//
+//===----------------------------------------------------------------------===//
 
 #include "WideTotals.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"

@@ -1,4 +1,11 @@
 //===- TileGroup.cpp - Moving a group into a parallel loop ----------------===//
+//
+//   y = f(g(x))  ->  loop parallel at by 32 { y[at:at+32] = f(g(x[at:at+32])) }
+//
+// Each member is rebuilt with the tile's extents. It reads an earlier member's
+// tile as it is, and anything else at the tile's offset.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Group.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"

@@ -1,4 +1,4 @@
-//===- Passes.h - Fusion, tiling and memory ---------------------*- C++ -*-===//
+//===- Passes.h - From algorithms to tiles ----------------------*- C++ -*-===//
 
 #ifndef REFOLD_SCHEDULE_PASSES_H
 #define REFOLD_SCHEDULE_PASSES_H

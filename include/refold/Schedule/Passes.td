@@ -1,4 +1,4 @@
-//===- Passes.td - Fusion, tiling and memory ---------------*- tablegen -*-===//
+//===- Passes.td - From algorithms to tiles ----------------*- tablegen -*-===//
 
 #ifndef REFOLD_SCHEDULE_PASSES_TD
 #define REFOLD_SCHEDULE_PASSES_TD
@@ -61,7 +61,7 @@ def PrepareTilesPass : Pass<"refold-prepare-tiles", "::mlir::func::FuncOp"> {
   let summary = "Turn scans into loops, and split loops that would starve cores";
   let description = [{
     A loop that can merge its states is split if there are too few tiles for
-    the target's cores, in two passes if it has outputs. Its runs are tiled at
+    the target's cores, in two passes if it has outputs. Its parts are tiled at
     once, by model. A map of an output moves into its loop. No merge region and
     no scan remains.
     Example: test/Schedule/split.mlir
@@ -72,8 +72,8 @@ def PrepareTilesPass : Pass<"refold-prepare-tiles", "::mlir::func::FuncOp"> {
 def TilePass : Pass<"refold-tile"> {
   let summary = "Run each group of stages tile by tile";
   let description = [{
-    Each group of `refold-region-fusion-hint` becomes one parallel loop, with
-    the sizes that `refold-autotune` or the user has recorded on it. This pass
+    Each `refold.group` becomes one parallel loop, with the sizes that
+    `refold-autotune` or the user has recorded on it. This pass
     chooses nothing: without sizes, a group or a stage is one tile.
     Example: test/Schedule/tile.mlir
   }];

@@ -1,8 +1,10 @@
 //===- LayoutPass.cpp - refold-cpu-layout ---------------------------------===//
 //
-// Which axis lies along the lanes matters most. With a parallel axis there in
-// every stage of a task, its reductions need no shuffles, and operands that
-// lack the axis are broadcast from where they lie.
+// Chooses the axis to vectorize, which matters most. A task's stages should
+// agree on it, and its buffers be contiguous along it. If it is a parallel
+// axis, such as attention's queries, a reduction needs no shuffles between
+// lanes. And an operand that lacks the axis, such as K, is broadcast from where
+// it lies.
 //
 //===----------------------------------------------------------------------===//
 

@@ -11,7 +11,7 @@ static Expr inNextBlock(LoopOp loop, Expr access) {
   ExprPool &pool = *access->pool;
   Indices symbols, indices;
   for (Value symbol : llvm::to_vector(pool.getSymbols())) {
-    // A run of a split loop adds its own offset.
+    // A part of a split loop adds its own offset.
     auto sum = symbol.getDefiningOp<arith::AddIOp>();
     bool moves = (sum ? sum.getLhs() : symbol) == loop.getOffset(0);
     symbols.push_back(pool.symbol(symbol) + (moves ? loop.getSteps()[0] : 0));

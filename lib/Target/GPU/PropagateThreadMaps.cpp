@@ -3,7 +3,7 @@
 //
 // An array can stay in registers if all its stages give each element to the
 // same thread. So contractions choose first, as they have the least freedom,
-// and each choice spreads through arrays to every stage that can follow it.
+// and each choice spreads to the stages that read or write the same arrays.
 //
 //===----------------------------------------------------------------------===//
 

@@ -24,7 +24,7 @@ ROWS = traced(lambda x: jnp.exp(x).sum(-1), (512, 257))
 def cache(tmp_path, monkeypatch):
     """A function that lists the entries of an empty cache."""
     monkeypatch.setenv("REFOLD_CACHE_DIR", str(tmp_path / "cache"))
-    return lambda: sorted(tmp_path.glob("cache/autotune/*"))
+    return lambda: sorted(tmp_path.glob("cache/autotune/llvmcache-*"))
 
 
 def accounts(result):

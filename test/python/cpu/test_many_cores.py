@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import refold
+from cases.tasks import COUNT_ON_ONE_THREAD, GRID, order_of_tasks
 from helpers.programs import lower, traced
 
 CORES = 64
@@ -65,3 +66,6 @@ def test_tiles_divide_evenly(name, arch):
 
 def test_rows_of_masked_tasks_advance_together():
     traced(causal, *[(5, 700, 16)] * 3).check(options={"cores": 16})
+    grid = GRID.format(rows=7, number=COUNT_ON_ONE_THREAD)
+    order = refold.compile(grid, options={"cores": 3}, threads=1)()
+    assert order.tolist() == order_of_tasks(7, together=3)

@@ -10,6 +10,7 @@ import pytest
 import refold
 from cases.attention import causal, masked, soft_cap
 from cases.small import add
+from cases.tasks import ASK_THE_GPU, GRID, order_of_tasks
 from helpers.arrays import assert_same_bits, bfloat16, random
 from helpers.paths import ROOT
 from helpers.programs import each, lower, traced
@@ -153,6 +154,8 @@ def test_dynamic_strides_keep_wide_accesses(padding, bytes_in_access):
 @pytest.mark.parametrize("heads", [3, 8, 11])
 def test_heads_that_advance_together_all_run(heads):
     simulate(halves(FORMULAS["causal"], *[(heads, 300, 16)] * 3), **ONE_CORE)
+    order = refold.compile(GRID.format(rows=heads, number=ASK_THE_GPU), target="cuda-sim")()
+    assert order.tolist() == order_of_tasks(heads, together=8)
 
 
 @pytest.mark.parametrize("depth", [64, 128])

@@ -51,7 +51,11 @@ def stack(layers):
 
 
 def test_layers_that_share_their_code():
+    def count_tasks(program):
+        return len(re.findall(r"define .*@task", refold.emit(program.text, "llvm").text))
+
     stack(3).check()
+    assert 0 < count_tasks(stack(4)) == count_tasks(stack(3))
 
 
 def test_launches_that_share_their_kernel():

@@ -8,7 +8,7 @@ include "mlir/Pass/PassBase.td"
 def EmptyBlockCollapsePass : Pass<"refold-empty-block-collapse"> {
   let summary = "Remove empty loops, branches and regions";
   let description = [{
-    A loop, branch or grouping region that holds nothing goes, if each result
+    A loop, branch or plain region that holds nothing goes, if each result
     in use is one value on every path. An empty arm goes, and so does a block
     that only jumps. A loop that may never end stays, as does a `no_inline`
     region.
@@ -18,7 +18,7 @@ def EmptyBlockCollapsePass : Pass<"refold-empty-block-collapse"> {
 }
 
 def RegionInlinePass : Pass<"refold-region-inline"> {
-  let summary = "Flatten small grouping regions";
+  let summary = "Flatten small regions that only enclose ops";
   let description = [{
     `scf.execute_region { A }` and `memref.alloca_scope { A }` become `A`.
     A `no_inline` region stays. So does a scope that gives stack memory back
@@ -31,9 +31,9 @@ def RegionInlinePass : Pass<"refold-region-inline"> {
 }
 
 def RegionPromoteSingletonBlockPass : Pass<"refold-region-promote-singleton-block"> {
-  let summary = "Unwrap a grouping region that only holds another region";
+  let summary = "Unwrap a region that only holds another region";
   let description = [{
-    `group { op { A } }` becomes `op { A }`, whatever the size of `A`. The
+    `scope { op { A } }` becomes `op { A }`, whatever the size of `A`. The
     other limits are those of `refold-region-inline`.
     Example: test/Passes/Cleanup/region-promote-singleton-block.mlir
   }];
@@ -126,8 +126,8 @@ def BufferDeclSortPass : Pass<"refold-buffer-decl-sort"> {
 def RegionFusionHintPass : Pass<"refold-region-fusion-hint"> {
   let summary = "Group the stages that should share a kernel";
   let description = [{
-    Stages and loops that share parallel axes go into one `scf.execute_region`
-    with `no_inline`, where a model of traffic and balance says that this pays.
+    Stages and loops that share parallel axes go into one `refold.group`,
+    where the machine's model of traffic and balance says that this pays.
     A group grows from a stage towards its producers, up to 32 ops. A group that
     is there already stays as it is. `refold-autotune` gives each group its
     sizes, and `refold-tile` makes it one parallel loop.
