@@ -1,8 +1,6 @@
 //===- FloatAlgebra.cpp - The member: its rules, and licences -------------===//
 
 #include "Rules.h"
-#include "SkipZeros.h"
-#include "WideSums.h"
 #include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Tier/Tier.h"
 

@@ -53,6 +53,13 @@ bool isFinite(Expr value);
 /// `refold.loop` the reason is empty: the user wrote no such code to remark on.
 std::optional<StringRef> whyKept(StageOp op);
 
+/// StableHLO spells a dilation as a filter with zeros between its taps.
+void populateSkipZerosPatterns(RewritePatternSet &patterns);
+
+/// Marks the sums and scans of f32 as `wide`, apart from products of matrices
+/// and what is inside a loop.
+void markWideSums(Operation *root);
+
 } // namespace refold::algebra
 
 #endif // REFOLD_LIB_TIER_FLOATALGEBRA_RULES_H

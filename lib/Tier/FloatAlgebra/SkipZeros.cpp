@@ -1,6 +1,6 @@
 //===- SkipZeros.cpp - Leaving out the zeros between a filter's taps ------===//
 
-#include "SkipZeros.h"
+#include "Rules.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Dialect/Refold/Neighbours.h"

@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "WideSums.h"
+#include "Rules.h"
 #include "refold/Analysis/Combiners.h"
 
 using namespace refold;
@@ -39,7 +39,7 @@ static bool rounds(ScanOp op) {
   return combiner && combiner->rounds && combiner->op->type.isF32();
 }
 
-void refold::markWideSums(Operation *root) {
+void algebra::markWideSums(Operation *root) {
   root->walk<WalkOrder::PreOrder>([](Operation *op) {
     if (auto stage = dyn_cast<StageOp>(op); stage && isPlainSum(stage))
       stage.setWide(true);

@@ -6,7 +6,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Linear.h"
 #include "Plan.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Analysis/IndexTests.h"

@@ -1,6 +1,5 @@
 //===- Guards.cpp - Skipping the blocks that are fully masked -------------===//
 
-#include "Linear.h"
 #include "Plan.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 

@@ -1,6 +1,6 @@
 //===- Linear.cpp - Expressions that are linear in the score --------------===//
 
-#include "Linear.h"
+#include "Plan.h"
 
 using namespace refold;
 

@@ -1,6 +1,5 @@
 //===- Moments.cpp - Listing the accumulators that the pass needs ---------===//
 
-#include "Linear.h"
 #include "Plan.h"
 #include "refold/Analysis/IndexTests.h"
 

@@ -1,7 +1,6 @@
 //===- OnlineSoftmax.cpp - The member, and the form of each pass ----------===//
 
 #include "Plan.h"
-#include "refold/Tier/Tier.h"
 
 using namespace refold;
 using namespace refold::softmax;

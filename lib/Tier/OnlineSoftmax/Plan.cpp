@@ -1,7 +1,6 @@
 //===- Plan.cpp - Finding the sums that can share a statistic's pass ------===//
 
 #include "Plan.h"
-#include "Linear.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/IndexTests.h"

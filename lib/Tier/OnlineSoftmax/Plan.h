@@ -176,6 +176,23 @@ struct Plan {
 };
 
 //===----------------------------------------------------------------------===//
+// Expressions that are linear in the score
+//===----------------------------------------------------------------------===//
+
+bool isCast(Expr value);
+bool contains(Expr root, Expr wanted);
+
+/// `value`, given that `condition` holds.
+Expr assume(Expr value, Expr condition);
+
+/// The factor of `variable` in `value`, as a `type`. Null unless `value` is
+/// linear in it.
+Expr slope(Expr value, Expr variable, Type type);
+
+/// Whether `exponent` is a multiple of `x - other`, with nothing added.
+bool isDifference(Expr exponent, Expr x, Expr other);
+
+//===----------------------------------------------------------------------===//
 // Planning, which leaves the IR as it is
 //===----------------------------------------------------------------------===//
 

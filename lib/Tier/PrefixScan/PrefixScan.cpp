@@ -3,7 +3,6 @@
 #include "Plan.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Machine/MachineModel.h"
-#include "refold/Tier/Tier.h"
 
 using namespace refold;
 using namespace refold::scan;

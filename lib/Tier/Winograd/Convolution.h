@@ -20,11 +20,28 @@
 #ifndef REFOLD_LIB_TIER_WINOGRAD_CONVOLUTION_H
 #define REFOLD_LIB_TIER_WINOGRAD_CONVOLUTION_H
 
-#include "CookToom.h"
 #include "refold/Dialect/Refold/Stage.h"
 #include "refold/Machine/MachineModel.h"
 
 namespace refold::winograd {
+
+/// Rows of coefficients. They are derived exactly, and rounded once.
+using Matrix = SmallVector<SmallVector<double>>;
+
+/// With more points than this, f32 would lose too many digits.
+constexpr int64_t maxPoints = 8;
+
+/// F(m, r), which makes m outputs of an r-tap filter g from t = m + r - 1
+/// inputs d with t products:
+///
+///   y = output * ((filter * g) . (input * d))
+///
+/// The points are 0, then pairs p and -p, and last infinity.
+struct CookToom {
+  CookToom(int64_t outputs, int64_t taps);
+
+  Matrix input, filter, output;
+};
 
 /// One spatial dimension: the axes h and r, where the data is read at h + r.
 struct Window {

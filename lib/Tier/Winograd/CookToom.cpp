@@ -6,10 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "CookToom.h"
+#include "Convolution.h"
 #include "mlir/Analysis/Presburger/Fraction.h"
-#include "llvm/ADT/STLExtras.h"
-#include "llvm/ADT/Sequence.h"
 
 using namespace refold::winograd;
 using mlir::presburger::Fraction;
