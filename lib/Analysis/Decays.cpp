@@ -12,6 +12,7 @@
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Analysis/Finite.h"
+#include "refold/Analysis/Formula.h"
 #include "refold/Analysis/Separability.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 #include "llvm/ADT/MapVector.h"
@@ -25,7 +26,7 @@ static bool isElementwise(Expr read) {
 
 /// The op that computes `value`, behind casts and stored tensors.
 static Expr open(Expr value) {
-  if (value->is<arith::ExtFOp, arith::TruncFOp>())
+  if (isCast(value))
     return open(value->operands[0]);
   return isElementwise(value) ? open(inlineRead(value)) : value;
 }
@@ -104,9 +105,8 @@ Expr Separator::spanOf(Expr read, Kind kind) {
   Expr span = addInner(combiner->accumulate(none, term), axisBit(between));
   if (grows)
     return span;
-  return kind == Kind::addf
-             ? pool.apply<arith::NegFOp>({span})
-             : pool.apply<arith::DivFOp>({pool.number(span->type, 1), span});
+  return kind == Kind::addf ? pool.apply<arith::NegFOp>({span})
+                            : divide(pool.number(span->type, 1), span);
 }
 
 /// Splits an exponent into differences g(i) - g(j), and the summands that are
@@ -158,9 +158,7 @@ private:
               pool.apply(*op->name, type, {scale, convert(operands[1], type)}),
               count);
     } else if (op->is<arith::MulFOp>() && !varies(operands[0])) {
-      collect(operands[1],
-              pool.apply<arith::MulFOp>({scale, convert(operands[0], type)}),
-              count);
+      collect(operands[1], times(scale, convert(operands[0], type)), count);
     } else {
       tally(op->isRead() ? op : value, scale, count);
     }
@@ -224,9 +222,9 @@ private:
                     IntegerType::get(pool.getContext(), 64), {atom})});
       scale = makeFinite(scale);
     }
-    scale = pool.apply<arith::MulFOp>({scale, pool.number(type, count)});
-    Expr summand = pool.apply<arith::MulFOp>({convert(atom, type), scale});
-    sum = sum ? pool.apply<arith::AddFOp>({sum, summand}) : summand;
+    scale = times(scale, pool.number(type, count));
+    Expr summand = times(convert(atom, type), scale);
+    sum = sum ? plus(sum, summand) : summand;
   }
 
   Separator &separator;
@@ -250,8 +248,8 @@ Expr Separator::joinDecay(Factor left, Factor right) {
       Expr value = exponentOf(power, type);
       return divides ? pool.apply<arith::NegFOp>({value}) : value;
     };
-    Expr sum = pool.apply<arith::AddFOp>(
-        {exponent(first, left.divides), exponent(second, right.divides)});
+    Expr sum =
+        plus(exponent(first, left.divides), exponent(second, right.divides));
     Exponent parts(*this, sum);
     return parts.ofRow && parts.ofColumn ? nullptr : raise(first, sum);
   }
@@ -260,8 +258,7 @@ Expr Separator::joinDecay(Factor left, Factor right) {
     return nullptr;
   if (left.divides)
     std::swap(left, right);
-  return pool.apply<arith::DivFOp>(
-      {convert(left.value, type), convert(right.value, type)});
+  return divide(convert(left.value, type), convert(right.value, type));
 }
 
 Separated Separator::splitDecay(Expr value) {
@@ -285,10 +282,7 @@ Separated Separator::splitDecay(Expr value) {
   if (value->is<arith::DivFOp>()) {
     Expr top = open(value->operands[0]);
     if (Expr span = approximates ? spanOf(top, Kind::mulf) : nullptr)
-      value =
-          top->uses(i)
-              ? span
-              : pool.apply<arith::DivFOp>({pool.number(span->type, 1), span});
+      value = top->uses(i) ? span : divide(pool.number(span->type, 1), span);
     return finish(value, value, value, value);
   }
   if (Expr segment = spanOf(value, Kind::mulf))
@@ -312,7 +306,7 @@ Separated Separator::splitDecay(Expr value) {
                   "overflow past the last column");
   Expr decay = parts.difference, whole = decay;
   for (Expr summand : {parts.ofRow, parts.ofColumn, parts.fixed})
-    whole = summand ? pool.apply<arith::AddFOp>({whole, summand}) : whole;
+    whole = summand ? plus(whole, summand) : whole;
   auto power = [&](Expr sum, Expr isSpoilt) {
     return raise(value, select(isSpoilt, pool.number(sum->type, NAN), sum));
   };

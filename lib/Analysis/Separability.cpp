@@ -3,15 +3,12 @@
 #include "refold/Analysis/Separability.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Analysis/Finite.h"
+#include "refold/Analysis/Formula.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
 
 constexpr size_t maxFactors = 32, maxProducts = 16;
-
-static bool isCast(Expr value) {
-  return value->is<arith::ExtFOp, arith::TruncFOp>();
-}
 
 /// Whether `value` is one tensor times some scalars. They stay together,
 /// because a power of the scalars alone could overflow.
@@ -30,10 +27,10 @@ Expr refold::multiply(ExprPool &pool, ArrayRef<Factor> factors, Type type) {
   Expr product = pool.number(type, 1);
   for (auto [value, divides] : factors)
     if (!divides)
-      product = pool.apply<arith::MulFOp>({convert(value, type), product});
+      product = times(convert(value, type), product);
   for (auto [value, divides] : factors)
     if (divides)
-      product = pool.apply<arith::DivFOp>({product, convert(value, type)});
+      product = divide(product, convert(value, type));
   return product;
 }
 
@@ -121,15 +118,16 @@ Separated Separator::refuse(StringRef reason) {
   return {pool.number(type, 0)};
 }
 
-Separated Separator::times(const Separated &first, const Separated &second) {
+Separated Separator::multiplyOut(const Separated &first,
+                                 const Separated &second) {
   if (first.products.size() * second.products.size() > maxProducts)
     return refuse("the term expands to too many products");
-  Separated result{pool.apply<arith::MulFOp>({second.local, first.local})};
+  Separated result{times(second.local, first.local)};
   for (const Product &own : first.products)
     for (Product other : second.products) {
       other.left.append(own.left);
       other.right.append(own.right);
-      other.decay = pool.apply<arith::MulFOp>({own.decay, other.decay});
+      other.decay = times(own.decay, other.decay);
       other.leftGuard = both(own.leftGuard, other.leftGuard);
       other.rightGuard = both(own.rightGuard, other.rightGuard);
       other.isDelicate |= own.isDelicate || (own.features && other.features);
@@ -156,7 +154,7 @@ void Separator::absorbScalars(Product &product) const {
   if (host == left.end())
     return;
   for (Expr scalar : llvm::make_filter_range(left, isScalar))
-    *host = pool.apply<arith::MulFOp>({*host, scalar});
+    *host = times(*host, scalar);
   llvm::erase_if(left, isScalar);
 }
 
@@ -168,7 +166,7 @@ Separated Separator::splitSum(Expr value) {
   if (value->is<arith::SubFOp>())
     second = pool.apply<arith::NegFOp>({second});
   Separated sum = split(first), rest = split(second);
-  sum.local = pool.apply<arith::AddFOp>({sum.local, rest.local});
+  sum.local = plus(sum.local, rest.local);
   sum.products.append(rest.products);
   return sum;
 }
@@ -216,7 +214,7 @@ Separated Separator::splitContraction(Expr read) {
   sum.local = addInner(
       accumulateWith<arith::AddFOp>(pool.number(type, 0), sum.local), features);
   if (!start.products.empty())
-    sum.local = pool.apply<arith::AddFOp>({sum.local, start.local});
+    sum.local = plus(sum.local, start.local);
   for (Product &product : sum.products)
     product.features |= features;
   sum.products.append(start.products);
@@ -243,9 +241,8 @@ Separated Separator::split(Expr value) {
     for (Factor factor : factors) {
       if (factor.divides && triangle.usesBoth(factor.value))
         return refuse("a divisor depends on both the row and the column");
-      product =
-          times(product, split(factor.divides ? multiply(pool, factor, type)
-                                              : factor.value));
+      Expr part = factor.divides ? multiply(pool, factor, type) : factor.value;
+      product = multiplyOut(product, split(part));
     }
     for (Product &one : product.products)
       absorbScalars(one);

@@ -104,7 +104,7 @@ private:
   Separated splitChoice(Expr value);
   Separated splitContraction(Expr read);
   Separated splitDecay(Expr value);
-  Separated times(const Separated &first, const Separated &second);
+  Separated multiplyOut(const Separated &first, const Separated &second);
   /// Folds the scalar factors of `left` into a factor of the row. If they could
   /// take that out of range, marks the product delicate instead.
   void absorbScalars(Product &product) const;

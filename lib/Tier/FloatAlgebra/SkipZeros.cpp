@@ -3,15 +3,12 @@
 #include "Rules.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Combiners.h"
+#include "refold/Analysis/Formula.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Tier/Tier.h"
 
 using namespace refold;
-
-static Expr unwidened(Expr value) {
-  return value->is<arith::ExtFOp>() ? value->operands[0] : value;
-}
 
 /// The op that spreads a tensor out over zeros, if `read` reads one.
 static tensor::InsertSliceOp findSpread(Expr read) {
@@ -49,8 +46,7 @@ struct SkipZeros : StagePattern {
       tensor::InsertSliceOp spread = findSpread(unwidened(filter));
       if (!spread)
         continue;
-      stage.accumulators[0].term =
-          stage.pool->apply<arith::MulFOp>({filter, other});
+      stage.accumulators[0].term = times(filter, other);
       if (succeeded(keepTaps(stage, unwidened(filter), spread))) {
         stage.replace(rewriter, op);
         return success();

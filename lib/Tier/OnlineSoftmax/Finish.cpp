@@ -45,7 +45,7 @@ public:
     Expr total = nullptr;
     for (const Monomial &part : follower.parts) {
       Expr share = shareOf(follower, part);
-      total = total ? pool.apply<arith::AddFOp>({total, share}) : share;
+      total = total ? plus(total, share) : share;
     }
     total = convert(total, type);
     if (!follower.logged)
@@ -73,9 +73,9 @@ private:
       Expr weight = sum.stage.materialize(
           builder, convert(bind(part.exponential, m), share->type));
       if (divisor->isConstant())
-        factor = pool.apply<arith::MulFOp>({weight, factor});
+        factor = times(weight, factor);
       else
-        divisor = pool.apply<arith::DivFOp>({divisor, weight});
+        divisor = divide(divisor, weight);
     }
     auto once = [&](Expr value) {
       return value->isLeaf() || value->axes == sum.stage.parallelAxes()
@@ -83,8 +83,7 @@ private:
                  : sum.stage.materialize(builder, value);
     };
     factor = once(factor);
-    share = pool.apply<arith::DivFOp>(
-        {pool.apply<arith::MulFOp>({share, factor}), once(divisor)});
+    share = divide(times(share, factor), once(divisor));
     Expr zero = pool.number(share->type, 0);
     Expr shows =
         part.flag ? both(part.fixed, valueOf(*part.flag, nullptr)) : part.fixed;

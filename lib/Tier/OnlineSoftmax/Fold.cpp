@@ -32,8 +32,7 @@ static Expr countOf(const Stage &stage, Type type) {
     Expr extent =
         pool.apply<arith::IndexCastOp>(IntegerType::get(pool.getContext(), 64),
                                        {pool.index(pool.symbol(axis.extent))});
-    count = pool.apply<arith::MulFOp>(
-        {count, pool.apply<arith::SIToFPOp>(type, {extent})});
+    count = times(count, pool.apply<arith::SIToFPOp>(type, {extent}));
   }
   return count;
 }
@@ -161,7 +160,7 @@ private:
     Stage mean =
         reducing(rows, plan.combiner.accumulate(zero, difference(x, first)));
     Expr &value = mean.outputs[0].value, count = countOf(rows, x->type);
-    value = plan.combiner(first, pool.apply<arith::DivFOp>({value, count}));
+    value = plan.combiner(first, divide(value, count));
     value = join(plan, {runningOf(before), value}, [&](unsigned run) {
       return run == 0 ? convert(stateOf(before, 0), x->type) : count;
     });

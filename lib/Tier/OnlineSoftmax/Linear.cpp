@@ -4,10 +4,6 @@
 
 using namespace refold;
 
-bool softmax::isCast(Expr value) {
-  return value->is<arith::ExtFOp, arith::TruncFOp>();
-}
-
 bool softmax::contains(Expr root, Expr wanted) {
   return anyPart(root, [&](Expr part) { return part == wanted; });
 }
@@ -38,22 +34,19 @@ Expr softmax::slope(Expr value, Expr variable, Type type) {
   if (!left || isCast(value))
     return left;
   if (value->is<arith::NegFOp>())
-    return pool.apply<arith::MulFOp>({left, minusOne});
+    return times(left, minusOne);
   Expr right = slope(value->operands.back(), variable, type);
   if (!right)
     return nullptr;
   if (value->is<arith::SubFOp>() && right != zero)
-    right = pool.apply<arith::MulFOp>({right, minusOne});
+    right = times(right, minusOne);
   if (value->is<arith::AddFOp, arith::SubFOp>())
-    return left == zero    ? right
-           : right == zero ? left
-                           : pool.apply<arith::AddFOp>({left, right});
+    return left == zero ? right : right == zero ? left : plus(left, right);
   if (!contains(value->operands[1], variable))
     return pool.apply(*value->name, type,
                       {left, convert(value->operands[1], type)});
   if (value->is<arith::MulFOp>() && !contains(value->operands[0], variable))
-    return pool.apply<arith::MulFOp>(
-        {right, convert(value->operands[0], type)});
+    return times(right, convert(value->operands[0], type));
   return nullptr;
 }
 

@@ -118,8 +118,7 @@ static Expr expandFollower(const Plan &plan, Expr term,
                : value;
   };
   // A sum of halves is widened, and its follower's terms are not.
-  Expr score = substitute(plan.score, point);
-  score = score->is<arith::ExtFOp>() ? score->operands[0] : score;
+  Expr score = unwidened(substitute(plan.score, point));
   Expr formula = computed(score);
   return replace(term, [&](Expr part) {
     return part->axes == score->axes && computed(part) == formula ? score

@@ -41,6 +41,7 @@
 
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Finite.h"
+#include "refold/Analysis/Formula.h"
 #include "refold/Dialect/Refold/BlockView.h"
 #include "refold/Machine/MachineModel.h"
 #include "refold/Tier/Tier.h"
@@ -179,7 +180,6 @@ struct Plan {
 // Expressions that are linear in the score
 //===----------------------------------------------------------------------===//
 
-bool isCast(Expr value);
 bool contains(Expr root, Expr wanted);
 
 /// `value`, given that `condition` holds.

@@ -33,8 +33,8 @@ Expr softmax::difference(Expr left, Expr right, Type wanted) {
 }
 
 static Expr exponentOf(Weight weight, Expr score, Expr pivot) {
-  return score->pool->apply<arith::MulFOp>(
-      {convert(difference(score, pivot), weight.rate->type), weight.rate});
+  return times(convert(difference(score, pivot), weight.rate->type),
+               weight.rate);
 }
 
 /// Whether tiny weights can decide a result. They can if the term with the
@@ -69,12 +69,11 @@ static Expr widenedWeight(const Plan &plan, Weight weight, Expr score,
                           Expr pivot, Type wide) {
   ExprPool &pool = *score->pool;
   Type type = weight.rate->type;
-  Expr exponent = pool.apply<arith::MulFOp>(
-      {exponentOf(weight, score, pivot),
-       pool.number(type, weight.baseTwo ? std::numbers::ln2 : 1)});
-  Expr nearOne = pool.apply<arith::AddFOp>(
-      {convert(pool.apply<math::ExpM1Op>({exponent}), wide),
-       pool.number(wide, 1)});
+  Expr exponent =
+      times(exponentOf(weight, score, pivot),
+            pool.number(type, weight.baseTwo ? std::numbers::ln2 : 1));
+  Expr nearOne = plus(convert(pool.apply<math::ExpM1Op>({exponent}), wide),
+                      pool.number(wide, 1));
   return select(compare(CmpFPredicate::OGT, exponent, pool.number(type, -0.5)),
                 nearOne, convert(weightOf(plan, weight, score, pivot), wide));
 }
@@ -104,24 +103,21 @@ Expr softmax::repair(const Plan &plan, unsigned moment,
                      function_ref<Expr(unsigned)> state, Expr rescaling,
                      Expr shift) {
   ExprPool &pool = plan.pool();
-  auto times = [&](Expr value, Expr factor) {
-    return factor ? pool.apply<arith::MulFOp>(
-                        {value, convert(factor, value->type)})
-                  : value;
+  auto scaled = [&](Expr value, Expr factor) {
+    return factor ? times(value, convert(factor, value->type)) : value;
   };
   ArrayRef<unsigned> lower = plan.moments[moment].lower;
   Expr below = nullptr;
   auto plusBelow = [&](Expr value) {
-    return below ? pool.apply<arith::AddFOp>({value, times(below, shift)})
-                 : value;
+    return below ? plus(value, scaled(below, shift)) : value;
   };
   double choices = 1;
   for (auto [i, number] : llvm::enumerate(lower)) {
-    Expr value = times(asLowerMoment(plan, state(number)), rescaling);
-    below = plusBelow(times(value, pool.number(value->type, choices)));
+    Expr value = scaled(asLowerMoment(plan, state(number)), rescaling);
+    below = plusBelow(scaled(value, pool.number(value->type, choices)));
     choices = choices * double(lower.size() - i) / double(i + 1);
   }
-  return plusBelow(times(state(moment), rescaling));
+  return plusBelow(scaled(state(moment), rescaling));
 }
 
 Expr softmax::join(const Plan &plan, std::array<Expr, 2> runs,
@@ -129,11 +125,10 @@ Expr softmax::join(const Plan &plan, std::array<Expr, 2> runs,
   if (!plan.isMean())
     return plan.combiner(runs[0], runs[1]);
   ExprPool &pool = plan.pool();
-  Expr share = pool.apply<arith::DivFOp>(
-      {count(1), pool.apply<arith::AddFOp>({count(0), count(1)})});
-  Expr step = pool.apply<arith::MulFOp>(
-      {difference(runs[1], runs[0]), convert(share, runs[0]->type)});
-  return finitePart(pool.apply<arith::AddFOp>({runs[0], step}));
+  Expr share = divide(count(1), plus(count(0), count(1)));
+  Expr step =
+      times(difference(runs[1], runs[0]), convert(share, runs[0]->type));
+  return finitePart(plus(runs[0], step));
 }
 
 Expr softmax::bindTerm(Expr term, Expr score, Expr weight, Expr pivot) {

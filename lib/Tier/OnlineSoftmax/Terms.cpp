@@ -17,10 +17,6 @@ using namespace refold::softmax;
 /// Each monomial and each power costs an accumulator.
 constexpr unsigned maxMonomials = 16, maxPower = 8;
 
-static Expr times(Expr left, Expr right) {
-  return left->pool->apply<arith::MulFOp>({left, right});
-}
-
 /// Replaces the argument `position` with its power `n`.
 static Expr raise(Expr term, unsigned position, unsigned n) {
   return replace(term, [&](Expr part) -> Expr {
@@ -157,7 +153,7 @@ private:
     return anyPart(value, isLate) || contains(value, x);
   }
   Expr scaleOf(const Monomial &part) const {
-    return pool.apply<arith::DivFOp>({part.factor, part.divisor});
+    return divide(part.factor, part.divisor);
   }
 
   /// Multiplies f by `factor / divisor`.
@@ -165,8 +161,7 @@ private:
     part.factor = times(part.factor, factor);
     part.divisor = times(part.divisor, divisor);
     if (part.masked)
-      part.masked =
-          pool.apply<arith::DivFOp>({times(part.masked, factor), divisor});
+      part.masked = divide(times(part.masked, factor), divisor);
   }
 
   Monomial constant(Expr factor) const {
@@ -196,7 +191,7 @@ private:
       guard = pool.boolean(true);
     // Widening is exact, so `value` may hold the score from before that.
     Expr known = assume(score, guard);
-    Expr narrow = known->is<arith::ExtFOp>() ? known->operands[0] : known;
+    Expr narrow = unwidened(known);
     return replace(assume(value, guard), [&](Expr part) {
       return part == known || part == narrow ? convert(x, part->type) : nullptr;
     });
@@ -223,9 +218,7 @@ private:
     if (value->is<arith::AddFOp, arith::SubFOp>())
       return expandSum(value, guard);
     if (value->is<math::FmaOp>())
-      return expand(pool.apply<arith::AddFOp>(
-                        {times(operands[0], operands[1]), operands[2]}),
-                    guard);
+      return expand(plus(times(operands[0], operands[1]), operands[2]), guard);
     if (value->is<arith::MulFOp>())
       return multiply(expand(operands[0], guard), expand(operands[1], guard),
                       value->type);
@@ -254,8 +247,8 @@ private:
       else if (!divides)
         part.factor = times(part.factor, number(-1));
       else if (varies(operands[1]))
-        part.term = pool.apply<arith::DivFOp>(
-            {convert(part.term, type), convert(operands[1], type)});
+        part.term =
+            divide(convert(part.term, type), convert(operands[1], type));
       else
         scale(part, number(1), convert(operands[1], wide));
     }
@@ -267,10 +260,10 @@ private:
       return other.power == part.power && areAkin(other, part);
     });
     if (like != sum.end()) {
-      like->factor = pool.apply<arith::AddFOp>({scaleOf(*like), scaleOf(part)});
+      like->factor = plus(scaleOf(*like), scaleOf(part));
       like->divisor = number(1);
       if (like->masked && part.masked)
-        like->masked = pool.apply<arith::AddFOp>({like->masked, part.masked});
+        like->masked = plus(like->masked, part.masked);
     } else if (sum.size() < maxMonomials && part.power <= maxPower) {
       sum.push_back(part);
     } else {
@@ -329,9 +322,8 @@ private:
     Expr scale = contains(part.factor, x)
                      ? number(1)
                      : std::exchange(part.factor, number(1));
-    part.exponential = pool.apply<arith::DivFOp>(
-        {times(convert(part.exponential, wide), scale),
-         std::exchange(part.divisor, number(1))});
+    part.exponential = divide(times(convert(part.exponential, wide), scale),
+                              std::exchange(part.divisor, number(1)));
   }
 
   Monomial multiply(Monomial a, Monomial b, Type source) {
@@ -345,7 +337,7 @@ private:
           !b.weight.falls)
         return refuse("two unlike exponentials depend on the {0}")[0];
       b.term = raise(b.term, weightArgument, 0);
-      a.weight.rate = pool.apply<arith::AddFOp>({a.weight.rate, b.weight.rate});
+      a.weight.rate = plus(a.weight.rate, b.weight.rate);
       normalize(a);
       normalize(b);
       a.exponential = times(a.exponential, b.exponential);

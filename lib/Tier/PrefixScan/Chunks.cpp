@@ -15,14 +15,6 @@
 using namespace refold;
 using namespace refold::scan;
 
-static Expr times(Expr left, Expr right) {
-  return left->pool->apply<arith::MulFOp>({left, right});
-}
-
-static Expr plus(Expr left, Expr right) {
-  return left->pool->apply<arith::AddFOp>({left, right});
-}
-
 /// Pads the reads that vary along `axes`.
 static Expr pad(Expr value, AxisSet axes) {
   return replace(value, [&](Expr part) -> Expr {

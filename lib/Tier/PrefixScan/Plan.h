@@ -17,6 +17,7 @@
 #ifndef REFOLD_LIB_TIER_PREFIXSCAN_PLAN_H
 #define REFOLD_LIB_TIER_PREFIXSCAN_PLAN_H
 
+#include "refold/Analysis/Formula.h"
 #include "refold/Analysis/Separability.h"
 #include "refold/Tier/Tier.h"
 

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Combiners.h"
+#include "refold/Analysis/Formula.h"
 
 using namespace refold;
 using namespace refold::winograd;
@@ -24,11 +25,10 @@ static Expr sumOf(Terms terms) {
   Expr sum = nullptr;
   for (auto [coefficient, value] : terms) {
     ExprPool &pool = *value->pool;
-    Expr product = pool.apply<arith::MulFOp>(
-        {value, pool.number(value->type, coefficient)});
+    Expr product = times(value, pool.number(value->type, coefficient));
     sum = !sum                ? product
           : coefficient == -1 ? pool.apply<arith::SubFOp>({sum, value})
-                              : pool.apply<arith::AddFOp>({sum, product});
+                              : plus(sum, product);
   }
   return sum;
 }
@@ -75,7 +75,7 @@ public:
   /// The total of the convolution's terms.
   Expr build() {
     Expr u = transformFilter(), v = transformInput();
-    Expr product = pool.apply<arith::MulFOp>({v, u});
+    Expr product = times(v, u);
     AxisSet channels = source.reductionAxes() & ~convolution.taps();
     Stage sum = reductionOver(
         domain, product->axes & ~channels, channels,
@@ -238,8 +238,7 @@ void winograd::buildWinograd(PatternRewriter &rewriter, StageOp op,
   const Accumulator &sum = result.accumulators[0];
   Expr total = Transforms(rewriter, convolution, tile).build();
   for (Expr scale : convolution.scales)
-    total =
-        result.pool->apply<arith::MulFOp>({total, convert(scale, total->type)});
+    total = times(total, convert(scale, total->type));
   total = convert(total, sum.term->type);
   Expr &value = result.outputs[0].value;
   value = bind(value, bind(sum.combine, {sum.init, total}));
