@@ -20,15 +20,10 @@
 using namespace refold;
 using Kind = arith::AtomicRMWKind;
 
-static bool isElementwise(Expr read) {
-  return producerOf(read) && producerOf(read).getInits().empty();
-}
-
 /// The op that computes `value`, behind casts and stored tensors.
 static Expr open(Expr value) {
-  if (isCast(value))
-    return open(value->operands[0]);
-  return isElementwise(value) ? open(inlineRead(value)) : value;
+  Expr inside = isCast(value) ? value->operands[0] : lookThrough(value);
+  return inside ? open(inside) : value;
 }
 
 static bool isPower(Expr value) {

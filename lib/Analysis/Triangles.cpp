@@ -8,6 +8,7 @@
 #include "refold/Analysis/Triangles.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "refold/Analysis/Formula.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
@@ -158,12 +159,9 @@ static Stage openWindow(const Stage &stage, const Combiner &combiner) {
   ExprPool &pool = *stage.pool;
   Expr term = stage.accumulators[0].term;
   for (Expr read : readsOf(term)) {
-    if (!read->attribute ||
-        !isMaskedOut(stage, combiner, replace(term, [&](Expr part) {
-                       return part == read ? pool.constant(cast<TypedAttr>(
-                                                 read->attribute))
-                                           : nullptr;
-                     })))
+    auto fill = cast_or_null<TypedAttr>(read->attribute);
+    if (!fill || !isMaskedOut(stage, combiner,
+                              replacePart(term, read, pool.constant(fill))))
       continue;
     Stage opened = stage;
     Indices point = stage.identity();
@@ -193,10 +191,8 @@ static Stage openWindow(const Stage &stage, const Combiner &combiner) {
     if (inside->is<arith::AndIOp>() &&
         (term != read || !llvm::has_single_bit(stage.reductionAxes())))
       continue;
-    term = replace(term, [&](Expr part) {
-      return part == read && inBounds ? pool.read(read->source, read->indices)
-                                      : nullptr;
-    });
+    if (inBounds)
+      term = replacePart(term, read, pool.read(read->source, read->indices));
     opened.accumulators[0].term =
         select(inside, substitute(term, point), combiner.identity());
     return opened;

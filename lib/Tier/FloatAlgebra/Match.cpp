@@ -8,6 +8,7 @@
 
 #include "Rules.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "refold/Analysis/Formula.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 #include <map>
 
@@ -25,12 +26,6 @@ struct Match {
   Block *block;
 };
 } // namespace
-
-/// What `read` reads, if that is an elementwise stage.
-static Expr lookThrough(Expr read) {
-  StageOp producer = producerOf(read);
-  return producer && producer.getInits().empty() ? inlineRead(read) : nullptr;
-}
 
 /// `value`, or the constant that it reads from a fill.
 static Expr asConstant(Expr value) {
@@ -151,10 +146,7 @@ std::optional<Stage> algebra::applyRule(const Rule &rule, StageOp op,
     if (!after || (rule.needs == Contract && resistsFusing(*match)))
       continue;
     Stage result = stage;
-    result.rewrite([&](Expr value) {
-      return replace(value,
-                     [&](Expr part) { return part == root ? after : nullptr; });
-    });
+    result.rewrite([&](Expr value) { return replacePart(value, root, after); });
     if (!anyPart(result.roots(), [&](Expr part) {
           return llvm::is_contained(match->consumed, part);
         }))

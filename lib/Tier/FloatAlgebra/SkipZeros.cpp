@@ -89,9 +89,7 @@ struct SkipZeros : StagePattern {
     for (auto [tap, index] : llvm::zip(taps, old->indices))
       tap = tap ? tap : index;
     Expr &term = stage.accumulators[0].term;
-    term = replace(term, [&](Expr part) {
-      return part == old ? pool.read(spread.getSource(), taps) : nullptr;
-    });
+    term = replacePart(term, old, pool.read(spread.getSource(), taps));
     return success();
   }
 };

@@ -115,8 +115,7 @@ private:
         stage, term->axes & stage.parallelAxes(), stage.reductionAxes(),
         combiner.accumulate(startOf(combiner),
                             shareParts(builder, stage, term)));
-    return pool.read(alone.build(builder).getResult(0),
-                     alone.outputs[0].indices);
+    return createRead(builder, alone);
   }
 
   OpBuilder &builder;

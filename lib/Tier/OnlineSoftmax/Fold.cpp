@@ -210,9 +210,8 @@ private:
     unsigned axis = *asAxis(moment.point[plan.axis]);
     Stage domain = block->restrict(moment.stage, axis);
     Expr score = substitute(plan.score, moment.point);
-    Expr term = replace(moment.term, [&](Expr part) {
-      return part == score ? pool.argument(scoreArgument, part->type) : nullptr;
-    });
+    Expr term = replacePart(moment.term, score,
+                            pool.argument(scoreArgument, score->type));
     Expr weight = shared(moment, x, [&](Expr one, Expr to) {
       return weightOf(plan, moment.weight, one, to);
     });
@@ -242,13 +241,10 @@ private:
         combiner.accumulate(moment.weight ? pool.number(term->type, 0)
                                           : combiner.identity(),
                             term));
-    Output &total = sum.outputs[0];
     // Add a wider state separately, or the terms would fill only half a vector.
     if (kept != domain.parallelAxes() || state->type != term->type)
-      return domain.createState(
-          builder,
-          plusState(pool.read(sum.build(builder).getResult(0), total.indices)));
-    total.value = plusState(total.value);
+      return domain.createState(builder, plusState(createRead(builder, sum)));
+    sum.outputs[0].value = plusState(sum.outputs[0].value);
     return sum.build(builder).getResult(0);
   }
 

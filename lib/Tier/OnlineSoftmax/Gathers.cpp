@@ -70,7 +70,7 @@ static Expr createPick(OpBuilder &builder, const Plan &plan, Stage domain,
                              accumulateWith<arith::AddFOp>(nothing, term));
   // One term is exact in any order.
   pick.licence = pick.licence | Licence::Reorder;
-  return pool.read(pick.build(builder).getResult(0), pick.outputs[0].indices);
+  return createRead(builder, pick);
 }
 
 void softmax::maskGathers(PatternRewriter &rewriter, const Plan &plan) {

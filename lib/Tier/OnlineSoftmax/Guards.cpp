@@ -26,9 +26,7 @@ static std::optional<double> slowestRate(const Plan &plan) {
       continue;
     }
     Expr score = substitute(plan.score, moment.point);
-    Expr masked = replace(moment.term, [&](Expr part) {
-      return part == score ? farEnd(plan, part->type) : nullptr;
-    });
+    Expr masked = replacePart(moment.term, score, farEnd(plan, score->type));
     if (masked != combinerOf(moment.stage)->identity())
       return std::nullopt;
   }
@@ -217,7 +215,7 @@ Expr softmax::createVeto(OpBuilder &builder, const Plan &plan) {
     Stage whole = stageLike(builder, pool, plan.statistic.loc, array);
     Expr element = pool.read(array, whole.outputs[0].indices);
     Stage any = anyOver(whole, 0, whole.allAxes(), negate(isFinite(element)));
-    veto = either(veto, pool.read(any.build(builder).getResult(0), {}));
+    veto = either(veto, createRead(builder, any));
   }
   return veto;
 }

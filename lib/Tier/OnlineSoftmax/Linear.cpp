@@ -52,12 +52,9 @@ Expr softmax::slope(Expr value, Expr variable, Type type) {
 
 bool softmax::isDifference(Expr exponent, Expr x, Expr other) {
   ArrayRef<Expr> operands = exponent->operands;
-  auto inOther = [&](Expr value) {
-    return replace(value,
-                   [&](Expr part) { return part == x ? other : nullptr; });
-  };
   if (exponent->is<arith::SubFOp>())
-    return inOther(operands[0]) == inOther(operands[1]);
+    return replacePart(operands[0], x, other) ==
+           replacePart(operands[1], x, other);
   if (exponent->is<arith::MulFOp>() && isDifference(operands[1], x, other))
     return true;
   return (isCast(exponent) ||

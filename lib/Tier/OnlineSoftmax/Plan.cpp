@@ -112,10 +112,8 @@ static Expr expandFollower(const Plan &plan, Expr term,
   if (!plan.isMean())
     return term;
   auto computed = [&](Expr value) {
-    StageOp producer = producerOf(value);
-    return producer && isElementwise(producer)
-               ? expandLikeScore(plan, inlineRead(value), point)
-               : value;
+    Expr inside = lookThrough(value);
+    return inside ? expandLikeScore(plan, inside, point) : value;
   };
   // A sum of halves is widened, and its follower's terms are not.
   Expr score = unwidened(substitute(plan.score, point));

@@ -149,10 +149,8 @@ private:
         accumulateWith<arith::MinSIOp>(never, select(guard, step(j), never)));
     OpBuilder::InsertionGuard inLoop(builder);
     builder.setInsertionPoint(loop);
-    return compare(
-        arith::CmpIPredicate::sle,
-        pool.read(first.build(builder).getResult(0), first.outputs[0].indices),
-        step(before()));
+    return compare(arith::CmpIPredicate::sle, createRead(builder, first),
+                   step(before()));
   }
 
   Value createRows(const Carried &carried) {
@@ -170,8 +168,7 @@ private:
           select(both(hasTerms(product), at(product.leftGuard, {}, before())),
                  total, zero);
       total = past == zero ? total : plus(total, past);
-      past = pool.read(stage.build(builder).getResult(0),
-                       stage.outputs[0].indices);
+      past = createRead(builder, stage);
     }
     Expr counts =
         both(nonNegative(pool, triangle.test()), at(hasColumn, {}, {}));
@@ -211,8 +208,7 @@ private:
           accumulator.term = share(term, term->axes | reduced);
           Stage inner = reductionOver(domain, term->axes & ~reduced, reduced,
                                       accumulator);
-          return pool.read(inner.build(builder).getResult(0),
-                           inner.outputs[0].indices);
+          return createRead(builder, inner);
         });
   }
 

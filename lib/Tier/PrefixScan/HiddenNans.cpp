@@ -85,8 +85,7 @@ Expr scan::spoil(OpBuilder &builder, const Plan &plan, Expr total) {
     return total;
   Expr isSpoilt = pool.boolean(false);
   for (const Stage &any : plan.spoilers)
-    isSpoilt = either(isSpoilt, pool.read(any.build(builder).getResult(0),
-                                          any.outputs[0].indices));
+    isSpoilt = either(isSpoilt, createRead(builder, any));
   return select(both(isSpoilt, isFinite(total)), pool.number(total->type, NAN),
                 total);
 }

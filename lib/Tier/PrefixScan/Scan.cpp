@@ -59,7 +59,7 @@ static Expr createTerms(OpBuilder &builder, const Plan &plan, Expr term) {
       plan.combiner.accumulate(plan.combiner.identity(), term));
   terms.outputs[0].indices = indices;
   if (others)
-    return pool.read(terms.build(builder).getResult(0), indices);
+    return createRead(builder, terms);
   auto isWhole = [&](auto dim) {
     auto [position, index] = dim;
     return asAxis(index) ? extentOf(builder, term->source, position) ==
@@ -72,7 +72,7 @@ static Expr createTerms(OpBuilder &builder, const Plan &plan, Expr term) {
       llvm::all_of(llvm::enumerate(indices), isWhole))
     return pool.read(term->source, indices);
   terms.outputs[0].value = term;
-  return pool.read(terms.build(builder).getResult(0), indices);
+  return createRead(builder, terms);
 }
 
 void scan::buildScan(PatternRewriter &rewriter, const Plan &plan) {

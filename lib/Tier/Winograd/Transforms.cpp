@@ -80,8 +80,7 @@ public:
     Stage sum = reductionOver(
         domain, product->axes & ~channels, channels,
         accumulateWith<arith::AddFOp>(pool.number(type, 0), product));
-    return transformOutput(
-        pool.read(sum.build(builder).getResult(0), sum.outputs[0].indices));
+    return transformOutput(createRead(builder, sum));
   }
 
 private:
