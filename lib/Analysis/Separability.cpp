@@ -201,11 +201,10 @@ Separated Separator::splitChoice(Expr value) {
 }
 
 Separated Separator::splitContraction(Expr read) {
-  std::optional<OpenSum> inner = openSum(read, domain.axes.size());
+  AxisSet before = domain.allAxes();
+  std::optional<Accumulator> inner = openSum(domain, read);
   if (!inner)
     return refuse("a factor of both the row and the column is not a plain sum");
-  AxisSet before = domain.allAxes();
-  domain.axes.append(inner->features);
   AxisSet features = domain.allAxes() & ~before;
   auto splitKept = [&](Expr part) {
     return split(assumeNonNegative(triangle.expand(part), triangle.test()));

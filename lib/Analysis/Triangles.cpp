@@ -27,34 +27,22 @@ static Expr expandAcross(const Stage &stage, Expr value, AxisSet first,
   });
 }
 
-std::optional<OpenSum> refold::openSum(Expr read, unsigned firstFeature) {
+std::optional<Accumulator> refold::openSum(Stage &reader, Expr read) {
   if (!producerOf(read) || producerOf(read).getInits().size() != 1)
     return std::nullopt;
-  ExprPool &pool = *read->pool;
-  Stage producer(pool, producerOf(read));
-  const Output &output =
-      producer.outputs[cast<OpResult>(read->source).getResultNumber()];
-  Expr total = output.value->is<arith::TruncFOp>() ? output.value->operands[0]
-                                                   : output.value;
+  Stage producer(*read->pool, producerOf(read));
+  Expr value =
+      producer.values()[cast<OpResult>(read->source).getResultNumber()];
+  Expr total = value->is<arith::TruncFOp>() ? value->operands[0] : value;
   std::optional<Combiner> combiner = combinerOf(producer);
   if (!combiner || combiner->kind != Kind::addf ||
       total->kind != ExprKind::Argument ||
-      firstFeature + llvm::popcount(producer.reductionAxes()) > maxAxes)
+      reader.axes.size() + llvm::popcount(producer.reductionAxes()) > maxAxes)
     return std::nullopt;
 
-  OpenSum sum{};
-  Indices point = producer.identity();
-  for (auto [own, given] : llvm::zip(output.indices, read->indices))
-    if (std::optional<unsigned> axis = asAxis(own))
-      point[*axis] = given;
-  for (auto [index, axis] : llvm::zip(point, producer.axes))
-    if (axis.reduces) {
-      index = pool.axis(firstFeature + sum.features.size());
-      sum.features.push_back(axis);
-    }
-  sum.init = substitute(producer.accumulators[0].init, point);
-  sum.term = substitute(producer.accumulators[0].term, point);
-  return sum;
+  Indices point = joinAxes(reader, producer, read);
+  auto [init, term, combine] = producer.accumulators[0];
+  return Accumulator{substitute(init, point), substitute(term, point), combine};
 }
 
 Expr Triangle::expand(Expr value) const {
@@ -269,9 +257,8 @@ refold::findTriangles(const Stage &source) {
   DenseMap<Expr, Expr> summands;
   Exprs roots{term};
   for (Expr read : readsOf(term))
-    if ((read->axes & parallel) && (read->axes & reduced))
-      if (auto sum = openSum(read, stage.axes.size());
-          sum && sum->init->number() == 0.0)
+    if (Stage reader = stage; (read->axes & parallel) && (read->axes & reduced))
+      if (auto sum = openSum(reader, read); sum && sum->init->number() == 0.0)
         roots.push_back(summands[read] =
                             expandAcross(stage, sum->term, parallel, reduced));
   auto outside = [&](AffineExpr test) {

@@ -33,6 +33,23 @@ inline Expr lookThrough(Expr read) {
   return producer && isElementwise(producer) ? inlineRead(read) : nullptr;
 }
 
+/// Adds the reduction axes of `producer` to `reader`. Returns where each axis
+/// of `producer` then lies, when `reader` reads one of its results at `read`.
+inline Indices joinAxes(Stage &reader, const Stage &producer, Expr read) {
+  const Output &output =
+      producer.outputs[cast<OpResult>(read->source).getResultNumber()];
+  Indices place = producer.identity();
+  for (auto [own, given] : llvm::zip(output.indices, read->indices))
+    if (std::optional<unsigned> axis = asAxis(own))
+      place[*axis] = given;
+  for (auto [index, axis] : llvm::zip(place, producer.axes))
+    if (axis.reduces) {
+      index = reader.pool->axis(reader.axes.size());
+      reader.axes.push_back(axis);
+    }
+  return place;
+}
+
 inline Expr replacePart(Expr root, Expr old, Expr replacement) {
   return replace(
       root, [&](Expr part) { return part == old ? replacement : nullptr; });

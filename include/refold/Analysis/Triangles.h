@@ -57,13 +57,9 @@ struct Triangle {
 /// mask on indices, and an error with the reason if its mask is no triangle.
 llvm::Expected<SmallVector<Triangle, 2>> findTriangles(const Stage &stage);
 
-/// A float sum that a term reads, such as q . k, in the axes of the reader.
-struct OpenSum {
-  Expr init, term;
-  /// Its reduction axes, which follow those of the reader.
-  SmallVector<Axis, 1> features;
-};
-std::optional<OpenSum> openSum(Expr read, unsigned firstFeature);
+/// The float sum that `read` reads, such as q . k, in the axes of `reader`. Its
+/// reduction axes are added to those.
+std::optional<Accumulator> openSum(Stage &reader, Expr read);
 
 /// Whether `term` folds to the identity of `combiner`, taking 0 * x to be 0 and
 /// x - inf to be -inf. The sign of a zero is ignored.

@@ -11,6 +11,7 @@
 
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Formula.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Tier/Tier.h"
@@ -34,21 +35,6 @@ static bool hasKnownWork(const Stage &stage) {
 static bool isInfinite(Expr part) {
   auto number = dyn_cast_or_null<FloatAttr>(part->attribute);
   return number && !number.getValue().isFinite();
-}
-
-/// Adds the reduction axes of `inner` to `chain`. Returns where each axis of
-/// `inner` then lies, when `chain` reads its result at `read`.
-static Indices joinAxes(Stage &chain, const Stage &inner, Expr read) {
-  Indices place = inner.identity();
-  for (auto [own, given] : llvm::zip(inner.outputs[0].indices, read->indices))
-    if (std::optional<unsigned> axis = asAxis(own))
-      place[*axis] = given;
-  for (auto [position, axis] : llvm::enumerate(inner.axes))
-    if (axis.reduces) {
-      place[position] = chain.pool->axis(chain.axes.size());
-      chain.axes.push_back(axis);
-    }
-  return place;
 }
 
 namespace {

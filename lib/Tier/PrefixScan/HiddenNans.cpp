@@ -49,10 +49,9 @@ static void addContractions(Plan &plan, Expr factor) {
     return;
   for (Expr read : readsOf(factor)) {
     Stage domain = triangle.source;
-    std::optional<OpenSum> sum = openSum(read, domain.axes.size());
+    std::optional<Accumulator> sum = openSum(domain, read);
     if (!sum || !triangle.usesBoth(read) || !sum->term->is<arith::MulFOp>())
       continue;
-    domain.axes.append(sum->features);
     for (Expr side : sum->term->operands)
       if (!side->uses(triangle.i))
         addSpoiler(plan, domain, negate(isFinite(side)));
