@@ -10,10 +10,6 @@ using arith::CmpFPredicate;
 /// An exponent below this is a mask. Its weight is 0 in every float type.
 constexpr double maskedExponent = -5000;
 
-static Expr farEnd(const Plan &plan, Type type) {
-  return plan.pool().number(type, -plan.sign * INFINITY);
-}
-
 /// The least rate k of any weight, if every moment ignores a score of -inf.
 static std::optional<double> slowestRate(const Plan &plan) {
   double slowest = INFINITY;
@@ -26,7 +22,7 @@ static std::optional<double> slowestRate(const Plan &plan) {
       continue;
     }
     Expr score = substitute(plan.score, moment.point);
-    Expr masked = replacePart(moment.term, score, farEnd(plan, score->type));
+    Expr masked = replacePart(moment.term, score, plan.farEnd(score->type));
     if (masked != combinerOf(moment.stage)->identity())
       return std::nullopt;
   }
@@ -96,7 +92,7 @@ static Expr isLive(const Plan &plan, Expr value, Expr maximum) {
   };
   ArrayRef<Expr> operands = value->operands;
   if (std::optional<double> fill = value->number()) {
-    if (value == farEnd(plan, value->type))
+    if (value == plan.farEnd(value->type))
       return pool.boolean(false);
     return maximum && *fill * plan.sign < maskedExponent
                ? isNear(plan, value, maximum)
@@ -129,7 +125,7 @@ static Expr isLive(const Plan &plan, Expr value, Expr maximum) {
     return isLive(plan, operands[0], nullptr);
   if (value->isRead() && value->uses(plan.axis) && isCheap(value) &&
       !isCheap(plan.score))
-    return compare(CmpFPredicate::UNE, value, farEnd(plan, value->type));
+    return compare(CmpFPredicate::UNE, value, plan.farEnd(value->type));
   return pool.boolean(true);
 }
 

@@ -35,9 +35,7 @@ Expr Plan::start() const {
     return pool().number(score->type, 0);
   // Only a NaN at the start can be the result of maxnumf.
   std::optional<double> init = statistic.accumulators[0].init->number();
-  return init && !std::isnan(*init)
-             ? pool().number(score->type, -sign * INFINITY)
-             : combiner.identity();
+  return init && !std::isnan(*init) ? farEnd(score->type) : combiner.identity();
 }
 
 AxisSet Plan::longAxes(ArrayRef<AffineExpr> point) const {

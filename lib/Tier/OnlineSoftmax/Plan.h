@@ -165,6 +165,8 @@ struct Plan {
   bool needsRepair() const {
     return llvm::any_of(followers, std::mem_fn(&Follower::needsRepair));
   }
+  /// The infinity that a maximum or a minimum ignores.
+  Expr farEnd(Type type) const { return pool().number(type, -sign * INFINITY); }
   /// A bound on the number of terms in a row.
   std::optional<int64_t> length() const;
   /// The step along j that gives blocks of about `block` terms.

@@ -82,8 +82,7 @@ static Expr widenedWeight(const Plan &plan, Weight weight, Expr score,
 Expr softmax::rescaling(const Plan &plan, Weight weight, Expr from, Expr pivot,
                         Type state) {
   ExprPool &pool = plan.pool();
-  Expr started = compare(CmpFPredicate::ONE, from,
-                         pool.number(from->type, -plan.sign * INFINITY));
+  Expr started = compare(CmpFPredicate::ONE, from, plan.farEnd(from->type));
   Expr factor = state.isF64() && !weight.rate->type.isF64()
                     ? widenedWeight(plan, weight, from, pivot, state)
                     : weightOf(plan, weight, from, pivot);
