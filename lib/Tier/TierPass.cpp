@@ -2,7 +2,6 @@
 
 #include "refold/Tier/Passes.h"
 #include "refold/Tier/Tier.h"
-#include "llvm/ADT/StringSwitch.h"
 
 namespace refold {
 #define GEN_PASS_DEF_TIERPASS
@@ -19,23 +18,16 @@ SmallVector<TierMember> refold::standardMembers() {
 }
 
 namespace {
-enum class Profile { Reproducible, Balanced, Approximate };
-
 struct Tier : refold::impl::TierPassBase<Tier> {
   using Base::Base;
 
   void runOnOperation() override {
-    std::optional<Profile> chosen =
-        llvm::StringSwitch<std::optional<Profile>>(profile)
-            .Case("reproducible", Profile::Reproducible)
-            .Case("balanced", Profile::Balanced)
-            .Case("approximate", Profile::Approximate)
-            .Default(std::nullopt);
-    if (!chosen)
+    // Each profile includes the one before it.
+    bool approximate = profile == "approximate";
+    bool balanced = approximate || profile == "balanced";
+    if (!balanced && profile != "reproducible")
       return refuse(profile, "reproducible, balanced or approximate");
 
-    bool balanced = *chosen >= Profile::Balanced;
-    bool approximate = *chosen >= Profile::Approximate;
     TierOptions options{.onlineSoftmax = readSwitch(onlineSoftmax, balanced),
                         .onlineSoftmaxBlock = readSize(onlineSoftmaxBlock),
                         .winograd = readSwitch(winograd, approximate),
