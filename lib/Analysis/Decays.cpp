@@ -14,7 +14,6 @@
 #include "refold/Analysis/Finite.h"
 #include "refold/Analysis/Formula.h"
 #include "refold/Analysis/Separability.h"
-#include "refold/Dialect/Refold/Neighbours.h"
 #include "llvm/ADT/MapVector.h"
 
 using namespace refold;

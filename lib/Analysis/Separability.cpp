@@ -4,7 +4,6 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Analysis/Finite.h"
 #include "refold/Analysis/Formula.h"
-#include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
 

@@ -7,9 +7,7 @@
 
 #include "refold/Analysis/Triangles.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "refold/Analysis/Formula.h"
-#include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
 using Kind = arith::AtomicRMWKind;

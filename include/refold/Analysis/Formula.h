@@ -50,6 +50,7 @@ inline Indices joinAxes(Stage &reader, const Stage &producer, Expr read) {
   return place;
 }
 
+/// `root` with `replacement` wherever it has the part `old`.
 inline Expr replacePart(Expr root, Expr old, Expr replacement) {
   return replace(
       root, [&](Expr part) { return part == old ? replacement : nullptr; });

@@ -9,7 +9,6 @@
 #include "Rules.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Analysis/Formula.h"
-#include "refold/Dialect/Refold/Neighbours.h"
 #include <map>
 
 using namespace refold;

@@ -1,4 +1,4 @@
-//===- Rules.h - Scalar identities as data ----------------------*- C++ -*-===//
+//===- Rules.h - Scalar identities, and rewrites of sums --------*- C++ -*-===//
 
 #ifndef REFOLD_LIB_TIER_FLOATALGEBRA_RULES_H
 #define REFOLD_LIB_TIER_FLOATALGEBRA_RULES_H

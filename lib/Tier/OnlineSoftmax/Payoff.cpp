@@ -6,7 +6,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Plan.h"
-#include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Triangles.h"
 #include "refold/Dialect/Refold/Neighbours.h"

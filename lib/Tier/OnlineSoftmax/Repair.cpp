@@ -123,7 +123,6 @@ Expr softmax::join(const Plan &plan, std::array<Expr, 2> runs,
                    function_ref<Expr(unsigned)> count) {
   if (!plan.isMean())
     return plan.combiner(runs[0], runs[1]);
-  ExprPool &pool = plan.pool();
   Expr share = divide(count(1), plus(count(0), count(1)));
   Expr step =
       times(difference(runs[1], runs[0]), convert(share, runs[0]->type));
