@@ -2,6 +2,7 @@
 
 #include "refold/Tier/Passes.h"
 #include "refold/Tier/Tier.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace refold {
 #define GEN_PASS_DEF_TIERPASS

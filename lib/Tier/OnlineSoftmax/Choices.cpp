@@ -8,6 +8,7 @@
 
 #include "Plan.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "refold/Analysis/IndexTests.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
