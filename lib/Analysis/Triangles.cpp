@@ -7,8 +7,7 @@
 
 #include "refold/Analysis/Triangles.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include "refold/Dialect/Refold/Neighbours.h"
+#include "refold/Analysis/Formula.h"
 
 using namespace refold;
 using Kind = arith::AtomicRMWKind;
@@ -26,34 +25,22 @@ static Expr expandAcross(const Stage &stage, Expr value, AxisSet first,
   });
 }
 
-std::optional<OpenSum> refold::openSum(Expr read, unsigned firstFeature) {
+std::optional<Accumulator> refold::openSum(Stage &reader, Expr read) {
   if (!producerOf(read) || producerOf(read).getInits().size() != 1)
     return std::nullopt;
-  ExprPool &pool = *read->pool;
-  Stage producer(pool, producerOf(read));
-  const Output &output =
-      producer.outputs[cast<OpResult>(read->source).getResultNumber()];
-  Expr total = output.value->is<arith::TruncFOp>() ? output.value->operands[0]
-                                                   : output.value;
+  Stage producer(*read->pool, producerOf(read));
+  Expr value =
+      producer.values()[cast<OpResult>(read->source).getResultNumber()];
+  Expr total = value->is<arith::TruncFOp>() ? value->operands[0] : value;
   std::optional<Combiner> combiner = combinerOf(producer);
   if (!combiner || combiner->kind != Kind::addf ||
       total->kind != ExprKind::Argument ||
-      firstFeature + llvm::popcount(producer.reductionAxes()) > maxAxes)
+      reader.axes.size() + llvm::popcount(producer.reductionAxes()) > maxAxes)
     return std::nullopt;
 
-  OpenSum sum{};
-  Indices point = producer.identity();
-  for (auto [own, given] : llvm::zip(output.indices, read->indices))
-    if (std::optional<unsigned> axis = asAxis(own))
-      point[*axis] = given;
-  for (auto [index, axis] : llvm::zip(point, producer.axes))
-    if (axis.reduces) {
-      index = pool.axis(firstFeature + sum.features.size());
-      sum.features.push_back(axis);
-    }
-  sum.init = substitute(producer.accumulators[0].init, point);
-  sum.term = substitute(producer.accumulators[0].term, point);
-  return sum;
+  Indices point = joinAxes(reader, producer, read);
+  auto [init, term, combine] = producer.accumulators[0];
+  return Accumulator{substitute(init, point), substitute(term, point), combine};
 }
 
 Expr Triangle::expand(Expr value) const {
@@ -158,12 +145,9 @@ static Stage openWindow(const Stage &stage, const Combiner &combiner) {
   ExprPool &pool = *stage.pool;
   Expr term = stage.accumulators[0].term;
   for (Expr read : readsOf(term)) {
-    if (!read->attribute ||
-        !isMaskedOut(stage, combiner, replace(term, [&](Expr part) {
-                       return part == read ? pool.constant(cast<TypedAttr>(
-                                                 read->attribute))
-                                           : nullptr;
-                     })))
+    auto fill = cast_or_null<TypedAttr>(read->attribute);
+    if (!fill || !isMaskedOut(stage, combiner,
+                              replacePart(term, read, pool.constant(fill))))
       continue;
     Stage opened = stage;
     Indices point = stage.identity();
@@ -193,10 +177,8 @@ static Stage openWindow(const Stage &stage, const Combiner &combiner) {
     if (inside->is<arith::AndIOp>() &&
         (term != read || !llvm::has_single_bit(stage.reductionAxes())))
       continue;
-    term = replace(term, [&](Expr part) {
-      return part == read && inBounds ? pool.read(read->source, read->indices)
-                                      : nullptr;
-    });
+    if (inBounds)
+      term = replacePart(term, read, pool.read(read->source, read->indices));
     opened.accumulators[0].term =
         select(inside, substitute(term, point), combiner.identity());
     return opened;
@@ -273,9 +255,8 @@ refold::findTriangles(const Stage &source) {
   DenseMap<Expr, Expr> summands;
   Exprs roots{term};
   for (Expr read : readsOf(term))
-    if ((read->axes & parallel) && (read->axes & reduced))
-      if (auto sum = openSum(read, stage.axes.size());
-          sum && sum->init->number() == 0.0)
+    if (Stage reader = stage; (read->axes & parallel) && (read->axes & reduced))
+      if (auto sum = openSum(reader, read); sum && sum->init->number() == 0.0)
         roots.push_back(summands[read] =
                             expandAcross(stage, sum->term, parallel, reduced));
   auto outside = [&](AffineExpr test) {

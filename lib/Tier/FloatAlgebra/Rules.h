@@ -1,4 +1,4 @@
-//===- Rules.h - Scalar identities as data ----------------------*- C++ -*-===//
+//===- Rules.h - Scalar identities, and rewrites of sums --------*- C++ -*-===//
 
 #ifndef REFOLD_LIB_TIER_FLOATALGEBRA_RULES_H
 #define REFOLD_LIB_TIER_FLOATALGEBRA_RULES_H
@@ -52,6 +52,13 @@ bool isFinite(Expr value);
 /// Why no rule may change how `op` rounds, or nothing if one may. Next to a
 /// `refold.loop` the reason is empty: the user wrote no such code to remark on.
 std::optional<StringRef> whyKept(StageOp op);
+
+/// StableHLO spells a dilation as a filter with zeros between its taps.
+void populateSkipZerosPatterns(RewritePatternSet &patterns);
+
+/// Marks the sums and scans of f32 as `wide`, apart from products of matrices
+/// and what is inside a loop.
+void markWideSums(Operation *root);
 
 } // namespace refold::algebra
 

@@ -6,9 +6,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Linear.h"
 #include "Plan.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "refold/Analysis/IndexTests.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 

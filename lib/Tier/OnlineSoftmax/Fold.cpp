@@ -32,8 +32,7 @@ static Expr countOf(const Stage &stage, Type type) {
     Expr extent =
         pool.apply<arith::IndexCastOp>(IntegerType::get(pool.getContext(), 64),
                                        {pool.index(pool.symbol(axis.extent))});
-    count = pool.apply<arith::MulFOp>(
-        {count, pool.apply<arith::SIToFPOp>(type, {extent})});
+    count = times(count, pool.apply<arith::SIToFPOp>(type, {extent}));
   }
   return count;
 }
@@ -161,7 +160,7 @@ private:
     Stage mean =
         reducing(rows, plan.combiner.accumulate(zero, difference(x, first)));
     Expr &value = mean.outputs[0].value, count = countOf(rows, x->type);
-    value = plan.combiner(first, pool.apply<arith::DivFOp>({value, count}));
+    value = plan.combiner(first, divide(value, count));
     value = join(plan, {runningOf(before), value}, [&](unsigned run) {
       return run == 0 ? convert(stateOf(before, 0), x->type) : count;
     });
@@ -211,9 +210,8 @@ private:
     unsigned axis = *asAxis(moment.point[plan.axis]);
     Stage domain = block->restrict(moment.stage, axis);
     Expr score = substitute(plan.score, moment.point);
-    Expr term = replace(moment.term, [&](Expr part) {
-      return part == score ? pool.argument(scoreArgument, part->type) : nullptr;
-    });
+    Expr term = replacePart(moment.term, score,
+                            pool.argument(scoreArgument, score->type));
     Expr weight = shared(moment, x, [&](Expr one, Expr to) {
       return weightOf(plan, moment.weight, one, to);
     });
@@ -243,13 +241,10 @@ private:
         combiner.accumulate(moment.weight ? pool.number(term->type, 0)
                                           : combiner.identity(),
                             term));
-    Output &total = sum.outputs[0];
     // Add a wider state separately, or the terms would fill only half a vector.
     if (kept != domain.parallelAxes() || state->type != term->type)
-      return domain.createState(
-          builder,
-          plusState(pool.read(sum.build(builder).getResult(0), total.indices)));
-    total.value = plusState(total.value);
+      return domain.createState(builder, plusState(createRead(builder, sum)));
+    sum.outputs[0].value = plusState(sum.outputs[0].value);
     return sum.build(builder).getResult(0);
   }
 

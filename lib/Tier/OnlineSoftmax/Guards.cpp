@@ -1,6 +1,5 @@
 //===- Guards.cpp - Skipping the blocks that are fully masked -------------===//
 
-#include "Linear.h"
 #include "Plan.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
@@ -10,10 +9,6 @@ using arith::CmpFPredicate;
 
 /// An exponent below this is a mask. Its weight is 0 in every float type.
 constexpr double maskedExponent = -5000;
-
-static Expr farEnd(const Plan &plan, Type type) {
-  return plan.pool().number(type, -plan.sign * INFINITY);
-}
 
 /// The least rate k of any weight, if every moment ignores a score of -inf.
 static std::optional<double> slowestRate(const Plan &plan) {
@@ -27,9 +22,7 @@ static std::optional<double> slowestRate(const Plan &plan) {
       continue;
     }
     Expr score = substitute(plan.score, moment.point);
-    Expr masked = replace(moment.term, [&](Expr part) {
-      return part == score ? farEnd(plan, part->type) : nullptr;
-    });
+    Expr masked = replacePart(moment.term, score, plan.farEnd(score->type));
     if (masked != combinerOf(moment.stage)->identity())
       return std::nullopt;
   }
@@ -99,7 +92,7 @@ static Expr isLive(const Plan &plan, Expr value, Expr maximum) {
   };
   ArrayRef<Expr> operands = value->operands;
   if (std::optional<double> fill = value->number()) {
-    if (value == farEnd(plan, value->type))
+    if (value == plan.farEnd(value->type))
       return pool.boolean(false);
     return maximum && *fill * plan.sign < maskedExponent
                ? isNear(plan, value, maximum)
@@ -132,7 +125,7 @@ static Expr isLive(const Plan &plan, Expr value, Expr maximum) {
     return isLive(plan, operands[0], nullptr);
   if (value->isRead() && value->uses(plan.axis) && isCheap(value) &&
       !isCheap(plan.score))
-    return compare(CmpFPredicate::UNE, value, farEnd(plan, value->type));
+    return compare(CmpFPredicate::UNE, value, plan.farEnd(value->type));
   return pool.boolean(true);
 }
 
@@ -218,7 +211,7 @@ Expr softmax::createVeto(OpBuilder &builder, const Plan &plan) {
     Stage whole = stageLike(builder, pool, plan.statistic.loc, array);
     Expr element = pool.read(array, whole.outputs[0].indices);
     Stage any = anyOver(whole, 0, whole.allAxes(), negate(isFinite(element)));
-    veto = either(veto, pool.read(any.build(builder).getResult(0), {}));
+    veto = either(veto, createRead(builder, any));
   }
   return veto;
 }

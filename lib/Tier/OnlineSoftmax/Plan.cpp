@@ -1,7 +1,6 @@
 //===- Plan.cpp - Finding the sums that can share a statistic's pass ------===//
 
 #include "Plan.h"
-#include "Linear.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/IndexTests.h"
@@ -36,9 +35,7 @@ Expr Plan::start() const {
     return pool().number(score->type, 0);
   // Only a NaN at the start can be the result of maxnumf.
   std::optional<double> init = statistic.accumulators[0].init->number();
-  return init && !std::isnan(*init)
-             ? pool().number(score->type, -sign * INFINITY)
-             : combiner.identity();
+  return init && !std::isnan(*init) ? farEnd(score->type) : combiner.identity();
 }
 
 AxisSet Plan::longAxes(ArrayRef<AffineExpr> point) const {
@@ -113,14 +110,11 @@ static Expr expandFollower(const Plan &plan, Expr term,
   if (!plan.isMean())
     return term;
   auto computed = [&](Expr value) {
-    StageOp producer = producerOf(value);
-    return producer && isElementwise(producer)
-               ? expandLikeScore(plan, inlineRead(value), point)
-               : value;
+    Expr inside = lookThrough(value);
+    return inside ? expandLikeScore(plan, inside, point) : value;
   };
   // A sum of halves is widened, and its follower's terms are not.
-  Expr score = substitute(plan.score, point);
-  score = score->is<arith::ExtFOp>() ? score->operands[0] : score;
+  Expr score = unwidened(substitute(plan.score, point));
   Expr formula = computed(score);
   return replace(term, [&](Expr part) {
     return part->axes == score->axes && computed(part) == formula ? score

@@ -41,6 +41,7 @@
 
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Finite.h"
+#include "refold/Analysis/Formula.h"
 #include "refold/Dialect/Refold/BlockView.h"
 #include "refold/Machine/MachineModel.h"
 #include "refold/Tier/Tier.h"
@@ -164,6 +165,8 @@ struct Plan {
   bool needsRepair() const {
     return llvm::any_of(followers, std::mem_fn(&Follower::needsRepair));
   }
+  /// The infinity that a maximum or a minimum ignores.
+  Expr farEnd(Type type) const { return pool().number(type, -sign * INFINITY); }
   /// A bound on the number of terms in a row.
   std::optional<int64_t> length() const;
   /// The step along j that gives blocks of about `block` terms.
@@ -174,6 +177,22 @@ struct Plan {
   /// value that lacks one of them is reused so often that it is worth storing.
   AxisSet longAxes(ArrayRef<AffineExpr> point) const;
 };
+
+//===----------------------------------------------------------------------===//
+// Expressions that are linear in the score
+//===----------------------------------------------------------------------===//
+
+bool contains(Expr root, Expr wanted);
+
+/// `value`, given that `condition` holds.
+Expr assume(Expr value, Expr condition);
+
+/// The factor of `variable` in `value`, as a `type`. Null unless `value` is
+/// linear in it.
+Expr slope(Expr value, Expr variable, Type type);
+
+/// Whether `exponent` is a multiple of `x - other`, with nothing added.
+bool isDifference(Expr exponent, Expr x, Expr other);
 
 //===----------------------------------------------------------------------===//
 // Planning, which leaves the IR as it is

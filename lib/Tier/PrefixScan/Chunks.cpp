@@ -7,21 +7,12 @@
 
 #include "Plan.h"
 #include "mlir/Analysis/TopologicalSortUtils.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Cost.h"
 
 using namespace refold;
 using namespace refold::scan;
-
-static Expr times(Expr left, Expr right) {
-  return left->pool->apply<arith::MulFOp>({left, right});
-}
-
-static Expr plus(Expr left, Expr right) {
-  return left->pool->apply<arith::AddFOp>({left, right});
-}
 
 /// Pads the reads that vary along `axes`.
 static Expr pad(Expr value, AxisSet axes) {
@@ -157,10 +148,8 @@ private:
         accumulateWith<arith::MinSIOp>(never, select(guard, step(j), never)));
     OpBuilder::InsertionGuard inLoop(builder);
     builder.setInsertionPoint(loop);
-    return compare(
-        arith::CmpIPredicate::sle,
-        pool.read(first.build(builder).getResult(0), first.outputs[0].indices),
-        step(before()));
+    return compare(arith::CmpIPredicate::sle, createRead(builder, first),
+                   step(before()));
   }
 
   Value createRows(const Carried &carried) {
@@ -178,8 +167,7 @@ private:
           select(both(hasTerms(product), at(product.leftGuard, {}, before())),
                  total, zero);
       total = past == zero ? total : plus(total, past);
-      past = pool.read(stage.build(builder).getResult(0),
-                       stage.outputs[0].indices);
+      past = createRead(builder, stage);
     }
     Expr counts =
         both(nonNegative(pool, triangle.test()), at(hasColumn, {}, {}));
@@ -219,8 +207,7 @@ private:
           accumulator.term = share(term, term->axes | reduced);
           Stage inner = reductionOver(domain, term->axes & ~reduced, reduced,
                                       accumulator);
-          return pool.read(inner.build(builder).getResult(0),
-                           inner.outputs[0].indices);
+          return createRead(builder, inner);
         });
   }
 

@@ -49,10 +49,9 @@ static void addContractions(Plan &plan, Expr factor) {
     return;
   for (Expr read : readsOf(factor)) {
     Stage domain = triangle.source;
-    std::optional<OpenSum> sum = openSum(read, domain.axes.size());
+    std::optional<Accumulator> sum = openSum(domain, read);
     if (!sum || !triangle.usesBoth(read) || !sum->term->is<arith::MulFOp>())
       continue;
-    domain.axes.append(sum->features);
     for (Expr side : sum->term->operands)
       if (!side->uses(triangle.i))
         addSpoiler(plan, domain, negate(isFinite(side)));
@@ -85,8 +84,7 @@ Expr scan::spoil(OpBuilder &builder, const Plan &plan, Expr total) {
     return total;
   Expr isSpoilt = pool.boolean(false);
   for (const Stage &any : plan.spoilers)
-    isSpoilt = either(isSpoilt, pool.read(any.build(builder).getResult(0),
-                                          any.outputs[0].indices));
+    isSpoilt = either(isSpoilt, createRead(builder, any));
   return select(both(isSpoilt, isFinite(total)), pool.number(total->type, NAN),
                 total);
 }
