@@ -5,6 +5,7 @@
 #include "Compilation.h"
 #include "refold/Analysis/Describe.h"
 #include "refold/Engine/Failure.h"
+#include "refold/Schedule/OrderDimensions.h"
 
 using namespace llvm;
 using namespace refold::engine;
@@ -44,7 +45,14 @@ Expected<std::string> DescribeJob::run() const {
     entry = json::fixUTF8(entry);
   if (Error error = compilation->runTo(phase))
     return error;
-  return formatv("{0}", describeFunctions(program.getModule(), details)[entry]);
+  json::Value facts = describeFunctions(program.getModule(), details)[entry];
+  if (json::Object *known = facts.getAsObject(); known && details) {
+    json::Array orders;
+    for (ArrayRef<unsigned> order : chooseInputOrders(program.getEntry()))
+      orders.push_back(json::Array(order));
+    (*known)["input_orders"] = std::move(orders);
+  }
+  return formatv("{0}", facts);
 }
 
 Expected<std::string> refold::engine::describe(const Source &source,

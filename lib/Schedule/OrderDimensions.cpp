@@ -4,9 +4,12 @@
 // many. So a convolution has its channels there, and would transpose whatever
 // it stores with the channels first.
 //
+// The pass moves the channels of a function's own tensors. Its arguments belong
+// to the caller, who can ask `chooseInputOrders` how to store them.
+//
 //===----------------------------------------------------------------------===//
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "refold/Schedule/OrderDimensions.h"
 #include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Schedule/Passes.h"
@@ -19,6 +22,12 @@ namespace refold {
 
 using namespace refold;
 using Stages = SmallVector<std::pair<StageOp, Stage>, 0>;
+
+static Stages liftStages(ExprPool &pool, func::FuncOp function) {
+  Stages stages;
+  function.walk([&](StageOp op) { stages.emplace_back(op, Stage(pool, op)); });
+  return stages;
+}
 
 namespace {
 /// The axes that move a window or a stride, and all that stages tie to them.
@@ -108,6 +117,41 @@ static Range withLast(Range range, unsigned position) {
   return range;
 }
 
+/// If a filter slides along the last dimension of `image`, the channels are the
+/// last dimension along which the filter varies too.
+static std::optional<unsigned> findChannels(StageOp op, Expr image, Expr filter,
+                                            const SlidingAxes &sliding) {
+  auto ownAxes = [&](AffineExpr index) {
+    return image->pool->index(index)->axes & ~filter->axes;
+  };
+  AxisSet last = image->indices.empty() ? 0 : ownAxes(image->indices.back());
+  if (last && sliding.contains(op, llvm::countr_zero(last)))
+    for (unsigned dim : llvm::reverse(llvm::seq(image->indices.size())))
+      if (!ownAxes(image->indices[dim]))
+        return dim;
+  return std::nullopt;
+}
+
+SmallVector<SmallVector<unsigned>>
+refold::chooseInputOrders(func::FuncOp function) {
+  ExprPool pool(function.getContext());
+  Stages stages = liftStages(pool, function);
+  SlidingAxes sliding(stages);
+  Moves moves;
+  for (const auto &[op, stage] : stages)
+    if (Exprs reads = readsOf(stage.terms()); reads.size() == 2)
+      for (unsigned image : {0, 1})
+        if (auto dim =
+                findChannels(op, reads[image], reads[1 - image], sliding))
+          moves.try_emplace(reads[image]->source, *dim);
+  return llvm::map_to_vector(function.getArguments(), [&](Value input) {
+    auto type = dyn_cast<RankedTensorType>(input.getType());
+    auto order =
+        llvm::to_vector(llvm::seq<unsigned>(type ? type.getRank() : 0));
+    return moves.contains(input) ? withLast(order, moves[input]) : order;
+  });
+}
+
 /// A loop's state has the order of the axes, so those follow the output.
 static void moveOutput(Stage &stage, unsigned dim) {
   Indices dims = withLast(stage.outputs[0].indices, dim);
@@ -129,9 +173,7 @@ struct OrderDimensions
     : refold::impl::OrderDimensionsPassBase<OrderDimensions> {
   void runOnOperation() override {
     ExprPool pool(&getContext());
-    Stages stages;
-    getOperation().walk(
-        [&](StageOp op) { stages.emplace_back(op, Stage(pool, op)); });
+    Stages stages = liftStages(pool, getOperation());
     Moves moves = chooseMoves(
         stages, TargetAttr::lookUp(getOperation()).getVectorBits() / 32);
 

@@ -6,17 +6,15 @@
 //===----------------------------------------------------------------------===//
 
 #include "Import.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace refold;
-
-namespace {
-/// A dimension of a tensor, or a scalar.
-using Extent = std::pair<OpFoldResult, int64_t>;
-} // namespace
 
 /// The values that a loop or a branch may pass on as `value`.
 static SmallVector<Value> sourcesOf(Value value) {
@@ -49,6 +47,10 @@ static SmallVector<Extent> predecessorsOf(Builder &builder, Extent extent) {
     OpBuilder unused(builder.getContext());
     return {{extentOf(unused, value, dim), 0}};
   }
+  if (auto op = value.getDefiningOp<ScanOp>())
+    return {{op.getInputs().front(), dim}};
+  if (auto op = value.getDefiningOp<tensor::ExpandShapeOp>())
+    return {{op.getMixedOutputShape()[dim], 0}};
   if (auto op = value.getDefiningOp<tensor::CastOp>();
       op && op.getSource().getType().hasRank())
     return {{Value(op.getSource()), dim}};
@@ -73,6 +75,86 @@ static std::optional<Extent> originOf(Builder &builder, Extent extent) {
         seen.push_back(predecessor);
   }
   return origins.size() == 1 ? std::optional(origins[0]) : std::nullopt;
+}
+
+/// The `assert(n == dim(array, dim))` that runs before `user`, or null.
+static cf::AssertOp findAssertion(Value array, int64_t dim, Operation *user) {
+  for (Operation *reader : array.getUsers())
+    if (auto size = dyn_cast<tensor::DimOp>(reader);
+        size && size.getConstantIndex() == dim)
+      for (Operation *test : size->getUsers())
+        if (auto equal = dyn_cast<arith::CmpIOp>(test);
+            equal && equal.getPredicate() == arith::CmpIPredicate::eq &&
+            equal.getRhs() == size)
+          for (Operation *check : equal->getUsers())
+            if (isa<cf::AssertOp>(check) &&
+                check->getBlock() == user->getBlock() &&
+                check->isBeforeInBlock(user))
+              return cast<cf::AssertOp>(check);
+  return nullptr;
+}
+
+/// The extents whose product is dimension `dim` of `value`, or none.
+static SmallVector<Extent> factorsOf(Value value, int64_t dim) {
+  SmallVector<Extent> factors;
+  Operation *op = value.getDefiningOp();
+  if (auto collapse = dyn_cast_or_null<tensor::CollapseShapeOp>(op))
+    for (int64_t own :
+         ReassociationIndices(collapse.getReassociationIndices()[dim]))
+      factors.emplace_back(Value(collapse.getSrc()), own);
+  // Narrower integers may wrap.
+  if (isa_and_nonnull<arith::IndexCastOp, arith::MulIOp>(op) &&
+      (value.getType().isIndex() || value.getType().isInteger(64)))
+    for (Value operand : op->getOperands())
+      factors.emplace_back(operand, 0);
+  auto apply = dyn_cast_or_null<affine::AffineApplyOp>(op);
+  if (!apply)
+    return factors;
+  auto visit = [&](AffineExpr part) {
+    if (auto constant = dyn_cast<AffineConstantExpr>(part))
+      factors.emplace_back(Builder(op).getIndexAttr(constant.getValue()), 0);
+    else if (auto symbol = dyn_cast<AffineSymbolExpr>(part))
+      factors.emplace_back(apply.getSymbolOperands()[symbol.getPosition()], 0);
+    else if (part.getKind() != AffineExprKind::Mul)
+      return WalkResult::interrupt();
+    return WalkResult::advance();
+  };
+  if (apply.getMap().getResult(0).walk(visit).wasInterrupted())
+    factors.clear();
+  return factors;
+}
+
+ExtentProduct &ExtentProduct::times(OpFoldResult value, int64_t dim) {
+  Builder builder(value.getContext());
+  Extent extent = originOf(builder, {value, dim}).value_or(Extent(value, dim));
+  std::optional<int64_t> number = getConstantIntValue(extent.first);
+  if (int64_t result;
+      number && *number >= 0 && !llvm::MulOverflow(constant, *number, result)) {
+    constant = result;
+    return *this;
+  }
+  auto origin = dyn_cast<Value>(extent.first);
+  if (cf::AssertOp assertion = origin && user
+                                   ? findAssertion(origin, extent.second, user)
+                                   : nullptr) {
+    // Each step leads to an earlier assertion, so this ends.
+    llvm::SaveAndRestore<Operation *> earlier(user, assertion);
+    return times(assertion.getArg().getDefiningOp()->getOperand(0));
+  }
+  SmallVector<Extent> parts =
+      origin ? factorsOf(origin, extent.second) : SmallVector<Extent>();
+  // Repeated squaring would give exponentially many factors.
+  if (parts.empty() || factors.size() > maxAxes)
+    factors.push_back(extent);
+  else
+    for (auto [part, own] : parts)
+      times(part, own);
+  return *this;
+}
+
+bool ExtentProduct::operator==(const ExtentProduct &other) const {
+  return constant != 0 && constant == other.constant &&
+         std::ranges::is_permutation(factors, other.factors);
 }
 
 namespace {

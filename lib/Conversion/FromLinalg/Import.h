@@ -9,6 +9,27 @@
 
 namespace refold {
 
+/// One dimension of a tensor, or a scalar, whose number is then 0.
+using Extent = std::pair<OpFoldResult, int64_t>;
+
+/// A constant times some dynamic extents. It shows that `4 * (m * n)` equals
+/// `(2 * m) * (2 * n)`, and creates no op.
+struct ExtentProduct {
+  /// Multiplies by a scalar, or by dimension `dim` of a tensor.
+  ExtentProduct &times(OpFoldResult value, int64_t dim = 0);
+  bool operator==(const ExtentProduct &other) const;
+
+  /// If set, what is asserted before this op counts too.
+  Operation *user = nullptr;
+  int64_t constant = 1;
+  SmallVector<Extent, 2> factors;
+};
+
+/// Splits each dimension of `array` into its group of `extents`.
+Value createExpansion(OpBuilder &builder, Location loc, Value array,
+                      ArrayRef<ReassociationIndices> groups,
+                      ArrayRef<OpFoldResult> extents);
+
 /// Removes the reshapes that cut an axis into parts which only occur together.
 LogicalResult joinSplitAxes(func::FuncOp function);
 
@@ -23,6 +44,7 @@ void populateExtentPatterns(RewritePatternSet &patterns);
 void populateShapeArithmeticPatterns(RewritePatternSet &patterns);
 void populateInlineMovePatterns(RewritePatternSet &patterns);
 void populateSplitAxisPatterns(RewritePatternSet &patterns);
+void populateSplitProducerPatterns(RewritePatternSet &patterns);
 void populatePowerPatterns(RewritePatternSet &patterns);
 void populatePredicatePatterns(RewritePatternSet &patterns);
 void populatePeeledTermPatterns(RewritePatternSet &patterns);
@@ -31,6 +53,10 @@ void populatePeeledTermPatterns(RewritePatternSet &patterns);
 /// may take the dynamic extents of the axes in `bounded` to be at most
 /// `maxNarrowExtent`, which `assertNarrowExtents` then checks.
 AffineExpr asLinear(Expr value, const Stage &stage, AxisSet &bounded);
+
+/// Upstream cannot lower an expansion with two dynamic extents in one group.
+/// Each of those becomes a `tensor.reshape`.
+void lowerDynamicExpansions(Operation *root);
 
 /// Copies each result that a loop, a branch or a reshape gives a dynamic shape.
 /// The extents of the copy can then be traced to the inputs.

@@ -45,11 +45,28 @@ static void keepApart(vector::MaskOp mask) {
                     DistinctAttr::create(UnitAttr::get(mask.getContext())));
 }
 
+/// A collapse between two stages keeps them out of one parallel loop. One that
+/// is only returned can wait until the end.
+static void sinkReturnedCollapses(func::ReturnOp exit) {
+  for (Value result : exit.getOperands())
+    if (auto op = result.getDefiningOp<tensor::CollapseShapeOp>();
+        op && op->hasOneUse())
+      op->moveBefore(exit);
+}
+
 namespace {
 struct Import : refold::impl::ImportPassBase<Import> {
   using Base::Base;
 
   LogicalResult initialize(MLIRContext *context) override {
+    firstPatterns = collectPatterns(context);
+    RewritePatternSet all = collectPatterns(context);
+    populateSplitProducerPatterns(all);
+    patterns = std::move(all);
+    return success();
+  }
+
+  static RewritePatternSet collectPatterns(MLIRContext *context) {
     RewritePatternSet all(context);
     populateNormalFormPatterns(all);
     populateLinalgToStagePatterns(all);
@@ -69,8 +86,7 @@ struct Import : refold::impl::ImportPassBase<Import> {
     cf::AssertOp::getCanonicalizationPatterns(all, context);
     tensor::CastOp::getCanonicalizationPatterns(all, context);
     tensor::CollapseShapeOp::getCanonicalizationPatterns(all, context);
-    patterns = std::move(all);
-    return success();
+    return all;
   }
 
   void runOnOperation() override {
@@ -97,13 +113,19 @@ struct Import : refold::impl::ImportPassBase<Import> {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       if (function.isExternal())
         continue;
-      if (failed(joinSplitAxes(function)) || failed(reachFixpoint(function)))
+      // A producer is split last, when moves have been folded into the stages
+      // that really read it.
+      if (failed(joinSplitAxes(function)) ||
+          failed(simplify(function, firstPatterns)) ||
+          failed(reachFixpoint(function)))
         return signalPassFailure();
+      lowerDynamicExpansions(function);
       assertRemainingAccesses(function);
       spellOutResultExtents(function.front());
       if (failed(reachFixpoint(function)) ||
           failed(checkStaticBounds(function)))
         return signalPassFailure();
+      function.walk(sinkReturnedCollapses);
     }
   }
 
@@ -115,6 +137,6 @@ struct Import : refold::impl::ImportPassBase<Import> {
     return success();
   }
 
-  FrozenRewritePatternSet patterns;
+  FrozenRewritePatternSet firstPatterns, patterns;
 };
 } // namespace

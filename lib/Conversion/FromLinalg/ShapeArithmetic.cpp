@@ -14,53 +14,21 @@
 
 using namespace refold;
 
-namespace {
-/// A constant times some dynamic extents.
-struct Product {
-  int64_t constant = 1;
-  SmallVector<Value, 2> extents;
-
-  /// Fails unless `value` is such a product too.
-  bool multiply(OpFoldResult value) {
-    if (std::optional<int64_t> factor = getConstantIntValue(value))
-      return *factor >= 0 && !llvm::MulOverflow(constant, *factor, constant);
-    auto number = cast<Value>(value);
-    if (!number.getType().isIndex() && !number.getType().isInteger(64))
-      return false;
-    if (number.getDefiningOp<tensor::DimOp>()) {
-      extents.push_back(number);
-      return true;
-    }
-    Operation *op = number.getDefiningOp();
-    if (isa_and_nonnull<arith::IndexCastOp, arith::MulIOp>(op))
-      return llvm::all_of(op->getOperands(),
-                          [&](Value v) { return multiply(v); });
-    auto apply = dyn_cast_or_null<affine::AffineApplyOp>(op);
-    if (!apply || apply->getNumOperands() != 1)
-      return false;
-    AffineExpr index = apply.getMap().getResult(0);
-    MLIRContext *context = op->getContext();
-    index = index.replaceSymbols(getAffineDimExpr(0, context));
-    return isLinear(index) && constantOf(index) == 0 &&
-           multiply(apply->getOperand(0)) &&
-           multiply(getAsIndexOpFoldResult(context, coefficientOf(index, 0U)));
-  }
-
-  bool divides(const Product &other) const {
-    return constant != 0 && other.constant % constant == 0 &&
-           llvm::all_of(extents, [&](Value extent) {
-             return llvm::count(extents, extent) <=
-                    llvm::count(other.extents, extent);
-           });
-  }
-};
-} // namespace
+/// Whether each factor is the extent of a tensor, and so not negative.
+static bool isSize(const ExtentProduct &product) {
+  return llvm::all_of(product.factors, [](const Extent &factor) {
+    auto value = dyn_cast<Value>(factor.first);
+    return value && isa<TensorType>(value.getType());
+  });
+}
 
 /// product < 0  ->  false
 static LogicalResult foldSign(arith::CmpIOp op, PatternRewriter &rewriter) {
   bool holds = op.getPredicate() == arith::CmpIPredicate::sge;
   if ((!holds && op.getPredicate() != arith::CmpIPredicate::slt) ||
-      !matchPattern(op.getRhs(), m_Zero()) || !Product().multiply(op.getLhs()))
+      !matchPattern(op.getRhs(), m_Zero()) ||
+      !op.getLhs().getType().isIntOrIndex() ||
+      !isSize(ExtentProduct().times(op.getLhs())))
     return failure();
   rewriter.replaceOpWithNewOp<arith::ConstantIntOp>(op, holds, 1);
   return success();
@@ -69,49 +37,86 @@ static LogicalResult foldSign(arith::CmpIOp op, PatternRewriter &rewriter) {
 /// index_cast(c * index_cast(n))  ->  affine.apply(c * n)
 static LogicalResult foldRoundTrip(arith::IndexCastOp op,
                                    PatternRewriter &rewriter) {
-  Product product;
-  if (!op.getType().isIndex() || !product.multiply(op.getIn()) ||
-      product.extents.size() != 1)
+  if (!op.getType().isIndex())
     return failure();
+  ExtentProduct product = ExtentProduct().times(op.getIn());
+  if (product.factors.size() != 1 || !isSize(product))
+    return failure();
+  auto [array, dim] = product.factors[0];
   rewriter.replaceOp(op, affine::makeComposedAffineApply(
                              rewriter, op.getLoc(),
                              rewriter.getAffineSymbolExpr(0) * product.constant,
-                             {product.extents[0]}));
+                             {extentOf(rewriter, cast<Value>(array), dim)}));
   return success();
 }
 
-/// Pairs up runs of dimensions that have the same product.
-static LogicalResult
-matchDimensions(ArrayRef<OpFoldResult> from, ArrayRef<OpFoldResult> to,
-                std::array<SmallVector<ReassociationIndices>, 2> &groups) {
-  std::array<ArrayRef<OpFoldResult>, 2> shapes{from, to};
-  std::array<size_t, 2> next{0, 0};
-  auto take = [&](unsigned side, Product &product) {
-    if (next[side] == shapes[side].size())
-      return false;
-    groups[side].back().push_back(next[side]);
-    return product.multiply(shapes[side][next[side]++]);
-  };
-  while (next[0] < from.size() && next[1] < to.size()) {
-    std::array<Product, 2> products;
-    for (unsigned side : {0, 1}) {
-      groups[side].emplace_back();
-      if (!take(side, products[side]))
-        return failure();
+Value refold::createExpansion(OpBuilder &builder, Location loc, Value array,
+                              ArrayRef<ReassociationIndices> groups,
+                              ArrayRef<OpFoldResult> extents) {
+  auto type = RankedTensorType::get(decomposeMixedValues(extents).first,
+                                    getElementTypeOrSelf(array));
+  Type source = tensor::CollapseShapeOp::inferCollapsedType(
+      type, llvm::to_vector(groups));
+  return builder.createOrFold<tensor::ExpandShapeOp>(
+      loc, type, castTo(builder, array, source), groups, extents);
+}
+
+namespace {
+/// The reshape `op` of `input` to `extents`, as a collapse and an expansion.
+struct Regrouping {
+  /// Adds dimensions `from` of the input, and `to` of the result, in the
+  /// shortest runs that have equal products. If the two may differ in their
+  /// whole products, it adds each as one run, and fails.
+  LogicalResult add(ArrayRef<int64_t> from, ArrayRef<int64_t> to) {
+    ExtentProduct before{op}, after{op};
+    SmallVector<ExtentProduct> ends;
+    for (int64_t dim : to)
+      ends.push_back(after.times(extents[dim]));
+    SmallVector<std::pair<size_t, size_t>> cuts{{0, 0}};
+    for (auto [position, dim] : llvm::enumerate(from.drop_back())) {
+      size_t end =
+          llvm::find(ends, before.times(input, dim)) - ends.begin() + 1;
+      if (cuts.back().second < end && end < to.size())
+        cuts.emplace_back(position + 1, end);
     }
-    while (!products[0].divides(products[1]) ||
-           !products[1].divides(products[0])) {
-      unsigned side = products[1].divides(products[0]);
-      if (!take(side, products[side]))
-        return failure();
+    bool isEqual = before.times(input, from.back()) == after;
+    cuts.resize(isEqual ? cuts.size() : 1);
+    cuts.emplace_back(from.size(), to.size());
+    for (auto [first, last] : llvm::zip(cuts, llvm::drop_begin(cuts))) {
+      merged.emplace_back(from.begin() + first.first,
+                          from.begin() + last.first);
+      split.emplace_back(to.begin() + first.second, to.begin() + last.second);
     }
+    return success(isEqual);
   }
-  for (unsigned side : {0, 1})
-    for (Product unit; next[side] < shapes[side].size();)
-      if (groups[side].empty() || !isOneInteger(shapes[side][next[side]]) ||
-          !take(side, unit))
-        return failure();
-  return success();
+
+  void replace(PatternRewriter &rewriter) {
+    Location loc = op->getLoc();
+    for (OpFoldResult &extent : extents)
+      if (std::optional<int64_t> constant = getConstantIntValue(extent))
+        extent = rewriter.getIndexAttr(*constant);
+      else
+        extent = getValueOrCreateCastToIndexLike(
+            rewriter, loc, rewriter.getIndexType(), cast<Value>(extent));
+    Value runs =
+        rewriter.createOrFold<tensor::CollapseShapeOp>(loc, input, merged);
+    replaceWithCasts(rewriter, op,
+                     createExpansion(rewriter, loc, runs, split, extents));
+  }
+
+  Operation *op;
+  Value input;
+  SmallVector<OpFoldResult> extents;
+  SmallVector<ReassociationIndices> merged, split;
+};
+} // namespace
+
+static bool hasTwoDynamicExtents(ShapedType type,
+                                 ArrayRef<ReassociationIndices> groups) {
+  return llvm::any_of(groups, [&](ArrayRef<int64_t> group) {
+    return llvm::count_if(
+               group, [&](int64_t dim) { return type.isDynamicDim(dim); }) > 1;
+  });
 }
 
 /// reshape(x, shape)  ->  expand_shape(collapse_shape(x))
@@ -122,48 +127,57 @@ static LogicalResult convertReshape(tensor::ReshapeOp op,
   auto shape = op.getShape().getDefiningOp<tensor::FromElementsOp>();
   if (!source || !type || (!shape && !type.hasStaticShape()))
     return rewriter.notifyMatchFailure(op, "its shape is data");
-  Value input = op.getSource();
-  if (auto collapse = input.getDefiningOp<tensor::CollapseShapeOp>())
-    input = collapse.getSrc();
-  if (!cast<ShapedType>(input.getType()).hasStaticShape() &&
-      !input.getDefiningOp<StageOp>())
-    return rewriter.notifyMatchFailure(op,
-                                       "its source has no explicit extents");
-  SmallVector<OpFoldResult> extents;
+  Regrouping plan{op, op.getSource()};
+  if (auto collapse = plan.input.getDefiningOp<tensor::CollapseShapeOp>())
+    plan.input = collapse.getSrc();
   for (auto [dim, extent] : llvm::enumerate(type.getShape()))
-    extents.push_back(ShapedType::isStatic(extent)
-                          ? rewriter.getIndexAttr(extent)
-                          : getAsOpFoldResult(shape.getElements()[dim]));
-  std::array<SmallVector<ReassociationIndices>, 2> groups;
-  if (failed(matchDimensions(extentsOf(rewriter, input), extents, groups)))
+    plan.extents.push_back(ShapedType::isStatic(extent)
+                               ? rewriter.getIndexAttr(extent)
+                               : getAsOpFoldResult(shape.getElements()[dim]));
+  int64_t rank = cast<ShapedType>(plan.input.getType()).getRank();
+  if (rank == 0 || type.getRank() == 0 ||
+      failed(plan.add(llvm::to_vector(llvm::seq(rank)),
+                      llvm::to_vector(llvm::seq(type.getRank())))))
     return rewriter.notifyMatchFailure(op, "its dimensions do not pair up");
-
-  for (ArrayRef<int64_t> group : groups[1])
-    if (llvm::count_if(group,
-                       [&](int64_t dim) { return type.isDynamicDim(dim); }) > 1)
-      return rewriter.notifyMatchFailure(op, "it splits off a dynamic extent");
-
-  Location loc = op.getLoc();
-  for (OpFoldResult &extent : extents)
-    if (std::optional<int64_t> constant = getConstantIntValue(extent))
-      extent = rewriter.getIndexAttr(*constant);
-    else
-      extent = getValueOrCreateCastToIndexLike(
-          rewriter, loc, rewriter.getIndexType(), cast<Value>(extent));
-  auto expanded = type.clone(decomposeMixedValues(extents).first);
-  Value result =
-      rewriter.createOrFold<tensor::CollapseShapeOp>(loc, input, groups[0]);
-  result =
-      castTo(rewriter, result,
-             tensor::CollapseShapeOp::inferCollapsedType(expanded, groups[1]));
-  result = rewriter.createOrFold<tensor::ExpandShapeOp>(loc, expanded, result,
-                                                        groups[1], extents);
-  replaceWithCasts(rewriter, op, result);
+  if (hasTwoDynamicExtents(type, plan.split))
+    return rewriter.notifyMatchFailure(op, "it splits off a dynamic extent");
+  plan.replace(rewriter);
   return success();
+}
+
+/// [a, b, c] -> [a * b * c] -> [a, b * c]   becomes   [a, b, c] -> [a, b * c]
+static LogicalResult cancelReshapes(tensor::ExpandShapeOp op,
+                                    PatternRewriter &rewriter) {
+  auto collapse = op.getSrc().getDefiningOp<tensor::CollapseShapeOp>();
+  if (!collapse || collapse.getType().hasStaticShape())
+    return rewriter.notifyMatchFailure(op, "it follows no dynamic collapse");
+  Regrouping plan{op, collapse.getSrc(), op.getMixedOutputShape()};
+  for (auto [from, to] : llvm::zip(collapse.getReassociationIndices(),
+                                   op.getReassociationIndices()))
+    (void)plan.add(from, to);
+  if (std::ssize(plan.merged) == collapse.getType().getRank())
+    return rewriter.notifyMatchFailure(op, "no shorter runs pair up");
+  plan.replace(rewriter);
+  return success();
+}
+
+void refold::lowerDynamicExpansions(Operation *root) {
+  root->walk([](tensor::ExpandShapeOp op) {
+    if (!hasTwoDynamicExtents(op.getType(), op.getReassociationIndices()))
+      return;
+    IRRewriter rewriter(op);
+    Value extents = tensor::FromElementsOp::create(
+        rewriter, op.getLoc(),
+        getValueOrCreateConstantIndexOp(rewriter, op.getLoc(),
+                                        op.getMixedOutputShape()));
+    rewriter.replaceOpWithNewOp<tensor::ReshapeOp>(op, op.getType(),
+                                                   op.getSrc(), extents);
+  });
 }
 
 void refold::populateShapeArithmeticPatterns(RewritePatternSet &patterns) {
   patterns.add(foldSign);
   patterns.add(foldRoundTrip);
   patterns.add(convertReshape);
+  patterns.add(cancelReshapes, /*benefit=*/2);
 }

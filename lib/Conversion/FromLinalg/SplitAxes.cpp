@@ -3,11 +3,22 @@
 // Access maps have no division. Where an index would need `i / n` and `i % n`,
 // axis `i` becomes two axes, and those are the quotient and the remainder.
 //
+// A collapse thus moves down through its readers, until it meets an expansion
+// and the two cancel. For a softmax over heads that are merged with the batch:
+//
+//   s[p, i, j] = collapse(q)[p, i, d] * ...      expand(s)[b, h, i, j]
+//   s[b, h, i, j] = q[b, h, i, d] * ...          s[b, h, i, j]
+//
+// If `n` is static, any other read `x[i]` of the stage becomes `x[n * a + b]`.
+// A dynamic `n` cannot be a coefficient, so the read becomes `expand(x)[a, b]`,
+// and that expansion moves up through the producers of `x`.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Import.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/RegionUtils.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
@@ -49,49 +60,140 @@ static std::optional<Division> divide(AffineExpr index, int64_t divisor,
 
   for (unsigned axis : llvm::seq(stage.axes.size())) {
     int64_t factor = coefficientOf(remainder, axis);
-    if (factor > 0 && divisor % factor == 0 && constantOf(remainder) < factor &&
-        isMultiple(stage.axes[axis].extent, divisor / factor))
-      wanted = Split{axis, divisor / factor};
+    // An axis that runs backwards starts from the far end.
+    int64_t step = std::abs(factor), start = constantOf(remainder);
+    if (step && divisor % step == 0 &&
+        (factor > 0 ? start : divisor - 1 - start) < step &&
+        isMultiple(stage.axes[axis].extent, divisor / step))
+      wanted = Split{axis, divisor / step};
   }
   return std::nullopt;
 }
 
-/// Replaces `op` with a stage that has one more axis, and a collapse of that.
+/// The indices of a read or a gather.
+static Exprs positionsOf(Expr access) {
+  Exprs positions = access->operands;
+  for (AffineExpr index : access->indices)
+    positions.push_back(access->pool->index(index));
+  return positions;
+}
+
+/// An access like `access`, to another place.
+static Expr redirect(Expr access, Value source, ArrayRef<Expr> positions) {
+  Expr result = access->pool->gather(source, positions);
+  return access->attribute
+             ? access->pool->read(source, result->indices, access->attribute)
+             : result;
+}
+
+/// The axis that runs over all of dimension `dim` in an access of `op`.
+static std::optional<unsigned> findWholeAxis(StageOp op, const Stage &stage,
+                                             Expr access, unsigned dim) {
+  Expr position = positionsOf(access)[dim];
+  std::optional<unsigned> axis = position->kind == ExprKind::Index
+                                     ? asAxis(position->indices[0])
+                                     : std::nullopt;
+  if (axis && isa<TensorType>(access->source.getType()) &&
+      ExtentProduct{op}.times(stage.axes[*axis].extent) ==
+          ExtentProduct{op}.times(access->source, dim))
+    return axis;
+  return std::nullopt;
+}
+
+/// The dimensions of `group` that may have more than one element.
+static SmallVector<int64_t> dropUnitDims(ArrayRef<int64_t> group,
+                                         ArrayRef<int64_t> shape) {
+  return llvm::filter_to_vector(group,
+                                [&](int64_t d) { return shape[d] != 1; });
+}
+
+/// Whether `axis` can become the dimensions `dims` of `shape`. With a dynamic
+/// stride, each array that is read along it has to be expanded.
+static bool maySplit(StageOp op, const Stage &stage, unsigned axis,
+                     ArrayRef<int64_t> dims, ArrayRef<int64_t> shape) {
+  if (dims.size() < 2 || stage.axes.size() + dims.size() > maxAxes + 1)
+    return false;
+  if (llvm::all_of(dims.drop_front(),
+                   [&](int64_t d) { return ShapedType::isStatic(shape[d]); }))
+    return true;
+  for (Expr read : readsOf(stage.roots()))
+    for (auto [dim, index] : llvm::enumerate(read->indices))
+      if (index.isFunctionOfDim(axis) && !findWholeAxis(op, stage, read, dim))
+        return false;
+  return true;
+}
+
+/// Replaces `op` with a stage that has axes of `extents` in the place of
+/// `axis`, and a collapse of that.
 static LogicalResult splitAxis(PatternRewriter &rewriter, StageOp op,
-                               Stage stage, Split split) {
-  if (stage.axes.size() == maxAxes)
-    return rewriter.notifyMatchFailure(op, "it has too many axes");
-  ExprPool &pool = *stage.pool;
+                               const Stage &old, unsigned axis,
+                               ArrayRef<OpFoldResult> extents) {
+  ExprPool &pool = *old.pool;
   rewriter.setInsertionPoint(op);
-  SmallVector<Axis> axes = stage.axes;
-  Axis &outer = axes[split.axis];
-  outer.extent = affine::makeComposedFoldedAffineApply(
-      rewriter, stage.loc,
-      rewriter.getAffineSymbolExpr(0).floorDiv(split.inner), {outer.extent});
-  axes.insert(&outer + 1, {rewriter.getIndexAttr(split.inner), outer.reduces});
-  Indices indices = identityIndices(axes.size(), pool.getContext());
-  AffineExpr high = indices[split.axis], low = indices[split.axis + 1];
-  indices.erase(&indices[split.axis]);
-  indices[split.axis] = high * split.inner + low;
-  stage.reindex(axes, indices);
+  Stage stage = old;
+  bool reduces = old.axes[axis].reduces;
+  stage.axes.erase(&stage.axes[axis]);
+  AffineExpr joined = rewriter.getAffineConstantExpr(0);
+  for (auto [part, extent] : llvm::enumerate(extents)) {
+    stage.axes.insert(stage.axes.begin() + axis + part, {extent, reduces});
+    joined = joined * pool.symbol(extent) + pool.axis(axis + part);
+  }
+  Indices moved = stage.identity();
+  Exprs axes, symbols;
+  for (AffineExpr own : moved)
+    axes.push_back(pool.index(own));
+  for (Value symbol : llvm::to_vector(pool.getSymbols()))
+    symbols.push_back(pool.outside(symbol));
+  Exprs parts(ArrayRef(axes).slice(axis, extents.size()));
+  *moved.erase(&moved[axis], &moved[axis + parts.size() - 1]) = joined;
+
+  std::function<Expr(Expr)> move = [&](Expr part) -> Expr {
+    if (part->kind == ExprKind::Index) {
+      AffineExpr index = part->indices[0].replaceDims(moved);
+      return isLinear(index) ? pool.index(index)
+                             : pool.affine(index, axes, symbols);
+    }
+    if (!part->isRead() && part->kind != ExprKind::Gather)
+      return nullptr;
+    Exprs positions;
+    SmallVector<ReassociationIndices> groups;
+    for (auto [dim, position] : llvm::enumerate(positionsOf(part))) {
+      int64_t first = positions.size();
+      if (!isLinear(joined) && findWholeAxis(op, old, part, dim) == axis)
+        positions.append(parts);
+      else
+        positions.push_back(replace(position, move));
+      groups.emplace_back(
+          llvm::to_vector(llvm::seq<int64_t>(first, positions.size())));
+    }
+    if (groups.size() == positions.size())
+      return redirect(part, part->source, positions);
+    SmallVector<OpFoldResult> shape;
+    for (auto [dim, group] : llvm::enumerate(groups))
+      if (group.size() > 1)
+        llvm::append_range(shape, extents);
+      else
+        shape.push_back(extentOf(rewriter, part->source, dim));
+    return redirect(
+        part, createExpansion(rewriter, stage.loc, part->source, groups, shape),
+        positions);
+  };
+  stage.rewrite([&](Expr root) { return replace(root, move); });
 
   SmallVector<SmallVector<ReassociationIndices>> collapses;
   for (Output &output : stage.outputs) {
-    Indices expanded;
     SmallVector<ReassociationIndices> &groups = collapses.emplace_back();
-    for (AffineExpr index : output.indices) {
-      groups.push_back({std::ssize(expanded)});
-      if (!index.isFunctionOfDim(split.axis)) {
-        expanded.push_back(index);
-        continue;
+    for (AffineExpr index : std::exchange(output.indices, {})) {
+      groups.emplace_back();
+      for (Expr part :
+           asAxis(index) == axis ? parts : Exprs{move(pool.index(index))}) {
+        groups.back().push_back(output.indices.size());
+        output.indices.push_back(part->indices[0]);
       }
-      groups.back().push_back(expanded.size() + 1);
-      expanded.append({high, low});
     }
-    output.indices = expanded;
   }
   SmallVector<Value> results = stage.build(rewriter).getResults();
-  if (!axes[split.axis].reduces)
+  if (!reduces)
     for (auto [result, groups] : llvm::zip(results, collapses))
       result =
           tensor::CollapseShapeOp::create(rewriter, stage.loc, result, groups);
@@ -99,32 +201,53 @@ static LogicalResult splitAxis(PatternRewriter &rewriter, StageOp op,
   return success();
 }
 
-/// The same element of what was collapsed, or null.
-static Expr readThroughCollapse(Expr read, const Stage &stage,
+/// Splits off a static inner extent.
+static LogicalResult splitAxis(PatternRewriter &rewriter, StageOp op,
+                               const Stage &stage, Split split) {
+  if (stage.axes.size() == maxAxes)
+    return rewriter.notifyMatchFailure(op, "it has too many axes");
+  rewriter.setInsertionPoint(op);
+  OpFoldResult outer = affine::makeComposedFoldedAffineApply(
+      rewriter, stage.loc,
+      rewriter.getAffineSymbolExpr(0).floorDiv(split.inner),
+      {stage.axes[split.axis].extent});
+  return splitAxis(rewriter, op, stage, split.axis,
+                   {outer, rewriter.getIndexAttr(split.inner)});
+}
+
+/// The same element of what was collapsed, or `access` itself.
+static Expr readThroughCollapse(Expr access, StageOp op, const Stage &stage,
                                 std::optional<Split> &wanted) {
-  auto op = read->source.getDefiningOp<tensor::CollapseShapeOp>();
-  if (!op || read->attribute)
-    return nullptr;
-  ArrayRef<int64_t> shape = op.getSrcType().getShape();
-  Indices indices(shape.size(), getAffineConstantExpr(0, op.getContext()));
-  for (auto [group, given] :
-       llvm::zip(op.getReassociationIndices(), read->indices)) {
-    AffineExpr index = given;
-    auto dims =
-        llvm::filter_to_vector(group, [&](int64_t d) { return shape[d] != 1; });
-    for (int64_t dim : llvm::reverse(dims)) {
-      if (dim == dims.front()) {
-        indices[dim] = index;
-        break;
-      }
-      std::optional<Division> parts = divide(index, shape[dim], stage, wanted);
+  auto collapse = access->source
+                      ? access->source.getDefiningOp<tensor::CollapseShapeOp>()
+                      : nullptr;
+  if (!collapse)
+    return access;
+  ExprPool &pool = *stage.pool;
+  ArrayRef<int64_t> shape = collapse.getSrcType().getShape();
+  Exprs positions(shape.size(),
+                  pool.index(getAffineConstantExpr(0, op.getContext())));
+  for (auto [own, group, given] : llvm::enumerate(
+           collapse.getReassociationIndices(), positionsOf(access))) {
+    // No axis is split for a window, or for a piece of a concatenation.
+    std::optional<Split> unwanted;
+    bool isPiece = access->attribute &&
+                   (stage.reduces() || !findWholeAxis(op, stage, access, own));
+    SmallVector<int64_t> dims = dropUnitDims(group, shape);
+    Expr rest = given;
+    for (; dims.size() > 1; dims.pop_back()) {
+      std::optional<Division> parts;
+      if (rest->kind == ExprKind::Index)
+        parts = divide(rest->indices[0], shape[dims.back()], stage,
+                       isPiece ? unwanted : wanted);
       if (!parts)
-        return nullptr;
-      indices[dim] = parts->remainder;
-      index = parts->quotient;
+        return access;
+      positions[dims.back()] = pool.index(parts->remainder);
+      rest = pool.index(parts->quotient);
     }
+    positions[dims.empty() ? group[0] : dims[0]] = rest;
   }
-  return stage.pool->read(op.getSrc(), indices);
+  return redirect(access, collapse.getSrc(), positions);
 }
 
 /// `part` with no division, or itself.
@@ -161,19 +284,45 @@ struct SplitReader : StagePattern {
   LogicalResult rewriteStage(StageOp op, Stage &stage,
                              PatternRewriter &rewriter) const override {
     std::optional<Split> wanted;
-    auto linearize = [&](Expr part) -> Expr {
-      if (part->isRead())
-        return readThroughCollapse(part, stage, wanted);
-      if (part->kind != ExprKind::Gather)
-        return nullptr;
-      return rewriteUp(
-          part, [&](Expr e) { return linearizeDivision(e, stage, wanted); });
+    auto linearize = [&](Expr part) {
+      return readThroughCollapse(linearizeDivision(part, stage, wanted), op,
+                                 stage, wanted);
     };
-    if (stage.rewrite([&](Expr root) { return replace(root, linearize); })) {
+    auto linearizeAccess = [&](Expr part) {
+      return part->isRead() || part->kind == ExprKind::Gather
+                 ? rewriteUp(part, linearize)
+                 : nullptr;
+    };
+    if (stage.rewrite(
+            [&](Expr root) { return replace(root, linearizeAccess); })) {
       stage.replace(rewriter, op);
       return success();
     }
+    for (Expr access : accessesOf(stage.roots()))
+      if (succeeded(splitLikeSource(op, stage, access, rewriter)))
+        return success();
     return wanted ? splitAxis(rewriter, op, stage, *wanted) : failure();
+  }
+
+  /// An axis that runs over a whole dynamic dimension takes its factors.
+  static LogicalResult splitLikeSource(StageOp op, const Stage &stage,
+                                       Expr access, PatternRewriter &rewriter) {
+    auto collapse = access->source.getDefiningOp<tensor::CollapseShapeOp>();
+    if (!collapse || (access->attribute && stage.reduces()))
+      return failure();
+    ArrayRef<int64_t> shape = collapse.getSrcType().getShape();
+    for (auto [own, group] :
+         llvm::enumerate(collapse.getReassociationIndices())) {
+      SmallVector<int64_t> dims = dropUnitDims(group, shape);
+      std::optional<unsigned> axis = findWholeAxis(op, stage, access, own);
+      if (axis && collapse.getType().isDynamicDim(own) &&
+          maySplit(op, stage, *axis, dims, shape))
+        return splitAxis(rewriter, op, stage, *axis,
+                         llvm::map_to_vector(dims, [&](int64_t dim) {
+                           return extentOf(rewriter, collapse.getSrc(), dim);
+                         }));
+    }
+    return failure();
   }
 };
 
@@ -210,7 +359,61 @@ struct SplitProducer : StagePattern {
 };
 } // namespace
 
+/// expand(t), t[i] = g(i)  ->  t[a, b] = g(n * a + b)      for a dynamic n
+static LogicalResult splitExpanded(tensor::ExpandShapeOp op,
+                                   PatternRewriter &rewriter) {
+  auto source = op.getSrc().getDefiningOp<StageOp>();
+  if (!source)
+    return failure();
+  ExprPool pool(op.getContext());
+  Stage stage(pool, source);
+  ArrayRef<int64_t> shape = op.getType().getShape();
+  for (auto [group, index] :
+       llvm::zip(op.getReassociationIndices(),
+                 stage.outputs[cast<OpResult>(op.getSrc()).getResultNumber()]
+                     .indices)) {
+    SmallVector<int64_t> dims = dropUnitDims(group, shape);
+    SmallVector<OpFoldResult> extents;
+    ExtentProduct product{source};
+    for (int64_t dim : dims)
+      product.times(extents.emplace_back(op.getMixedOutputShape()[dim]));
+    std::optional<unsigned> axis = asAxis(index);
+    if (axis && maySplit(source, stage, *axis, dims, shape) &&
+        llvm::any_of(llvm::drop_begin(extents), llvm::IsaPred<Value>) &&
+        product == ExtentProduct{source}.times(stage.axes[*axis].extent) &&
+        succeeded(moveValueDefinitions(
+            rewriter, decomposeMixedValues(extents).second, source)))
+      return splitAxis(rewriter, source, stage, *axis, extents);
+  }
+  return failure();
+}
+
+/// scan(collapse(x))  ->  collapse(scan(x))      unless its own axis is merged
+static LogicalResult splitScan(ScanOp op, PatternRewriter &rewriter) {
+  auto collapse = op.getInputs()[0].getDefiningOp<tensor::CollapseShapeOp>();
+  if (!collapse || op.getNumResults() != 1 ||
+      collapse.getSrcType().getRank() > maxAxes)
+    return failure();
+  SmallVector<ReassociationIndices> groups = collapse.getReassociationIndices();
+  if (groups[op.getAxis()].size() != 1)
+    return rewriter.notifyMatchFailure(op, "it runs along a merged dimension");
+  auto scan = cast<ScanOp>(rewriter.clone(*op));
+  rewriter.modifyOpInPlace(scan, [&] {
+    scan.setOperand(0, collapse.getSrc());
+    scan.setAxis(groups[op.getAxis()][0]);
+    scan.getResult(0).setType(collapse.getSrcType());
+  });
+  rewriter.replaceOpWithNewOp<tensor::CollapseShapeOp>(
+      op, op.getType(0), scan.getResult(0), groups);
+  return success();
+}
+
 void refold::populateSplitAxisPatterns(RewritePatternSet &patterns) {
   patterns.add<SplitReader>(patterns.getContext(), /*benefit=*/3);
+  patterns.add(splitExpanded);
+  patterns.add(splitScan);
+}
+
+void refold::populateSplitProducerPatterns(RewritePatternSet &patterns) {
   patterns.add<SplitProducer>(patterns.getContext(), /*benefit=*/2);
 }

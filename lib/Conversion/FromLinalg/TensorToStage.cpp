@@ -2,7 +2,6 @@
 
 #include "Import.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace refold;
@@ -134,28 +133,13 @@ static LogicalResult convert(tensor::ConcatOp op, ExprPool &pool,
 static LogicalResult convert(tensor::ExpandShapeOp op, ExprPool &pool,
                              PatternRewriter &rewriter) {
   ArrayRef<int64_t> shape = op.getResultType().getShape();
-  // Upstream cannot lower a group with two dynamic extents.
-  auto isDynamic = [&](int64_t dim) {
-    return ShapedType::isDynamic(shape[dim]);
-  };
-  for (const ReassociationIndices &group : op.getReassociationIndices())
-    if (llvm::count_if(group, isDynamic) > 1) {
-      Value extents = tensor::FromElementsOp::create(
-          rewriter, op.getLoc(),
-          getValueOrCreateConstantIndexOp(rewriter, op.getLoc(),
-                                          op.getMixedOutputShape()));
-      rewriter.replaceOpWithNewOp<tensor::ReshapeOp>(op, op.getType(),
-                                                     op.getSrc(), extents);
-      return success();
-    }
-
   Indices indices;
   for (const ReassociationIndices &group : op.getReassociationIndices()) {
     AffineExpr index = rewriter.getAffineConstantExpr(0);
     for (int64_t dim : group) {
       if (shape[dim] == 1)
         continue;
-      if (index != 0 && isDynamic(dim))
+      if (index != 0 && ShapedType::isDynamic(shape[dim]))
         return rewriter.notifyMatchFailure(op, "an inner extent is dynamic");
       index = (index == 0 ? index : index * shape[dim]) + pool.axis(dim);
     }

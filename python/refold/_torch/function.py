@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import accumulate
+from operator import mul
 from typing import TypeAlias
 
 import sympy
 import torch
 from torch.utils._sympy import functions
 
-from .factors import Dims, Extent, Factors, Index, flatten, group, join, match_runs, nest, product
 from .scalars import TYPES, Block, Number, Scalar, literal
 
-Compute: TypeAlias = Callable[["Body", Index], Scalar]
+Extent: TypeAlias = sympy.Expr
+Shape: TypeAlias = tuple[Extent, ...]
+Index: TypeAlias = tuple[sympy.Expr, ...]
+"""A position along each dimension."""
 
 INDEX_OPS = {
     sympy.Add: "addi",
@@ -27,58 +32,48 @@ INDEX_OPS = {
 }
 
 
+def extent_of(size: int | torch.SymInt) -> Extent:
+    return size.node.expr if isinstance(size, torch.SymInt) else sympy.Integer(size)
+
+
+def shape_of(sizes: Iterable[int | torch.SymInt]) -> Shape:
+    return tuple(map(extent_of, sizes))
+
+
 @dataclass(frozen=True)
 class Tensor:
-    """A way to read elements. A view only changes where it reads, and so emits no op."""
+    """A value of the function. Its type leaves out the dimensions that have one element."""
 
+    name: str
+    shape: Shape
     dtype: torch.dtype
-    dims: Dims
-    read: Compute
-    name: str | None = None
-    """The value that holds it, with a dimension for each factor, if one does."""
+    kept: Collection[int] = ()
+    """The dimensions that the type has in any case."""
 
     @property
-    def shape(self) -> tuple[Extent, ...]:
-        return tuple(map(product, self.dims))
+    def dims(self) -> list[int]:
+        """The dimensions that the type has."""
+        return [dim for dim, extent in enumerate(self.shape) if extent != 1 or dim in self.kept]
+
+    @property
+    def extents(self) -> Shape:
+        return tuple(self.shape[dim] for dim in self.dims)
 
     @property
     def type(self) -> str:
-        return tensor_type(flatten(self.dims), self.dtype)
-
-    def view(self, dims: Iterable[Factors], source: Callable[[Index], Iterable[Factors]]) -> Tensor:
-        """A view of a view reads its base in one step, however long the chain."""
-        dims = tuple(dims)
-        axes = tuple(sympy.Dummy(integer=True) for _ in flatten(dims))
-        at = tuple(tuple(map(sympy.sympify, own)) for own in source(nest(axes, dims)))
-        if isinstance(self.read, _Move):
-            return Tensor(self.dtype, dims, _Move(self.read.base, axes, self.read.locate(at)))
-        return Tensor(self.dtype, dims, _Move(self.read, axes, at))
+        shape = "".join(f"{extent}x" if extent.is_number else "?x" for extent in self.extents)
+        return f"tensor<{shape}{TYPES[self.dtype]}>"
 
 
-@dataclass(frozen=True)
-class _Move:
-    """Reads `base` at `positions`, which are expressions of `axes`."""
-
-    base: Compute
-    axes: tuple[sympy.Symbol, ...]
-    positions: Index
-
-    def locate(self, at: Index) -> Index:
-        known = dict(zip(self.axes, map(sympy.sympify, flatten(at)), strict=True))
-        return tuple(tuple(x.xreplace(known) for x in own) for own in self.positions)
-
-    def __call__(self, body: Body, at: Index) -> Scalar:
-        return self.base(body, self.locate(at))
-
-
-def tensor_type(extents: Iterable[Extent], dtype: torch.dtype) -> str:
-    shape = "".join(f"{extent}x" if extent.is_number else "?x" for extent in extents)
-    return f"tensor<{shape}{TYPES[dtype]}>"
-
-
-def stored(name: str, dims: Dims, dtype: torch.dtype) -> Tensor:
-    tensor: Tensor = Tensor(dtype, dims, lambda body, at: body.load(tensor, flatten(at)), name)
-    return tensor
+def match_runs(left: Shape, right: Shape) -> list[tuple[range, range]]:
+    """The shortest runs of dimensions that have the same number of elements in both shapes."""
+    ends = {sympy.expand(total): end for end, total in enumerate(accumulate(right[:-1], mul), 1)}
+    cuts = [(0, 0)]
+    for end, total in enumerate(accumulate(left[:-1], mul), 1):
+        if sympy.expand(total) in ends:
+            cuts.append((end, ends[sympy.expand(total)]))
+    stops = [*cuts[1:], (len(left), len(right))]
+    return [(range(a, c), range(b, d)) for (a, b), (c, d) in zip(cuts, stops, strict=True)]
 
 
 def is_linear(expression: sympy.Expr) -> bool:
@@ -94,15 +89,18 @@ class Body(Block):
         self.axes: dict[sympy.Symbol, str] = {}
         self.inputs: list[str] = []
 
-    def add_axes(self, dims: Dims, kind: str = "") -> Index:
-        symbols = []
-        for extent in flatten(dims):
-            symbols.append(symbol := sympy.Symbol(f"%i{len(self.axes)}", integer=True))
-            self.axes[symbol] = f"{kind}{symbol} = {self.function.mixed(extent)}"
-        return nest(symbols, dims)
+    def add_axis(self, extent: Extent, kind: str = "") -> sympy.Expr:
+        """Returns the position along it."""
+        if extent == 1:
+            return sympy.S.Zero
+        symbol = sympy.Symbol(f"%i{len(self.axes)}", integer=True)
+        self.axes[symbol] = f"{kind}{symbol} = {self.function.mixed(extent)}"
+        return symbol
 
     def _spell(self, position: sympy.Expr) -> str | None:
         """A position as an access map has it, unless an axis has a dynamic coefficient."""
+        if position in self.axes:
+            return str(position.name)
         offset, moving = sympy.expand(position).as_independent(*self.axes, as_Add=True)
         if not is_linear(moving):
             return None
@@ -122,14 +120,13 @@ class Body(Block):
         return Scalar(self, cast, torch.int64)
 
     def load(
-        self, array: Tensor, positions: Sequence[sympy.Expr | Scalar], fill: Number | None = None
+        self, array: Tensor, at: Sequence[sympy.Expr | Scalar], fill: Number | None = None
     ) -> Scalar:
-        """Reads a stored tensor, which is `fill` outside its bounds."""
-        maps = [None if isinstance(at, Scalar) else self._spell(at) for at in positions]
+        """Reads a tensor, which is broadcast as in PyTorch, and is `fill` outside its bounds."""
+        positions = [at[dim - len(array.shape)] for dim in array.dims]
+        maps = [None if isinstance(x, Scalar) else self._spell(x) for x in positions]
         if None in maps:
-            indices = [
-                at.as_index() if isinstance(at, Scalar) else self.index(at) for at in positions
-            ]
+            indices = [x.as_index() if isinstance(x, Scalar) else self.index(x) for x in positions]
             read = f"tensor.extract {array.name}[{', '.join(indices)}] : {array.type}"
             return Scalar(self, self.let(read), array.dtype)
         name = f"%x{len(self.inputs)}"
@@ -165,7 +162,7 @@ class Function(Block):
         """The ops start on line 2."""
         sizes = (f"{self._extents[symbol]}: index" for symbol in self.symbols)
         types = ", ".join(result.type for result in results)
-        names = ", ".join(str(result.name) for result in results)
+        names = ", ".join(result.name for result in results)
         head = f"func.func @kernel({', '.join([*self.arguments, *sizes])}) -> ({types}) {{"
         blobs = f"{{-# dialect_resources: {{ builtin: {{ {', '.join(self.resources)} }} }} #-}}"
         return "\n".join([head, *self.lines, f"return {names} : {types}", "}", blobs])
@@ -185,6 +182,10 @@ class Function(Block):
             return self.let(f"arith.constant {extent} : index")
         if extent.is_Symbol:
             return self._ask_for(extent)
+        # Import has to see that 4 * n + 4 is the product of 4 and n + 1.
+        parts = sympy.Mul.make_args(sympy.factor_terms(extent)) if extent.is_Add else ()
+        if len(parts) > 1 and all(x.is_integer and not x.is_negative for x in parts):
+            return fold(self, "muli", list(map(self.extent, parts)))
         constant, rest = extent.as_coeff_Add()
         steps = rest.as_coefficients_dict()
         if rest.is_Add or constant or not any(step == 1 for step in steps.values()):
@@ -208,33 +209,41 @@ class Function(Block):
 
     # Tensors
 
-    def argument(self, dims: Dims, dtype: torch.dtype) -> Tensor:
-        tensor = stored(f"%arg{len(self.arguments)}", dims, dtype)
-        self.arguments.append(f"{tensor.name}: {tensor.type}")
-        for dim, extent in enumerate(flatten(dims)):
-            if extent.is_Symbol and extent not in self._extents:
-                position = self.extent(sympy.Integer(dim))
-                self._extents[extent] = self.let(
-                    f"tensor.dim {tensor.name}, {position} : {tensor.type}"
-                )
-        return tensor
+    def declare(self, inputs: Iterable[tuple[Shape, torch.dtype]]) -> list[Tensor]:
+        """Adds the arguments. A size is read where it first occurs, and asserted elsewhere."""
+        tensors = [Tensor(f"%arg{n}", *given) for n, given in enumerate(inputs)]
+        self.arguments = [f"{x.name}: {x.type}" for x in tensors]
+        sizes = [
+            (extent, self.let(f"tensor.dim {x.name}, {self.extent(extent_of(dim))} : {x.type}"))
+            for x in tensors
+            for dim, extent in enumerate(x.extents)
+            if not extent.is_number
+        ]
+        self._extents |= {extent: size for extent, size in reversed(sizes) if extent.is_Symbol}
+        for extent, size in sizes:
+            if self.extent(extent) != size:
+                equal = self.let(f"arith.cmpi eq, {self.extent(extent)}, {size} : index")
+                self.lines.append(f'cf.assert {equal}, "the sizes of the inputs do not agree"')
+        return tensors
 
-    def dense(self, data: bytes, dims: Dims, dtype: torch.dtype) -> Tensor:
+    def _define(self, op: str, like: Tensor) -> Tensor:
+        return replace(like, name=self.let(op))
+
+    def dense(self, data: bytes, shape: Shape, dtype: torch.dtype) -> Tensor:
         """A constant, from its elements in row-major order."""
         name, alignment = f"constant{len(self.resources)}", (64).to_bytes(4, "little")
         self.resources.append(f'{name}: "0x{alignment.hex()}{data.hex()}"')
-        type = tensor_type(flatten(dims), dtype)
-        return stored(self.let(f"arith.constant dense_resource<{name}> : {type}"), dims, dtype)
+        result = Tensor("", shape, dtype)
+        return self._define(f"arith.constant dense_resource<{name}> : {result.type}", result)
 
-    def _stage(self, body: Body, term: Scalar, combine: str, at: Index, dims: Dims) -> Tensor:
+    def _stage(self, body: Body, term: Scalar, combine: str, at: Index, result: Tensor) -> Tensor:
         inputs = f"ins({', '.join(body.inputs)})" if body.inputs else ""
-        type = tensor_type(flatten(dims), term.dtype)
-        name = self.let(
+        return self._define(
             f"refold.map_reduce ({', '.join(body.axes.values())}) {inputs} {region(body, term)} "
-            f"{combine} outs([{', '.join(map(str, flatten(at)))}] : {type})"
-            + (" {pinned}" if self.pins else "")
+            f"{combine} outs([{', '.join(str(at[dim]) for dim in result.dims)}] : {result.type})"
+            + (" {pinned}" if self.pins else ""),
+            result,
         )
-        return stored(name, dims, term.dtype)
 
     def _combiner(self, kind: str, identity: Number, dtype: torch.dtype) -> str:
         block, start = Block("c"), self.constant(identity, dtype)
@@ -242,78 +251,64 @@ class Function(Block):
         arguments = f"%total: {start.type}, %term: {start.type}"
         return f"from({start.name} : {start.type}) combine({arguments}) {region(block, result)}"
 
-    def map(self, dims: Iterable[Factors], compute: Compute) -> Tensor:
-        body, dims = Body(self), tuple(dims)
-        at = body.add_axes(dims)
-        return self._stage(body, compute(body, at), "", at, dims)
+    def map(
+        self, shape: Shape, compute: Callable[[Body, Index], Scalar], kept: Collection[int] = ()
+    ) -> Tensor:
+        body = Body(self)
+        at = tuple(map(body.add_axis, shape))
+        term = compute(body, at)
+        return self._stage(body, term, "", at, Tensor("", shape, term.dtype, kept))
+
+    def move(self, x: Tensor, shape: Shape, source: Callable[[Index], Iterable[Extent]]) -> Tensor:
+        """A copy, whose elements come from `source`. Import folds it into its readers."""
+        return self.map(shape, lambda body, at: body.load(x, tuple(source(at))))
+
+    def keep(self, x: Tensor, dims: Collection[int]) -> Tensor:
+        """Gives the type these dimensions, so that a position along them can be out of bounds."""
+        if all(x.shape[dim] != 1 for dim in dims):
+            return x
+        return self.map(x.shape, lambda body, at: body.load(x, at), dims)
 
     def reduce(
         self,
-        dims: Iterable[Factors],
-        over: Iterable[Factors],
+        shape: Shape,
+        over: Iterable[Extent],
         compute: Callable[[Body, Index, Index], Scalar],
         combiner: tuple[str, Number] = ("add", 0),
     ) -> Tensor:
-        body, dims, over = Body(self), tuple(dims), tuple(over)
-        at = body.add_axes(dims)
-        term = compute(body, at, body.add_axes(over, "reduce "))
-        combine = self._combiner(*combiner, term.dtype) if flatten(over) else ""
-        return self._stage(body, term, combine, at, dims)
-
-    def scan(self, tensor: Tensor, dim: int, combiner: tuple[str, Number]) -> Tensor:
-        """`dim` has at most one factor."""
-        if not tensor.dims or not tensor.dims[dim]:
-            return tensor
-        array, axis = self.store(tensor), len(flatten(tensor.dims[:dim]))
-        combine = self._combiner(*combiner, tensor.dtype)
-        name = self.let(f"refold.scan ({array.name} : {array.type}) axis {axis} {combine}")
-        return stored(name, tensor.dims, tensor.dtype)
-
-    def concatenate(self, pieces: Sequence[Tensor], dim: int, dims: Dims) -> Tensor:
-        """The pieces have the other dimensions of `dims`, and one factor at most in `dim`."""
-        one, types, names = (sympy.S.One,), [], []
-        for piece in pieces:
-            # Even a piece with one element along `dim` needs that dimension.
-            own = (*dims[:dim], piece.dims[dim] or one, *dims[dim + 1 :])
-            array = self.store(
-                piece
-                if piece.dims[dim]
-                else piece.view(own, lambda at: (*at[:dim], (), *at[dim + 1 :]))
-            )
-            names.append(str(array.name))
-            types.append(array.type)
-        dtype, axis = pieces[0].dtype, len(flatten(dims[:dim]))
-        signature = f"({', '.join(types)}) -> {tensor_type(flatten(dims), dtype)}"
-        return stored(
-            self.let(f"tensor.concat dim({axis}) {', '.join(names)} : {signature}"), dims, dtype
+        body = Body(self)
+        at, along = (
+            tuple(map(body.add_axis, shape)),
+            tuple(body.add_axis(n, "reduce ") for n in over),
         )
+        term = compute(body, at, along)
+        combine = self._combiner(*combiner, term.dtype) if any(x != 0 for x in along) else ""
+        return self._stage(body, term, combine, at, Tensor("", shape, term.dtype))
 
-    def store(self, tensor: Tensor) -> Tensor:
-        return tensor if tensor.name else self.map(tensor.dims, tensor.read)
+    def scan(self, x: Tensor, dim: int, combiner: tuple[str, Number]) -> Tensor:
+        if dim not in x.dims:
+            return x
+        axis, combine = x.dims.index(dim), self._combiner(*combiner, x.dtype)
+        return self._define(f"refold.scan ({x.name} : {x.type}) axis {axis} {combine}", x)
 
-    def regroup(self, tensor: Tensor, dims: Iterable[Factors]) -> Tensor:
-        """The same elements in the same order, with exactly these factors."""
-        dims = tuple(dims)
-        old, new = flatten(tensor.dims), flatten(dims)
-        if old == new and tensor.name:
-            return stored(tensor.name, dims, tensor.dtype)
-        runs = group(new, old)
-        # A dynamic stride makes a gather, unless the tensor does not move along it.
-        if runs is not None and (
-            not tensor.name or all(n.is_number for run in runs for n in run[1:])
-        ):
-            return tensor.view(
-                dims, lambda at: nest(map(join, nest(flatten(at), runs), runs), tensor.dims)
-            )
+    def concatenate(self, pieces: Sequence[Tensor], dim: int, shape: Shape) -> Tensor:
+        pieces, result = [self.keep(x, [dim]) for x in pieces], Tensor("", shape, pieces[0].dtype)
+        names, types = ", ".join(x.name for x in pieces), ", ".join(x.type for x in pieces)
+        op = f"tensor.concat dim({result.dims.index(dim)}) {names} : ({types}) -> {result.type}"
+        return self._define(op, result)
 
-        array, pairs = self.store(tensor), match_runs(old, new)
-        name = array.name
-        middle = tensor_type((product(old[n] for n in run) for run, _ in pairs), tensor.dtype)
-        if len(pairs) < len(old):
-            groups = [list(run) for run, _ in pairs]
-            name = self.let(f"tensor.collapse_shape {name} {groups} : {array.type} into {middle}")
-        if len(pairs) < len(new):
-            groups, shape = [list(run) for _, run in pairs], ", ".join(map(self.mixed, new))
-            types = f"{middle} into {tensor_type(new, tensor.dtype)}"
-            name = self.let(f"tensor.expand_shape {name} {groups} output_shape [{shape}] : {types}")
-        return stored(str(name), dims, tensor.dtype)
+    def reshape(self, x: Tensor, shape: Shape) -> Tensor:
+        """Merges runs of dimensions, and then splits them."""
+        result = Tensor(x.name, shape, x.dtype)
+        old, new = x.extents, result.extents
+        runs = match_runs(old, new)
+        if len(runs) < len(old):
+            merged = Tensor("", tuple(math.prod(old[n] for n in run) for run, _ in runs), x.dtype)
+            groups = [list(run) for run, _ in runs]
+            op = f"tensor.collapse_shape {x.name} {groups} : {x.type} into {merged.type}"
+            x = self._define(op, merged)
+        if len(runs) < len(new):
+            groups, sizes = [list(run) for _, run in runs], ", ".join(map(self.mixed, new))
+            op = f"tensor.expand_shape {x.name} {groups} output_shape [{sizes}]"
+            x = self._define(f"{op} : {x.type} into {result.type}", result)
+        return replace(result, name=x.name)

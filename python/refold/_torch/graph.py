@@ -10,7 +10,7 @@ from torch.fx import GraphModule, Node
 from .._compiler import Kernel, Options
 from .._explanation import Explanation, Finding
 from .kernels import FILENAME, compile_all
-from .lowering import Constants, Source, Support, lower
+from .lowering import Constants, Source, Support, lower, order_inputs
 from .nodes import place_of, value_of
 from .partition import Partition, Segment
 from .recompute import is_recomputed, is_repeated
@@ -54,7 +54,11 @@ def rewrite(
         if isinstance(node.target, torch._ops.OperatorBase):
             fallbacks.append(Finding(place_of(node), str(node.target), reason))
 
-    plan = list(Partition(graph, compiled, steps, lambda x: is_backward and is_recomputed(x)))
+    partition = Partition(graph, compiled, steps, lambda x: is_backward and is_recomputed(x))
+    plan = list(partition)
+    for step in plan:
+        if isinstance(step, Segment):
+            order_inputs(step.nodes, step.outputs, partition.is_private)
     copies = Counter(node for step in plan if isinstance(step, Segment) for node in step.nodes)
     repeated = {node for node, count in copies.items() if count > 1 or is_repeated(node)}
     sources: dict[int, Source] = {}

@@ -12,7 +12,7 @@ import torch
 from torch.fx import Graph, Node
 from torch.fx.node import map_arg
 
-from .factors import extent_of
+from .function import extent_of
 from .nodes import kind_of, tensor_inputs, value_of
 from .table import Kind, aten
 

@@ -12,7 +12,7 @@ import torch
 from .. import _core
 from .._arrays import resolve_tensor
 from .._compiler import Kernel
-from .factors import Extent, extent_of
+from .function import Extent, extent_of
 from .nodes import long_dims
 
 OMP_PAUSE_SOFT = 1

@@ -1,6 +1,7 @@
 """From nodes of an ATen graph to one function."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +11,10 @@ from torch.fx import Node
 from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves
 
-from .factors import extent_of, whole
-from .function import Function, Tensor
-from .moves import permute
+from .._compiler import describe
+from .._core import CompileError
+from .function import Function, Tensor, extent_of, shape_of
+from .moves import transpose
 from .nodes import (
     dense_strides,
     hint,
@@ -40,25 +42,20 @@ class Source:
     """The node that each line came from."""
 
 
-def _in_logical_order(tensor: Tensor, order: Sequence[int]) -> Tensor:
-    return permute(None, tensor, [order.index(dim) for dim in range(len(order))])
-
-
-def _argument(function: Function, value: torch.Tensor) -> Tensor:
-    order = memory_order(value)
-    return _in_logical_order(
-        function.argument(whole(*(value.shape[d] for d in order)), value.dtype), order
-    )
+def _arguments(function: Function, values: Sequence[torch.Tensor]) -> Iterator[Tensor]:
+    """Each is passed in its memory's order, and then transposed to PyTorch's."""
+    stored = ((shape_of(x.shape[dim] for dim in memory_order(x)), x.dtype) for x in values)
+    for tensor, order in zip(function.declare(stored), map(memory_order, values), strict=True):
+        yield transpose(function, tensor, [order.index(dim) for dim in sorted(order)])
 
 
 def _constant(function: Function, value: torch.Tensor) -> Tensor:
-    dims, dtype = whole(*value.shape), value.dtype
+    shape, dtype = shape_of(value.shape), value.dtype
     if value.numel() == 1:
-        number = value.item()
-        return Tensor(dtype, dims, lambda body, _: body.constant(number, dtype))
+        return function.map(shape, lambda body, _: body.constant(value.item(), dtype))
     # NumPy gets a copy, since a storage that it has seen can never be resized.
     data = value.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)
-    return function.dense(data.view(-1).view(torch.uint8).numpy().tobytes(), dims, dtype)
+    return function.dense(data.view(-1).view(torch.uint8).numpy().tobytes(), shape, dtype)
 
 
 def lower(
@@ -72,7 +69,7 @@ def lower(
     own = set(nodes)
     read = dict.fromkeys(x for node in nodes for x in tensor_inputs(node) if x not in own)
     inputs = [node for node in read if node not in constants]
-    tensors = {node: _argument(function, value_of(node)) for node in inputs}
+    tensors = dict(zip(inputs, _arguments(function, list(map(value_of, inputs))), strict=True))
     tensors |= {node: _constant(function, constants[node]) for node in read if node in constants}
 
     def operand(node: Node) -> Any:
@@ -90,10 +87,32 @@ def lower(
         record(node)
     function.pins, results = False, []
     for node in outputs:
-        result = permute(None, tensors[node], memory_order(value_of(node)))
-        results.append(function.store(result))
+        results.append(transpose(function, tensors[node], memory_order(value_of(node))))
         record(node)
     return Source(function.text(results), inputs, function.symbols, origins)
+
+
+def order_inputs(
+    nodes: Sequence[Node], outputs: Iterable[Node], is_private: Callable[[Node], bool]
+) -> None:
+    """Gives the private inputs of a kernel the order of dimensions that the compiler prefers."""
+    # Asking takes time, and only a contraction is much faster in one order than in another.
+    operands = (
+        x for node in nodes if kind_of(node) == Kind.CONTRACTION for x in tensor_inputs(node)
+    )
+    if not any(x not in nodes and is_private(x) and value_of(x).ndim > 2 for x in operands):
+        return
+    # The attempt to compile the kernel will report a failure.
+    with suppress(UnsupportedError, CompileError):
+        source = lower(nodes, outputs, {})
+        orders = describe(source.text, details=True)["input_orders"]
+        for node, order in zip(source.inputs, orders, strict=False):
+            if is_private(node) and order != sorted(order):
+                value, dims = value_of(node), long_dims(value_of(node))
+                dims = [d for d in range(value.ndim) if d not in dims] + [dims[n] for n in order]
+                node.meta["val"] = (
+                    value.permute(dims).contiguous().movedim(tuple(range(value.ndim)), dims)
+                )
 
 
 class Support:

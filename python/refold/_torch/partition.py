@@ -13,7 +13,7 @@ from itertools import accumulate
 
 from torch.fx import Graph, Node
 
-from .nodes import is_tensor, kind_of, size_of, tensor_inputs, value_of
+from .nodes import is_tensor, kind_of, size_of, tensor_inputs
 from .table import Kind, aten
 
 LONGEST_LAYER = 16
@@ -24,13 +24,6 @@ LONGEST_LAYER = 16
 class Segment:
     nodes: list[Node]
     outputs: list[Node]
-
-
-def _store_channels_last(node: Node) -> None:
-    """Gives the images that one kernel passes to the next the layout that both compute in."""
-    convolves = any(user.target is aten.convolution.default for user in node.users)
-    if convolves and all(kind_of(user) != Kind.VIEW for user in node.users):
-        node.meta["val"] = value_of(node).movedim(1, -1).contiguous().movedim(-1, 1)
 
 
 class Partition:
@@ -84,6 +77,11 @@ class Partition:
             yield from map(self._segment, self._cut(waiting))
             yield step
 
+    def is_private(self, node: Node) -> bool:
+        """Whether only kernels see it, and through no view, so that any strides will do."""
+        is_viewed = any(kind_of(user) == Kind.VIEW for user in node.users)
+        return node in self._compiled and node not in self._shown and not is_viewed
+
     def _is_waiting(self, node: Node) -> bool:
         return node in self._compiled and node not in self._done
 
@@ -103,9 +101,6 @@ class Partition:
     def _segment(self, nodes: list[Node]) -> Segment:
         own = set(nodes)
         outputs = [node for node in nodes if node in self._shown or not self._readers[node] <= own]
-        for node in outputs:
-            if node not in self._shown:
-                _store_channels_last(node)
         return Segment(
             self._reach(nodes, lambda x: x in own or x in self._light, tensor_inputs), outputs
         )

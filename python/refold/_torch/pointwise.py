@@ -1,7 +1,7 @@
 """Ops that compute each element from the same element of their operands."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial, reduce
 from operator import mul
 from typing import Any, TypeAlias
@@ -10,10 +10,9 @@ import torch
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.fx.node import map_arg
 
-from .factors import Index, extent_of, join
-from .function import Body, Tensor
+from .function import Body, Index, Tensor, extent_of
 from .scalars import Number, Scalar, UnsupportedError, rounded, widened
-from .table import Context, Kind, agree, aten, prims, rule
+from .table import Context, Kind, aten, prims, rule
 
 Operand: TypeAlias = Tensor | Number | torch.SymInt
 
@@ -23,32 +22,26 @@ def elementwise(
     compute: Callable[..., Scalar],
     operands: Sequence[Operand],
     dtype: torch.dtype | None,
+    rounds: Collection[int] = (),
 ) -> Tensor:
-    """Broadcasts the operands, and computes in `dtype`, or else in each one's own type."""
-    tensors = [operand for operand in operands if isinstance(operand, Tensor)]
-    dims = list(context.dims)
-    for dim in range(-len(dims), 0):
-        if choices := [t.dims[dim] for t in tensors if len(t.dims) >= -dim and t.dims[dim]]:
-            dims[dim] = agree(choices)
+    """Broadcasts the operands, and computes in `dtype`, or else in each one's own type.
 
-    def reader(operand: Operand) -> Callable[[Body, Index], Scalar]:
+    The operands at the positions `rounds` are first rounded to the result's type.
+    """
+
+    def read(body: Body, at: Index, operand: Operand) -> Scalar:
         if isinstance(operand, torch.SymInt):
-            return lambda body, _: body.number(extent_of(operand))
-        if not isinstance(operand, Tensor):
-            return lambda body, _: body.constant(operand, dtype or context.dtype)
-        own = range(-len(operand.dims), 0)
-        tensor = context.with_dims(operand, {d: dims[d] for d in own if operand.dims[d]})
-        return lambda body, at: tensor.read(
-            body, tuple(at[d] if tensor.dims[d] else () for d in own)
-        )
-
-    readers = list(map(reader, operands))
+            return body.number(extent_of(operand))
+        if isinstance(operand, Tensor):
+            return body.load(operand, at)
+        return body.constant(operand, dtype or context.dtype)
 
     def term(body: Body, at: Index) -> Scalar:
-        scalars = [read(body, at) for read in readers]
+        scalars = [read(body, at, operand) for operand in operands]
+        scalars = [x.to(context.dtype) if n in rounds else x for n, x in enumerate(scalars)]
         return compute(*(x.to(dtype or x.dtype) for x in scalars)).to(context.dtype)
 
-    return context.function.map(dims, term)
+    return context.function.map(context.shape, term)
 
 
 def _keeps_digits(context: Context, position: int, operand: Operand) -> bool:
@@ -56,7 +49,7 @@ def _keeps_digits(context: Context, position: int, operand: Operand) -> bool:
     op = getattr(context.node.target, "overloadpacket", None)
     scales = op in (aten.mul, aten.div, aten.true_divide)
     if context.node.meta["val"].is_cpu:
-        is_single = not isinstance(operand, Tensor) or not any(operand.dims)
+        is_single = not isinstance(operand, Tensor) or not operand.dims
         return scales and position == 1 and is_single
     return (scales or op in (aten.add, aten.sub)) and not isinstance(operand, Tensor)
 
@@ -64,19 +57,14 @@ def _keeps_digits(context: Context, position: int, operand: Operand) -> bool:
 def arithmetic(compute: Callable[..., Scalar], context: Context, *operands: Operand) -> Tensor:
     """On halves it computes in f32, but most operands are first rounded to the result's type."""
     dtype, wide = context.dtype, widened(context.dtype)
-
-    def prepare(position: int, operand: Operand) -> Operand:
-        if wide == dtype or _keeps_digits(context, position, operand):
-            return operand
-        if isinstance(operand, torch.SymInt):
-            return Tensor(dtype, (), lambda body, _: body.number(extent_of(operand)).to(dtype))
-        if not isinstance(operand, Tensor):
-            return rounded(operand, dtype)
-        if operand.dtype == dtype:
-            return operand
-        return Tensor(dtype, operand.dims, lambda body, at: operand.read(body, at).to(dtype))
-
-    return elementwise(context, compute, [prepare(*pair) for pair in enumerate(operands)], wide)
+    rounds = [
+        n for n, x in enumerate(operands) if wide != dtype and not _keeps_digits(context, n, x)
+    ]
+    given = [
+        rounded(x, dtype) if n in rounds and isinstance(x, Number) else x
+        for n, x in enumerate(operands)
+    ]
+    return elementwise(context, compute, given, wide, rounds)
 
 
 def predicate(compute: Callable[..., Scalar], context: Context, *operands: Operand) -> Tensor:
@@ -251,10 +239,7 @@ def full(context: Context, _: object, value: Operand, **__: object) -> Tensor:
 
 @rule(Kind.MAP, prims.iota)
 def iota(context: Context, _: object, *, start: int, step: int, **__: object) -> Tensor:
-    dims = context.dims
-
     def read(body: Body, at: Index) -> Scalar:
-        position = join(at[0], dims[0]) * extent_of(step) + extent_of(start)
-        return body.number(position).to(context.dtype)
+        return body.number(at[0] * extent_of(step) + extent_of(start)).to(context.dtype)
 
-    return Tensor(context.dtype, dims, read)
+    return context.function.map(context.shape, read)

@@ -7,13 +7,12 @@ from functools import partial
 import sympy
 import torch
 
-from .factors import Index, flatten, join, whole
-from .function import Body, Tensor
-from .moves import as_array, put
+from .function import Body, Index, Tensor, extent_of, shape_of
+from .moves import put
 from .pointwise import convert, elementwise
 from .products import WIDE_PRODUCT
 from .scalars import Number, Scalar, UnsupportedError, widened
-from .table import Context, Kind, agree, aten, rule
+from .table import Context, Kind, aten, rule
 
 
 def combiner(kind: str, dtype: torch.dtype) -> tuple[str, Number]:
@@ -33,19 +32,20 @@ def reduce(
     keepdim: bool = False,
     dtype: object = None,
 ) -> Tensor:
-    rank, wide = len(x.dims), widened(context.dtype)
+    rank, wide = len(x.shape), widened(context.dtype)
     given = [dim] if isinstance(dim, int) else dim or range(rank)
     reduced = sorted({d % rank for d in given}) if rank else []
 
     def term(body: Body, at: Index, over: Index) -> Scalar:
         along = dict(zip(reduced, over, strict=True))
-        element = x.read(body, tuple(along.get(d, own) for d, own in enumerate(at)))
+        element = body.load(x, [along.get(d, own) for d, own in enumerate(at)])
         return element.to(context.dtype).to(wide)
 
-    dims = tuple(() if d in reduced else own for d, own in enumerate(x.dims))
-    total = context.function.reduce(dims, (x.dims[d] for d in reduced), term, combiner(kind, wide))
-    kept = (own for d, own in enumerate(dims) if keepdim or d not in reduced)
-    return convert(context, context.function.regroup(total, kept))
+    shape = tuple(sympy.S.One if d in reduced else n for d, n in enumerate(x.shape))
+    total = context.function.reduce(
+        shape, (x.shape[d] for d in reduced), term, combiner(kind, wide)
+    )
+    return convert(context, context.function.reshape(total, context.shape))
 
 
 for op, op_kind in {aten.sum: "add", aten.prod: "mul", aten.amax: "max", aten.amin: "min"}.items():
@@ -62,13 +62,11 @@ def any_(
 
 
 def scan(kind: str, context: Context, x: Tensor, dim: int, dtype: object = None) -> Tensor:
-    if not x.dims:
-        return convert(context, x)
-    dim %= len(x.dims)
-    x, wide = context.unfactored(x, [dim]), widened(context.dtype)
+    wide = widened(context.dtype)
     terms = context.function.map(
-        x.dims, lambda body, at: x.read(body, at).to(context.dtype).to(wide)
+        x.shape, lambda body, at: body.load(x, at).to(context.dtype).to(wide)
     )
+    dim %= max(1, len(x.shape))
     return convert(context, context.function.scan(terms, dim, combiner(kind, wide)))
 
 
@@ -78,15 +76,13 @@ rule(Kind.REDUCTION, aten.cumprod.default)(partial(scan, "mul"))
 
 def _multiply(context: Context, a: Tensor, b: Tensor) -> Tensor:
     """The products of the last two dimensions, before they are rounded."""
-    batch = {d: agree([a.dims[d], b.dims[d]]) for d in range(len(a.dims) - 2)}
-    depth, wide = agree([a.dims[-1], b.dims[-2]]), widened(context.dtype)
-    a, b = context.with_dims(a, {**batch, -1: depth}), context.with_dims(b, {**batch, -2: depth})
+    wide = widened(context.dtype)
 
     def term(body: Body, at: Index, over: Index) -> Scalar:
-        left, right = a.read(body, (*at[:-1], *over)), b.read(body, (*at[:-2], *over, at[-1]))
+        left, right = body.load(a, (*at[:-1], *over)), body.load(b, (*at[:-2], *over, at[-1]))
         return left.to(wide) * right.to(wide)
 
-    return context.function.reduce((*a.dims[:-1], b.dims[-1]), [depth], term)
+    return context.function.reduce(context.shape, a.shape[-1:], term)
 
 
 @rule(Kind.CONTRACTION, aten.mm.default, aten.bmm.default, WIDE_PRODUCT)
@@ -147,36 +143,36 @@ def convolution(
     if transposed or not all(extent.is_number for extent in filters.shape):
         raise UnsupportedError("it is transposed" if transposed else "its filter is dynamic")
     function, wide = context.function, widened(context.dtype)
-    window = Window(len(x.dims) - 2, stride, padding, dilation)
-    array, channels = as_array(context, x), flatten(whole(groups, filters.shape[0] // groups))
-    filters = context.with_dims(context.unfactored(filters), {0: channels})
-    dims = put(context.dims, 1, channels)
+    rank = len(x.shape) - 2
+    window, array = Window(rank, stride, padding, dilation), function.keep(x, range(2, 2 + rank))
+    channels = extent_of(groups), filters.shape[0] // groups
+    filters = function.reshape(filters, put(filters.shape, 0, *channels))
 
     def term(body: Body, at: Index, over: Index) -> Scalar:
-        image, _, *outputs = map(join, at, dims)
-        channel, *taps = map(join, over, filters.dims[1:])
-        channel += at[1][0] * filters.shape[1] if groups > 1 else 0
-        positions = [image, channel, *window.locate(outputs, taps)]
+        (image, group, feature, *outputs), (channel, *taps) = at, over
+        positions = [image, group * filters.shape[2] + channel, *window.locate(outputs, taps)]
         element = body.load(array, positions, 0 if any(padding) else None)
-        return element.to(wide) * filters.read(body, (at[1], *over)).to(wide)
+        return element.to(wide) * body.load(filters, (group, feature, *over)).to(wide)
 
-    total = function.reduce(dims, filters.dims[1:], term)
+    total = function.reduce(put(context.shape, 1, *channels), filters.shape[2:], term)
+    total = function.reshape(total, context.shape)
     if not bias:
         return convert(context, total)
-    column = function.regroup(bias, (channels, *[()] * (len(dims) - 2)))
+    column = function.reshape(bias, bias.shape + shape_of([1] * rank))
     return elementwise(context, lambda a, b: a + b, [total, column], wide)
 
 
 def _pool(context: Context, x: Tensor, size: Sequence[int], window: Window, kind: str) -> Tensor:
-    array, dims, wide = as_array(context, x), context.dims, widened(context.dtype)
-    taps, (_, identity) = whole(*_per_dim(size, 2)), combiner(kind, wide)
+    array = context.function.keep(x, range(len(x.shape))[-2:])
+    wide = widened(context.dtype)
+    _, identity = combiner(kind, wide)
 
     def term(body: Body, at: Index, over: Index) -> Scalar:
-        *leading, row, column = map(join, at, dims)
-        positions = [*leading, *window.locate([row, column], list(map(join, over, taps)))]
-        return body.load(array, positions, identity).to(wide)
+        return body.load(array, [*at[:-2], *window.locate(at[-2:], over)], identity).to(wide)
 
-    return context.function.reduce(dims, taps, term, (kind, identity))
+    return context.function.reduce(
+        context.shape, shape_of(_per_dim(size, 2)), term, (kind, identity)
+    )
 
 
 @rule(Kind.REDUCTION, aten.max_pool2d.default)

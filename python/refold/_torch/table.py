@@ -1,15 +1,13 @@
 """The table from ATen's ops to ours. pointwise.py, moves.py and reductions.py fill it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
 import torch
 
-from .factors import Dims, Factors, product, refine, whole
-from .function import Function, Tensor
+from .function import Function, Shape, Tensor, shape_of
 
 aten, prims = torch.ops.aten, torch.ops.prims
 
@@ -34,28 +32,8 @@ class Context:
         return dtype
 
     @property
-    def dims(self) -> Dims:
-        """Those of the result, unfactored."""
-        return whole(*self.node.meta["val"].shape)
-
-    def with_dims(self, tensor: Tensor, changed: dict[int, Factors]) -> Tensor:
-        dims = list(tensor.dims)
-        for dim, factors in changed.items():
-            dims[dim] = factors
-        return tensor if tuple(dims) == tensor.dims else self.function.regroup(tensor, dims)
-
-    def unfactored(self, tensor: Tensor, dims: Iterable[int] | None = None) -> Tensor:
-        """The tensor with one axis at most for each of `dims`, or for each dimension."""
-        merged = whole(*tensor.shape)
-        return self.with_dims(
-            tensor, {d: merged[d] for d in (range(len(merged)) if dims is None else dims)}
-        )
-
-
-def agree(choices: Sequence[Factors]) -> Factors:
-    """Factors that suit each of several dimensions of one extent."""
-    merged = whole(product(choices[0]))[0]
-    return reduce(lambda a, b: a if a == b else refine(a, b) or merged, choices)
+    def shape(self) -> Shape:
+        return shape_of(self.node.meta["val"].shape)
 
 
 Lowering: TypeAlias = Callable[..., Tensor]

@@ -15,7 +15,7 @@ from torch.fx.graph_module import _forward_from_src
 from torch.utils._sympy.printers import PythonPrinter
 
 from .._compiler import Kernel
-from .factors import extent_of
+from .function import extent_of
 from .launch import create_launch, describe_parameters
 from .lowering import Source, Support
 from .memory import LARGE_BYTES, share_storages
