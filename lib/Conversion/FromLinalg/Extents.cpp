@@ -207,8 +207,10 @@ void refold::spellOutResultExtents(Block &entry) {
       continue;
     Expr read = pool.read(result.get(),
                           identityIndices(type.getRank(), exit.getContext()));
-    if (!read->source.getDefiningOp<tensor::ReshapeOp>() &&
-        sourcesOf(read->source).empty())
+    Value source = read->source;
+    while (auto collapse = source.getDefiningOp<tensor::CollapseShapeOp>())
+      source = collapse.getSrc();
+    if (!source.getDefiningOp<tensor::ReshapeOp>() && sourcesOf(source).empty())
       continue;
     Value copy = createFill(builder, result.get().getLoc(),
                             extentsOf(builder, result.get()), read);

@@ -65,8 +65,7 @@ namespace {
 /// The reshape `op` of `input` to `extents`, as a collapse and an expansion.
 struct Regrouping {
   /// Adds dimensions `from` of the input, and `to` of the result, in the
-  /// shortest runs that have equal products. If the two may differ in their
-  /// whole products, it adds each as one run, and fails.
+  /// shortest runs that have equal products. Fails if the totals may differ.
   LogicalResult add(ArrayRef<int64_t> from, ArrayRef<int64_t> to) {
     ExtentProduct before{op}, after{op};
     SmallVector<ExtentProduct> ends;
@@ -79,15 +78,13 @@ struct Regrouping {
       if (cuts.back().second < end && end < to.size())
         cuts.emplace_back(position + 1, end);
     }
-    bool isEqual = before.times(input, from.back()) == after;
-    cuts.resize(isEqual ? cuts.size() : 1);
     cuts.emplace_back(from.size(), to.size());
     for (auto [first, last] : llvm::zip(cuts, llvm::drop_begin(cuts))) {
       merged.emplace_back(from.begin() + first.first,
                           from.begin() + last.first);
       split.emplace_back(to.begin() + first.second, to.begin() + last.second);
     }
-    return success(isEqual);
+    return success(before.times(input, from.back()) == after);
   }
 
   void replace(PatternRewriter &rewriter) {
@@ -154,7 +151,8 @@ static LogicalResult cancelReshapes(tensor::ExpandShapeOp op,
   Regrouping plan{op, collapse.getSrc(), op.getMixedOutputShape()};
   for (auto [from, to] : llvm::zip(collapse.getReassociationIndices(),
                                    op.getReassociationIndices()))
-    (void)plan.add(from, to);
+    if (failed(plan.add(from, to)))
+      return rewriter.notifyMatchFailure(op, "its extents may not fit");
   if (std::ssize(plan.merged) == collapse.getType().getRank())
     return rewriter.notifyMatchFailure(op, "no shorter runs pair up");
   plan.replace(rewriter);

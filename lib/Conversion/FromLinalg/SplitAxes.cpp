@@ -4,10 +4,11 @@
 // axis `i` becomes two axes, and those are the quotient and the remainder.
 //
 // A collapse thus moves down through its readers, until it meets an expansion
-// and the two cancel. For a softmax over heads that are merged with the batch:
+// and the two cancel. A product that merges its batch and heads,
 //
-//   s[p, i, j] = collapse(q)[p, i, d] * ...      expand(s)[b, h, i, j]
-//   s[b, h, i, j] = q[b, h, i, d] * ...          s[b, h, i, j]
+//   s[p, i, j] = sum_d collapse(q)[p, i, d] * collapse(k)[p, j, d]
+//
+// becomes the collapse of s[b, h, i, j] = sum_d q[b, h, i, d] * k[b, h, j, d].
 //
 // If `n` is static, any other read `x[i]` of the stage becomes `x[n * a + b]`.
 // A dynamic `n` cannot be a coefficient, so the read becomes `expand(x)[a, b]`,

@@ -105,6 +105,11 @@ OpFoldResult refold::extentOf(OpBuilder &builder, Value array, unsigned dim) {
   // duplicates.
   OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPointAfterValue(array);
+  // As a product, the extent is known before any buffer exists.
+  if (auto op = array.getDefiningOp<tensor::CollapseShapeOp>())
+    if (auto product = reifyDimOfResult(builder, op, 0, dim);
+        succeeded(product))
+      return *product;
   if (isa<MemRefType>(type))
     return getAsOpFoldResult(
         builder.createOrFold<memref::DimOp>(array.getLoc(), array, dim));

@@ -168,7 +168,10 @@ def concatenate(context: Context, pieces: Sequence[Tensor], dim: int = 0) -> Ten
         return convert(context, pieces[0])
     if any(piece.dtype != context.dtype for piece in pieces):
         raise UnsupportedError("its pieces differ in type")
-    return context.function.concatenate(pieces, dim % len(context.shape), context.shape)
+    dim %= len(context.shape)
+    # Equal sizes may be spelt differently.
+    pieces = [context.function.reshape(x, put(context.shape, dim, x.shape[dim])) for x in pieces]
+    return context.function.concatenate(pieces, dim, context.shape)
 
 
 @rule(Kind.MAP, aten.index_select)
