@@ -42,6 +42,26 @@ def test_tiles_do_the_work_of_their_formula():
     assert kernel.describe()["flops"] == kernel.describe("tiles")["flops"] == 301 * 259 * 141
 
 
+@pytest.mark.parametrize(
+    ("layout", "image", "weights", "groups", "order"),
+    [
+        ("NCHW", (2, 8, 9, 9), (8, 8, 3, 3), 1, [0, 2, 3, 1]),
+        ("NCHW", (2, 8, 9, 9), (8, 1, 3, 3), 8, [0, 2, 3, 1]),
+        ("NHWC", (2, 9, 9, 8), (8, 8, 3, 3), 1, [0, 1, 2, 3]),
+        ("NCHW", (2, 8, 9, 9), (8, 8, 1, 1), 1, [0, 1, 2, 3]),
+    ],
+    ids=["first", "depthwise", "last-already", "nothing-slides"],
+)
+def test_a_convolution_asks_for_its_channels_last(layout, image, weights, groups, order):
+    def formula(x, w):
+        return lax.conv_general_dilated(
+            x, w, (1, 1), "SAME", None, None, (layout, "OIHW", layout), groups
+        )
+
+    facts = refold.describe(traced(formula, image, weights).text, details=True)
+    assert facts["input_orders"] == [order, [0, 1, 2, 3]]
+
+
 def test_online_softmax_shrinks_the_largest_intermediate():
     text = traced(lambda q, k, v: softmax(q @ k.T) @ v, *[(2048, 16)] * 3).text
     scores = 2048 * 2048 * 4

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import re
 import subprocess
 import sys
 import threading
@@ -328,6 +329,19 @@ def test_sizes_that_are_rounded_from_floats(function):
         assert_same(ours(x), function(x))
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x.flatten().cumsum(0),
+        lambda x: x.unflatten(2, (-1, 2)).flatten(0, 2).clone(),
+        lambda x: torch.cat([(y := x.unflatten(0, (-1, 2))) + y.cos(), y * 2], 1),
+    ],
+    ids=["scan", "regrouped", "unit"],
+)
+def test_a_result_with_merged_dynamic_sizes(function):
+    assert not check(function, torch.randn(2, 3, 4), dynamic=True).fallbacks
+
+
 def test_a_chain_of_views_longer_than_any_recursion():
     def function(x):
         for _ in range(sys.getrecursionlimit() // 2):
@@ -368,6 +382,29 @@ def test_like_layers_compile_once():
     explanation = check(nn.Sequential(*(Layer() for _ in range(4))), torch.randn(2, 200, 32))
     assert (len(explanation.kernels), len(set(explanation.kernels))) == (8, 2)
     assert sum(finding.subject == "online-softmax" for finding in explanation.derived) >= 4
+
+
+@torch.no_grad()
+def test_images_pass_between_kernels_with_their_channels_last():
+    convolutions = [nn.Conv2d(16, 16, 3, padding=1) for _ in range(6)]
+
+    def function(x):
+        for first, second in zip(convolutions[::2], convolutions[1::2], strict=True):
+            x = x + second(first(x).relu())
+        return x
+
+    kernels = check(function, torch.randn(2, 16, 9, 11)).kernels
+    shapes = [refold.compile(text).outputs[0].shape for text in kernels]
+    assert shapes == [(2, 9, 11, 16), (2, 9, 11, 16), (2, 16, 9, 11)]
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("first", [0, 1])
+def test_no_reshape_divides_a_layer_with_dynamic_sizes(first):
+    layer = Layer()
+    (text, *_) = check(lambda x: layer(x[:, first:]), torch.randn(3, 200, 32), dynamic=True).kernels
+    assert "collapse_shape" in text
+    assert not re.search("collapse_shape|expand_shape|reshape", refold.compile(text).ir("formulas"))
 
 
 def gradients(function, inputs, parameters=()):
