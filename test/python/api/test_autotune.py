@@ -51,7 +51,8 @@ def test_a_choice_is_timed_once_and_then_obeyed(cache):
         loop["steps"]
         for loop in refold.describe(ROWS.text, "tiles", options={"cores": 2}, details=True)["loops"]
     ]
-    entry.write_text(json.dumps([step // 2]))
+    choice = json.dumps([step // 2])
+    entry.write_text(f"{blake3(choice.encode()).hexdigest()}\n{choice}")
     kernel = ROWS.check(options=TIMING)
     assert accounts(kernel) == ["tiles: from the cache"]
     assert kernel.describe("tiles", details=True)["loops"][0]["steps"] == [step // 2]
@@ -163,9 +164,7 @@ def test_any_sizes_give_the_same_values(program, size, warps, target, build):
     def resize(sizes):
         return re.sub(r"\b[1-9]\d*", str(size), sizes[0])
 
-    hinted = re.sub(
-        r"warps = \d : ", f"warps = {warps} : ", re.sub(r"array<i64.*?>", resize, hinted)
-    )
+    hinted = re.sub(r"warps \d ", f"warps {warps} ", re.sub(r"tile \[.*?\]", resize, hinted))
     kernel = refold.compile(hinted, options={"online-softmax": False})
     assert any(size in loop["steps"] for loop in kernel.describe("tiles", details=True)["loops"])
     program.check_runner(kernel)

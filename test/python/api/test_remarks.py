@@ -32,7 +32,8 @@ def remarks_of(example, member, profile="balanced", **options):
     ],
 )
 def test_fields(example, member, key, size, verdict, figures):
-    remark = remarks_of(example, member, "approximate", **{f"{member}-{key}": size})[0]
+    remarks = remarks_of(example, member, "approximate", **{f"{member}-{key}": size})
+    remark = next(remark for remark in remarks if remark.figures)
     assert (remark.verdict, remark.figures, remark.filename) == (verdict, figures, "a: b.mlir")
     assert remark.line > 0
     assert remark == f"a: b.mlir:{remark.line}:{remark.column}: {member}: {verdict}: {remark.text}"

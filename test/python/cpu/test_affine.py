@@ -30,7 +30,7 @@ def with_passes(program, target, *passes):
     """The program with a pipeline of its own, which runs `passes` once its loops are affine."""
     text = refold.emit(program.text, "pipeline", target=target).text
     ops = "".join(
-        f'%added{n} = compile.pass {one} on "func.func"\n' for n, one in enumerate(passes)
+        f'%added{n} = compile.pass {one}\n' for n, one in enumerate(passes)
     )
     added = "".join(f", %added{n}" for n in range(len(passes)))
     edited, found = re.subn(
@@ -59,9 +59,9 @@ def test_the_tile_loops_of_a_gpu_are_affine():
 @pytest.mark.parametrize(
     "stock",
     [
-        '"affine-loop-normalize"',
-        '"affine-loop-unroll" with {"unroll-factor" = 2}',
-        '"affine-loop-invariant-code-motion"',
+        '"affine-loop-normalize" on "func.func"',
+        '"affine-loop-unroll" on "func.func" with {"unroll-factor" = 2}',
+        '"affine-loop-invariant-code-motion" on "func.func"',
     ],
 )
 def test_a_stock_pass_changes_the_loops_and_not_the_values(name, target, stock):
