@@ -14,9 +14,10 @@ refold_tablegen(Dialect/Compile/CompileOps.td
   Dialect/Compile/CompileTypes.cpp.inc "-gen-typedef-defs -typedefs-dialect=compile"
   Dialect/Compile/CompileOps.h.inc -gen-op-decls
   Dialect/Compile/CompileOps.cpp.inc -gen-op-defs)
-list(TRANSFORM REFOLD_CATEGORIES PREPEND Passes/ OUTPUT_VARIABLE catalogue)
-foreach(folder Conversion Tier Schedule ${catalogue} Target/Common Target/CPU
-               Target/GPU Pipelines)
+refold_tablegen(Passes/Passes.td
+  Passes/Passes.h.inc "-gen-pass-decls -name RefoldCatalogue")
+foreach(folder Conversion Tier Schedule Target/Common Target/CPU Target/GPU
+               Pipelines)
   cmake_path(GET folder FILENAME name)
   refold_tablegen(${folder}/Passes.td
     ${folder}/Passes.h.inc "-gen-pass-decls -name Refold${name}")

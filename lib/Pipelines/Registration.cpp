@@ -7,14 +7,6 @@
 #include "refold/Dialect/Refold/Bufferization.h"
 #include "refold/Dialect/Refold/RefoldOps.h"
 #include "refold/Dialect/Refold/Tiling.h"
-#include "refold/Passes/Algebraic/Passes.h"
-#include "refold/Passes/Cleanup/Passes.h"
-#include "refold/Passes/Functions/Passes.h"
-#include "refold/Passes/FusionCse/Passes.h"
-#include "refold/Passes/Loops/Passes.h"
-#include "refold/Passes/Memory/Passes.h"
-#include "refold/Passes/Specialization/Passes.h"
-#include "refold/Passes/Sync/Passes.h"
 #include "refold/Pipelines/Passes.h"
 #include "refold/Pipelines/Pipelines.h"
 #include "refold/Schedule/Passes.h"
@@ -24,6 +16,9 @@
 #include "refold/Target/GPU/Chips.h"
 #include "refold/Target/GPU/Passes.h"
 #include "refold/Tier/Passes.h"
+
+#define GEN_PASS_REGISTRATION
+#include "refold/Passes/Passes.h"
 
 static void registerMachineModels() {
   refold::MachineModel::setFactory([](refold::TargetAttr target) {
@@ -56,14 +51,7 @@ void refold::registerPasses() {
     registerRefoldConversionPasses();
     registerRefoldTierPasses();
     registerRefoldSchedulePasses();
-    registerRefoldAlgebraicPasses();
-    registerRefoldLoopsPasses();
-    registerRefoldMemoryPasses();
-    registerRefoldSyncPasses();
-    registerRefoldFusionCsePasses();
-    registerRefoldCleanupPasses();
-    registerRefoldSpecializationPasses();
-    registerRefoldFunctionsPasses();
+    registerRefoldCataloguePasses();
     registerRefoldCommonPasses();
     registerRefoldCPUPasses();
     registerRefoldGPUPasses();

@@ -8,13 +8,10 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "refold/Analysis/Aliases.h"
-#include "refold/Passes/Algebraic/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
 
-namespace refold {
 #define GEN_PASS_DEF_ATOMICMINIMIZEPASS
-#include "refold/Passes/Algebraic/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

@@ -5,12 +5,9 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
-#include "refold/Passes/Algebraic/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_CANONICALIZEPASS
-#include "refold/Passes/Algebraic/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace mlir::arith;

@@ -4,12 +4,9 @@
 #include "mlir/IR/Matchers.h"
 #include "refold/Analysis/Constants.h"
 #include "refold/Analysis/Effects.h"
-#include "refold/Passes/Algebraic/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_CONSTFOLDPASS
-#include "refold/Passes/Algebraic/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 

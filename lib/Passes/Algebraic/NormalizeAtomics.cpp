@@ -7,12 +7,9 @@
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/IntegerFacts.h"
 #include "refold/Analysis/LinearIndex.h"
-#include "refold/Passes/Algebraic/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_NORMALIZEATOMICSPASS
-#include "refold/Passes/Algebraic/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

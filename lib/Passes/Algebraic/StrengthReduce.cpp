@@ -11,13 +11,10 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
 #include "refold/Analysis/IntegerFacts.h"
-#include "refold/Passes/Algebraic/Passes.h"
 #include "llvm/Support/DivisionByConstantInfo.h"
 
-namespace refold {
 #define GEN_PASS_DEF_STRENGTHREDUCEPASS
-#include "refold/Passes/Algebraic/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace mlir::arith;

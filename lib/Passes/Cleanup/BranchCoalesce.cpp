@@ -5,12 +5,9 @@
 #include "mlir/IR/IntegerSet.h"
 #include "refold/Analysis/Effects.h"
 #include "refold/Passes/Arms.h"
-#include "refold/Passes/Cleanup/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_BRANCHCOALESCEPASS
-#include "refold/Passes/Cleanup/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

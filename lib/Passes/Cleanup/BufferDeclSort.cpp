@@ -2,12 +2,9 @@
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Support/DebugStringHelper.h"
-#include "refold/Passes/Cleanup/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_BUFFERDECLSORTPASS
-#include "refold/Passes/Cleanup/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

@@ -4,13 +4,10 @@
 #include "mlir/IR/IRMapping.h"
 #include "refold/Analysis/Effects.h"
 #include "refold/Passes/Arms.h"
-#include "refold/Passes/Cleanup/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_BRANCHVALUEHOISTPASS
 #define GEN_PASS_DEF_TAILDUPLICATIONPASS
-#include "refold/Passes/Cleanup/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

@@ -4,13 +4,10 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "refold/Analysis/Stack.h"
 #include "refold/Passes/Arms.h"
-#include "refold/Passes/Cleanup/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_REGIONINLINEPASS
 #define GEN_PASS_DEF_REGIONPROMOTESINGLETONBLOCKPASS
-#include "refold/Passes/Cleanup/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

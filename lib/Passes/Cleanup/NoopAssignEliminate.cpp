@@ -6,12 +6,9 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Passes/Arms.h"
-#include "refold/Passes/Cleanup/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_NOOPASSIGNELIMINATEPASS
-#include "refold/Passes/Cleanup/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

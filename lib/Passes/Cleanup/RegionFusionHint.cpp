@@ -1,13 +1,10 @@
 //===- RegionFusionHint.cpp - refold-region-fusion-hint -------------------===//
 
 #include "refold/Dialect/Refold/RefoldOps.h"
-#include "refold/Passes/Cleanup/Passes.h"
 #include "refold/Schedule/Schedule.h"
 
-namespace refold {
 #define GEN_PASS_DEF_REGIONFUSIONHINTPASS
-#include "refold/Passes/Cleanup/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 

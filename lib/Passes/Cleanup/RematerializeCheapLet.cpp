@@ -7,12 +7,9 @@
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Effects.h"
-#include "refold/Passes/Cleanup/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_REMATERIALIZECHEAPLETPASS
-#include "refold/Passes/Cleanup/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

@@ -11,13 +11,10 @@
 #include "mlir/Transforms/Inliner.h"
 #include "mlir/Transforms/InliningUtils.h"
 #include "refold/Analysis/Stack.h"
-#include "refold/Passes/Functions/Passes.h"
 #include "llvm/ADT/SCCIterator.h"
 
-namespace refold {
 #define GEN_PASS_DEF_BETAREDUCEPASS
-#include "refold/Passes/Functions/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

@@ -6,13 +6,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "FunctionUses.h"
-#include "refold/Passes/Functions/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_ETAREDUCEPASS
 #define GEN_PASS_DEF_ETAEXPANDPASS
-#include "refold/Passes/Functions/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

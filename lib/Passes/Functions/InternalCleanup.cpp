@@ -1,12 +1,9 @@
 //===- InternalCleanup.cpp - refold-internal-cleanup ----------------------===//
 
 #include "mlir/Transforms/Passes.h"
-#include "refold/Passes/Functions/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_INTERNALCLEANUPPASS
-#include "refold/Passes/Functions/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

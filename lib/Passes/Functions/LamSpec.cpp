@@ -2,12 +2,9 @@
 
 #include "FunctionUses.h"
 #include "mlir/IR/Matchers.h"
-#include "refold/Passes/Functions/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_LAMSPECPASS
-#include "refold/Passes/Functions/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

@@ -3,12 +3,9 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "refold/Passes/Functions/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_RETWRAPPASS
-#include "refold/Passes/Functions/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

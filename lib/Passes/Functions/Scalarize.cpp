@@ -12,12 +12,9 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Effects.h"
 #include "refold/Analysis/Footprint.h"
-#include "refold/Passes/Functions/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_SCALARIZEPASS
-#include "refold/Passes/Functions/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

@@ -15,12 +15,9 @@
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/Stack.h"
 #include "refold/Passes/Arms.h"
-#include "refold/Passes/Functions/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_TAILRECELIMPASS
-#include "refold/Passes/Functions/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

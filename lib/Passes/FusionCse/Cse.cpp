@@ -7,16 +7,13 @@
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Aliases.h"
-#include "refold/Passes/FusionCse/Passes.h"
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/ADT/ScopedHashTable.h"
 #include "llvm/Support/SaveAndRestore.h"
 #include <deque>
 
-namespace refold {
 #define GEN_PASS_DEF_CSEPASS
-#include "refold/Passes/FusionCse/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

@@ -4,12 +4,9 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Effects.h"
-#include "refold/Passes/FusionCse/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_DCEPASS
-#include "refold/Passes/FusionCse/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

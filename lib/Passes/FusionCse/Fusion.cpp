@@ -1,14 +1,11 @@
 //===- Fusion.cpp - refold-fusion and refold-fuse-cse ---------------------===//
 
 #include "refold/Dialect/Refold/RefoldOps.h"
-#include "refold/Passes/FusionCse/Passes.h"
 #include "refold/Schedule/Schedule.h"
 
-namespace refold {
 #define GEN_PASS_DEF_FUSECSEPASS
 #define GEN_PASS_DEF_FUSIONPASS
-#include "refold/Passes/FusionCse/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 

@@ -9,13 +9,10 @@
 #include "mlir/IR/Matchers.h"
 #include "refold/Analysis/IntegerFacts.h"
 #include "refold/Passes/Arms.h"
-#include "refold/Passes/Loops/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
 
-namespace refold {
 #define GEN_PASS_DEF_LOOPREDUNDANTBOUNDCHECKELIDEPASS
-#include "refold/Passes/Loops/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

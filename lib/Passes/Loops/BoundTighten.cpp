@@ -9,12 +9,9 @@
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
 #include "refold/Analysis/Effects.h"
 #include "refold/Passes/Arms.h"
-#include "refold/Passes/Loops/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_LOOPBOUNDTIGHTENPASS
-#include "refold/Passes/Loops/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

@@ -3,12 +3,9 @@
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/Dependences.h"
 #include "refold/Analysis/LinearIndex.h"
-#include "refold/Passes/Loops/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_LOOPLICMPASS
-#include "refold/Passes/Loops/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

@@ -5,12 +5,9 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Dependences.h"
 #include "refold/Analysis/Lookahead.h"
-#include "refold/Passes/Loops/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_LOOPSOFTWAREPIPELINEPASS
-#include "refold/Passes/Loops/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

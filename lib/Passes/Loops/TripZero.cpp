@@ -3,12 +3,9 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/IntegerFacts.h"
-#include "refold/Passes/Loops/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_LOOPTRIPZEROELIMINATEPASS
-#include "refold/Passes/Loops/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

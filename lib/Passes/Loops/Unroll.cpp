@@ -11,13 +11,10 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "refold/Analysis/Effects.h"
 #include "refold/Analysis/IntegerFacts.h"
-#include "refold/Passes/Loops/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_LOOPSTRIPMINEPASS
 #define GEN_PASS_DEF_LOOPUNROLLPASS
-#include "refold/Passes/Loops/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

@@ -8,12 +8,9 @@
 #include "mlir/IR/Matchers.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/Constants.h"
-#include "refold/Passes/Memory/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_CONSTBUFFERFOLDPASS
-#include "refold/Passes/Memory/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 using namespace refold::memory;

@@ -4,12 +4,9 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Aliases.h"
-#include "refold/Passes/Memory/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_DEADBUFFERELIMPASS
-#include "refold/Passes/Memory/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 using namespace refold::memory;

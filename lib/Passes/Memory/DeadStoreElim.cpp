@@ -2,12 +2,9 @@
 
 #include "StoreTable.h"
 #include "refold/Analysis/CountedLoop.h"
-#include "refold/Passes/Memory/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_DEADSTOREELIMPASS
-#include "refold/Passes/Memory/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 using namespace refold::memory;

@@ -7,15 +7,12 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Aliases.h"
-#include "refold/Passes/Memory/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <numeric>
 
-namespace refold {
 #define GEN_PASS_DEF_DECODESCANFUSEPASS
-#include "refold/Passes/Memory/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 using namespace refold::memory;

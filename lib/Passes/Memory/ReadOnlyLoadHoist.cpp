@@ -4,12 +4,9 @@
 #include "mlir/IR/Iterators.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Passes/Arms.h"
-#include "refold/Passes/Memory/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_READONLYLOADHOISTPASS
-#include "refold/Passes/Memory/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 using namespace refold::memory;

@@ -5,13 +5,10 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/RegionGraphTraits.h"
-#include "refold/Passes/Memory/Passes.h"
 #include "llvm/ADT/PostOrderIterator.h"
 
-namespace refold {
 #define GEN_PASS_DEF_STORETOLOADFORWARDPASS
-#include "refold/Passes/Memory/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 using namespace refold::memory;

@@ -7,12 +7,9 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Dialect/Refold/RefoldOps.h"
-#include "refold/Passes/Memory/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_VECTORIZATIONPASS
-#include "refold/Passes/Memory/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 using namespace refold::memory;

@@ -1,13 +1,10 @@
 //===- Autotune.cpp - refold-autotune -------------------------------------===//
 
 #include "refold/Dialect/Refold/RefoldOps.h"
-#include "refold/Passes/Specialization/Passes.h"
 #include "refold/Schedule/Schedule.h"
 
-namespace refold {
 #define GEN_PASS_DEF_AUTOTUNEPASS
-#include "refold/Passes/Specialization/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 

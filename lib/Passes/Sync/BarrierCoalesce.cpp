@@ -7,12 +7,9 @@
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/CountedLoop.h"
 #include "refold/Passes/Arms.h"
-#include "refold/Passes/Sync/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_BARRIERCOALESCEPASS
-#include "refold/Passes/Sync/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 using namespace mlir;
