@@ -10,6 +10,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Footprint.h"
+#include "refold/Analysis/Regions.h"
 #include "refold/Dialect/Refold/RefoldOps.h"
 
 using namespace refold;
@@ -17,14 +18,6 @@ using namespace refold;
 //===----------------------------------------------------------------------===//
 // How buffers flow
 //===----------------------------------------------------------------------===//
-
-/// Whether the flow into and out of the regions of `op` is spelt out in full.
-static bool hasKnownFlow(Operation *op) {
-  return isa_and_nonnull<scf::ForOp, scf::IfOp, scf::WhileOp,
-                         scf::IndexSwitchOp, scf::ExecuteRegionOp,
-                         affine::AffineForOp, affine::AffineIfOp,
-                         memref::AllocaScopeOp>(op);
-}
 
 /// The operands that `buffer` is a view of, or a choice between. Empty if it is
 /// an origin.

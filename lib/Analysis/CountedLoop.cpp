@@ -49,10 +49,6 @@ ValueRange CountedLoop::getYielded() const {
   return getBody()->getTerminator()->getOperands();
 }
 
-bool CountedLoop::defines(Value value) const {
-  return op->getRegion(0).isAncestor(value.getParentRegion());
-}
-
 static CountedLoop::Bound operandAsBound(Operation *op, unsigned number) {
   return {Builder(op).getSymbolIdentityMap(),
           op->getOperands().slice(number, 1)};

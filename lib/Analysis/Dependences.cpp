@@ -11,6 +11,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/IntegerFacts.h"
+#include "refold/Analysis/Regions.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -194,7 +195,7 @@ Directions refold::findDirections(CountedLoop first, const Access &a,
 
   // Each iteration has a buffer of its own, or perhaps a view of its own.
   Operation *origin = x.buffer.getDefiningOp();
-  if (first.defines(x.buffer) &&
+  if (isDefinedInside(x.buffer, first) &&
       !isa_and_nonnull<memref::GetGlobalOp>(origin)) {
     bool isOwn = isa_and_nonnull<memref::AllocOp, memref::AllocaOp>(origin);
     return {!isOwn, true, !isOwn};

@@ -15,6 +15,7 @@
 #include "mlir/IR/Matchers.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/Footprint.h"
+#include "refold/Analysis/Regions.h"
 #include "refold/Dialect/Refold/RefoldOps.h"
 
 using namespace refold;
@@ -222,10 +223,7 @@ static bool isFreeItself(Operation *op, Subgroups subgroups) {
 
 static bool holdsOnly(Operation *op, function_ref<bool(Operation *)> test) {
   return !op->hasTrait<OpTrait::IsTerminator>() &&
-         !op->walk<WalkOrder::PreOrder>([&](Operation *nested) {
-              return test(nested) ? WalkResult::advance()
-                                  : WalkResult::interrupt();
-            }).wasInterrupted();
+         !anyOp(op, std::not_fn(test));
 }
 
 bool refold::isObservablyFree(Operation *op) {
@@ -244,12 +242,7 @@ bool refold::isFreeToReexecute(Operation *op, Subgroups subgroups) {
   });
 }
 
-bool refold::asksForSubgroup(Operation *op) {
-  WalkResult walk = op->walk([](Operation *nested) -> WalkResult {
-    return success(!isSubgroupId(nested));
-  });
-  return walk.wasInterrupted();
-}
+bool refold::asksForSubgroup(Operation *op) { return anyOp(op, isSubgroupId); }
 
 Effects::Effects(Operation *op) {
   op->walk<WalkOrder::PreOrder>(

@@ -6,6 +6,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Aliases.h"
+#include "refold/Analysis/Regions.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <numeric>

@@ -6,16 +6,12 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "refold/Analysis/Regions.h"
 #include "refold/Dialect/Refold/RefoldOps.h"
 
 #include <numeric>
 
 using namespace refold;
-
-bool refold::isDefinedInside(Value value, Operation *op) {
-  Operation *parent = value.getParentBlock()->getParentOp();
-  return op && parent && op->isAncestor(parent);
-}
 
 //===----------------------------------------------------------------------===//
 // Arithmetic

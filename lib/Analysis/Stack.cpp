@@ -5,6 +5,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "refold/Analysis/Regions.h"
 
 using namespace mlir;
 
@@ -35,8 +36,6 @@ bool refold::mayRepeatInFrame(Operation *op) {
   Operation *parent = op->getParentOp();
   if (!parent || !op->getBlock()->isEntryBlock())
     return true;
-  if (isa<scf::IfOp, scf::IndexSwitchOp, scf::ExecuteRegionOp,
-          affine::AffineIfOp>(parent))
-    return mayRepeatInFrame(parent);
-  return !isFrame(parent);
+  return !isFrame(parent) &&
+         (!runsAtMostOnce(parent) || mayRepeatInFrame(parent));
 }

@@ -11,6 +11,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Regions.h"
 #include "llvm/Support/CheckedArithmetic.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -184,10 +185,7 @@ private:
       return affine::getConstantTripCount(loop);
     auto loop = dyn_cast<LoopLikeOpInterface>(op);
     if (!loop)
-      return isa<scf::IfOp, scf::ExecuteRegionOp, GroupOp, scf::IndexSwitchOp,
-                 affine::AffineIfOp, memref::AllocaScopeOp>(op)
-                 ? 1
-                 : Amount();
+      return runsAtMostOnce(op) || isa<GroupOp>(op) ? 1 : Amount();
     auto starts = loop.getLoopLowerBounds(), ends = loop.getLoopUpperBounds(),
          steps = loop.getLoopSteps();
     if (!starts || !ends || !steps)
@@ -247,7 +245,7 @@ private:
                 flopsOf(stage.getPost())));
     if (op->getNumRegions() == 0)
       return ownFlops(op);
-    bool chooses = isa<scf::IfOp, scf::IndexSwitchOp, affine::AffineIfOp>(op);
+    bool chooses = isStructuredBranch(op);
     Amount inside = 0;
     for (Region &region : op->getRegions())
       inside = (chooses ? larger : plus)(inside, flopsOf(region));

@@ -34,8 +34,6 @@ public:
   mlir::ValueRange getInits() const;
   mlir::ValueRange getCarried() const;
   mlir::ValueRange getYielded() const;
-  /// Whether `value` is defined by the loop's body, or is one of its arguments.
-  bool defines(mlir::Value value) const;
 
   Bound getLowerBound() const;
   Bound getUpperBound() const;

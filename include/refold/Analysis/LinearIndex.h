@@ -87,9 +87,6 @@ struct LinearIndex {
   llvm::SmallVector<Term, 1> terms;
 };
 
-/// Whether one of the regions of `op` defines `value`, at any depth.
-bool isDefinedInside(mlir::Value value, mlir::Operation *op);
-
 } // namespace refold
 
 #endif // REFOLD_ANALYSIS_LINEARINDEX_H

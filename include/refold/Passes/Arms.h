@@ -3,22 +3,14 @@
 #ifndef REFOLD_PASSES_ARMS_H
 #define REFOLD_PASSES_ARMS_H
 
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/PatternMatch.h"
+#include "refold/Analysis/Regions.h"
 
 namespace refold {
 
-/// Whether `op` chooses between its regions, and runs at most one.
-inline bool isStructuredBranch(mlir::Operation *op) {
-  using namespace mlir;
-  return isa<scf::IfOp, scf::IndexSwitchOp, affine::AffineIfOp>(op);
-}
-
 /// The blocks of a structured branch, if exactly one of them runs.
-inline llvm::SmallVector<mlir::Block *> getArms(mlir::Operation *op) {
-  using namespace mlir;
+inline SmallVector<Block *> getArms(Operation *op) {
   if (!isStructuredBranch(op) ||
       llvm::any_of(op->getRegions(), std::mem_fn(&Region::empty)))
     return {};
@@ -27,9 +19,7 @@ inline llvm::SmallVector<mlir::Block *> getArms(mlir::Operation *op) {
 }
 
 /// The same, or the successors of a conditional jump that alone reaches them.
-inline llvm::SmallVector<mlir::Block *>
-getArmsOrSuccessors(mlir::Operation *op) {
-  using namespace mlir;
+inline SmallVector<Block *> getArmsOrSuccessors(Operation *op) {
   if (!isa<cf::CondBranchOp, cf::SwitchOp>(op))
     return getArms(op);
   if (llvm::is_contained(op->getSuccessors(), op->getBlock()) ||
@@ -40,19 +30,18 @@ getArmsOrSuccessors(mlir::Operation *op) {
 }
 
 /// Whether `region` holds no op but a terminator.
-inline bool holdsNothing(mlir::Region &region) {
+inline bool holdsNothing(Region &region) {
   return region.empty() ||
          (region.hasOneBlock() && llvm::hasSingleElement(region.front()));
 }
 
 /// Puts the ops of `region`, which has at most one block, in the place of its
 /// owner.
-inline void replaceWithRegion(mlir::RewriterBase &rewriter,
-                              mlir::Region &region) {
-  mlir::Operation *owner = region.getParentOp();
+inline void replaceWithRegion(RewriterBase &rewriter, Region &region) {
+  Operation *owner = region.getParentOp();
   if (region.empty())
     return rewriter.eraseOp(owner);
-  mlir::Operation *yield = region.front().getTerminator();
+  Operation *yield = region.front().getTerminator();
   rewriter.inlineBlockBefore(&region.front(), owner);
   rewriter.replaceOp(owner, yield->getOperands());
   rewriter.eraseOp(yield);

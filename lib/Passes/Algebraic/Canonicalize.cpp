@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "refold/Analysis/Regions.h"
 
 #define GEN_PASS_DEF_CANONICALIZEPASS
 #include "refold/Passes/Passes.h"
@@ -185,11 +186,8 @@ struct Canonicalize : refold::impl::CanonicalizePassBase<Canonicalize> {
   }
 
   void runOnOperation() override {
-    SmallVector<Operation *> expressions;
-    getOperation()->walk([&](Operation *op) {
-      if (isExpression(op))
-        expressions.push_back(op);
-    });
+    SmallVector<Operation *> expressions =
+        refold::collectOps(getOperation(), isExpression);
     GreedyRewriteConfig config;
     config.setStrictness(GreedyRewriteStrictness::ExistingAndNewOps);
     config.setMaxNumRewrites(64 * expressions.size());

@@ -7,6 +7,7 @@
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/IntegerFacts.h"
 #include "refold/Analysis/LinearIndex.h"
+#include "refold/Analysis/Regions.h"
 
 #define GEN_PASS_DEF_NORMALIZEATOMICSPASS
 #include "refold/Passes/Passes.h"

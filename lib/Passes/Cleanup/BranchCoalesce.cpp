@@ -115,11 +115,9 @@ static LogicalResult coalesceJumps(RewriterBase &rewriter,
 namespace {
 struct BranchCoalesce : refold::impl::BranchCoalescePassBase<BranchCoalesce> {
   void runOnOperation() override {
-    SmallVector<Operation *> branches;
-    getOperation()->walk([&](Operation *op) {
-      if (isa<scf::IfOp, affine::AffineIfOp, cf::CondBranchOp>(op))
-        branches.push_back(op);
-    });
+    SmallVector<Operation *> branches = collectOps(
+        getOperation(),
+        llvm::IsaPred<scf::IfOp, affine::AffineIfOp, cf::CondBranchOp>);
     IRRewriter rewriter(&getContext());
     for (Operation *op : branches) {
       auto jump = dyn_cast<cf::CondBranchOp>(op);

@@ -105,10 +105,9 @@ struct EmptyBlockCollapse
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
     getOperation()->walk([&](Operation *op) {
-      if (isa<scf::ForOp, scf::ParallelOp, scf::ForallOp, scf::IfOp,
-              scf::IndexSwitchOp, scf::ExecuteRegionOp, affine::AffineForOp,
-              affine::AffineParallelOp, affine::AffineIfOp,
-              memref::AllocaScopeOp>(op) &&
+      if ((runsAtMostOnce(op) ||
+           isa<scf::ForOp, scf::ParallelOp, scf::ForallOp, affine::AffineForOp,
+               affine::AffineParallelOp>(op)) &&
           failed(eraseEmpty(rewriter, op)))
         dropEmptyArm(rewriter, op);
     });

@@ -13,13 +13,10 @@ using namespace mlir;
 using namespace refold;
 
 static SmallVector<Operation *> findScopes(Operation *root) {
-  SmallVector<Operation *> scopes;
-  root->walk([&](Operation *op) {
-    if (isa<scf::ExecuteRegionOp, memref::AllocaScopeOp>(op) &&
-        !op->getRegion(0).empty())
-      scopes.push_back(op);
+  return collectOps(root, [](Operation *op) {
+    return isa<scf::ExecuteRegionOp, memref::AllocaScopeOp>(op) &&
+           !op->getRegion(0).empty();
   });
-  return scopes;
 }
 
 /// Joins the blocks of `scope` to those around it. A yield becomes a branch to

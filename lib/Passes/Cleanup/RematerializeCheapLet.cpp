@@ -7,6 +7,7 @@
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Effects.h"
+#include "refold/Analysis/Regions.h"
 
 #define GEN_PASS_DEF_REMATERIALIZECHEAPLETPASS
 #include "refold/Passes/Passes.h"
@@ -103,11 +104,9 @@ struct RematerializeCheapLet
       return signalPassFailure();
     if (launchesOnly)
       return;
-    SmallVector<Operation *> leaves;
-    getOperation()->walk([&](Operation *op) {
-      if (isCheapLeaf(op,
-                      fixedSubgroups ? Subgroups::Fixed : Subgroups::MayChange))
-        leaves.push_back(op);
+    auto leaves = collectOps(getOperation(), [&](Operation *op) {
+      return isCheapLeaf(op, fixedSubgroups ? Subgroups::Fixed
+                                            : Subgroups::MayChange);
     });
     // Each copy goes in front of the earlier ones.
     llvm::for_each(llvm::reverse(leaves), copyToUses);

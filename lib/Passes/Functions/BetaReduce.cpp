@@ -10,6 +10,7 @@
 #include "mlir/IR/IntegerSet.h"
 #include "mlir/Transforms/Inliner.h"
 #include "mlir/Transforms/InliningUtils.h"
+#include "refold/Analysis/Regions.h"
 #include "refold/Analysis/Stack.h"
 #include "llvm/ADT/SCCIterator.h"
 
@@ -57,9 +58,7 @@ static bool hasAffineOperands(Operation *op) {
 
 /// The block that runs once in the frame of `op`, and on its thread; or null.
 static Block *findFrameEntry(Operation *op) {
-  while (isa<scf::ForOp, scf::WhileOp, scf::IfOp, scf::IndexSwitchOp,
-             scf::ExecuteRegionOp, affine::AffineForOp, affine::AffineIfOp,
-             memref::AllocaScopeOp>(op->getParentOp()))
+  while (hasKnownFlow(op->getParentOp()))
     op = op->getParentOp();
   return isa<FunctionOpInterface, gpu::LaunchOp>(op->getParentOp())
              ? &op->getParentRegion()->front()
@@ -139,11 +138,8 @@ static LogicalResult reduce(RewriterBase &rewriter, func::CallOp call,
   } else {
     body.push_back(scope);
   }
-  auto check = [](Operation *op) -> WalkResult {
-    return success(hasAffineOperands(op));
-  };
-  if (llvm::any_of(body, [&](Operation *op) {
-        return op->walk(check).wasInterrupted();
+  if (llvm::any_of(body, [](Operation *op) {
+        return anyOp(op, std::not_fn(hasAffineOperands));
       })) {
     for (Operation *op : llvm::reverse(body))
       rewriter.eraseOp(op);

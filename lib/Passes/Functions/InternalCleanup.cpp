@@ -1,6 +1,7 @@
 //===- InternalCleanup.cpp - refold-internal-cleanup ----------------------===//
 
 #include "mlir/Transforms/Passes.h"
+#include "refold/Analysis/Regions.h"
 
 #define GEN_PASS_DEF_INTERNALCLEANUPPASS
 #include "refold/Passes/Passes.h"
@@ -13,10 +14,9 @@ struct InternalCleanup
     : refold::impl::InternalCleanupPassBase<InternalCleanup> {
   void runOnOperation() override {
     // Names inside an unknown op may be its own, and upstream then fails.
-    WalkResult walk = getOperation().walk([](Operation *op) -> WalkResult {
-      return success(op->isRegistered() || op->getNumRegions() == 0);
-    });
-    if (walk.wasInterrupted())
+    if (anyOp(getOperation(), [](Operation *op) {
+          return !op->isRegistered() && op->getNumRegions() > 0;
+        }))
       return markAllAnalysesPreserved();
     OpPassManager pipeline;
     pipeline.addPass(createSymbolDCEPass());

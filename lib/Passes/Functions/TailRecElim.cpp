@@ -107,12 +107,10 @@ static void lowerBranch(RewriterBase &rewriter, Operation *branch) {
 /// that the loop carries is no affine symbol, and a result needs a placeholder
 /// until the last trip, which a tensor does not have.
 static bool fitsStructuredLoop(func::FuncOp function) {
-  auto check = [](Operation *op) -> WalkResult {
-    return success(
-        !isa_and_present<affine::AffineDialect>(op->getDialect()) &&
-        llvm::none_of(op->getOperandTypes(), llvm::IsaPred<TensorType>));
-  };
-  return !function.walk(check).wasInterrupted();
+  return !anyOp(function, [](Operation *op) {
+    return isa_and_present<affine::AffineDialect>(op->getDialect()) ||
+           llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType>);
+  });
 }
 
 /// f(x) { A; return f(y) }  ->  f(x0) { br ^top(x0); ^top(x): A; br ^top(y) }

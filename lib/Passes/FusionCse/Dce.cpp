@@ -4,6 +4,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Effects.h"
+#include "refold/Analysis/Regions.h"
 
 #define GEN_PASS_DEF_DCEPASS
 #include "refold/Passes/Passes.h"
@@ -13,8 +14,7 @@ using namespace refold;
 
 /// Whether each result of `op` comes from the same position of its yields.
 static bool forwardsYields(Operation *op) {
-  return isa<scf::ForOp, scf::IfOp, scf::IndexSwitchOp, affine::AffineForOp,
-             affine::AffineIfOp>(op);
+  return isStructuredBranch(op) || isa<scf::ForOp, affine::AffineForOp>(op);
 }
 
 /// The operands of `op` that it only hands to its results and carried values.

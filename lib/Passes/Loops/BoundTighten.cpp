@@ -165,7 +165,8 @@ static bool tighten(CountedLoop loop) {
   if (!guard || loop.isUnsigned())
     return false;
   moveLoopInvariantCode(
-      &loop->getRegion(0), [&](Value v, Region *) { return !loop.defines(v); },
+      &loop->getRegion(0),
+      [&](Value v, Region *) { return !isDefinedInside(v, loop); },
       [](Operation *op, Region *) {
         return op->getNumRegions() == 0 && isObservablyFree(op);
       },

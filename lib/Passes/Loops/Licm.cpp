@@ -3,6 +3,7 @@
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/Dependences.h"
 #include "refold/Analysis/LinearIndex.h"
+#include "refold/Analysis/Regions.h"
 
 #define GEN_PASS_DEF_LOOPLICMPASS
 #include "refold/Passes/Passes.h"
@@ -31,13 +32,11 @@ public:
 
 private:
   bool isInvariant(Operation *op) {
-    WalkResult result = op->walk<WalkOrder::PreOrder>([&](Operation *user) {
-      for (Value value : user->getOperands())
-        if (isDefinedInside(value, loop) && !isDefinedInside(value, op))
-          return WalkResult::interrupt();
-      return WalkResult::advance();
+    return !anyOp(op, [&](Operation *user) {
+      return llvm::any_of(user->getOperands(), [&](Value value) {
+        return isDefinedInside(value, loop) && !isDefinedInside(value, op);
+      });
     });
-    return !result.wasInterrupted();
   }
 
   /// Whether an op that reads or may trap can run once, before the loop.

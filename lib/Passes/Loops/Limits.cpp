@@ -10,6 +10,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "refold/Analysis/IntegerFacts.h"
+#include "refold/Analysis/Regions.h"
 
 using namespace mlir;
 using namespace refold;
@@ -96,7 +97,7 @@ AffineExpr Solver::express(Value value) {
   if (APInt constant; matchPattern(value, m_ConstantInt(&constant)) &&
                       constant.isSignedIntN(32))
     return builder.getAffineConstantExpr(constant.getSExtValue());
-  if (!loop.defines(value))
+  if (!isDefinedInside(value, loop))
     return symbolFor(value);
 
   Operation *op = value.getDefiningOp();
@@ -179,7 +180,7 @@ bool Solver::solve(CmpIPredicate predicate, Value left, Value right) {
     auto asUnsigned = [&](Value side, AffineExpr expr) {
       if (facts.proves(facts.valueOf(side) >= 0))
         return expr;
-      return loop.defines(side) ? AffineExpr() : symbolFor(side, true);
+      return isDefinedInside(side, loop) ? AffineExpr() : symbolFor(side, true);
     };
     // `a <u b` is `0 <= a < b` for a `b` that is not negative.
     if (AffineExpr unsignedA = asUnsigned(left, a))

@@ -5,16 +5,16 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Effects.h"
+#include "refold/Analysis/Regions.h"
 
 using namespace mlir;
 using namespace refold;
 using namespace refold::loops;
 
 bool loops::isInnermost(CountedLoop loop) {
-  return !loop.getBody()
-              ->walk(
-                  [](LoopLikeOpInterface) { return WalkResult::interrupt(); })
-              .wasInterrupted();
+  return !anyOp(loop, [&](Operation *op) {
+    return op != loop && isa<LoopLikeOpInterface>(op);
+  });
 }
 
 bool loops::bodyMayTrap(CountedLoop loop) {

@@ -4,6 +4,7 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Aliases.h"
+#include "refold/Analysis/Regions.h"
 
 #define GEN_PASS_DEF_DEADBUFFERELIMPASS
 #include "refold/Passes/Passes.h"
@@ -13,9 +14,9 @@ using namespace refold::memory;
 
 /// Whether `op` matters only through what it holds and what it returns.
 static bool isStructured(Operation *op) {
-  return isa<scf::ForOp, scf::IfOp, scf::IndexSwitchOp, scf::ParallelOp,
-             affine::AffineForOp, affine::AffineIfOp, affine::AffineParallelOp>(
-      op);
+  return isStructuredBranch(op) ||
+         isa<scf::ForOp, scf::ParallelOp, affine::AffineForOp,
+             affine::AffineParallelOp>(op);
 }
 
 namespace {

@@ -2,6 +2,7 @@
 
 #include "StoreTable.h"
 #include "refold/Analysis/CountedLoop.h"
+#include "refold/Analysis/Regions.h"
 
 #define GEN_PASS_DEF_DEADSTOREELIMPASS
 #include "refold/Passes/Passes.h"
@@ -18,7 +19,8 @@ static std::optional<Footprint> sweep(CountedLoop loop, Footprint write) {
   if (!trips || !step || !lower || loop.isUnsigned() || *trips <= 0 ||
       !llvm::isInt<31>(*trips) || !llvm::isInt<31>(*step))
     return std::nullopt;
-  if (!write.bytes.isExact || write.mask || loop.defines(write.bytes.base))
+  if (!write.bytes.isExact || write.mask ||
+      isDefinedInside(write.bytes.base, loop))
     return std::nullopt;
   Interval &bytes = write.bytes.intervals.front();
   Value counter = loop.getInductionVar();
@@ -40,7 +42,7 @@ class Eliminator {
 public:
   void visitRegions(Operation *op, StoreTable &coming) {
     // The body of a loop is also followed by itself.
-    if (!isBranch(op))
+    if (!runsAtMostOnce(op))
       forgetObserved(op, coming);
     SmallVector<StoreTable, 2> atStart;
     for (Region &region : op->getRegions()) {
@@ -56,7 +58,7 @@ public:
       }
     }
 
-    if (isBranch(op)) {
+    if (runsAtMostOnce(op)) {
       forgetObserved(op, coming);
       for (const StoreTable::Entry *write : atStart[0].getEntriesInside(op))
         if (llvm::all_of(llvm::drop_begin(atStart), [&](StoreTable &arm) {

@@ -136,8 +136,3 @@ auto StoreTable::getEntriesInside(Operation *op) const
 bool refold::memory::runsInPlace(Operation *op) {
   return !startsThreads(op) && !isa<MemoryEffectOpInterface>(op);
 }
-
-bool refold::memory::isBranch(Operation *op) {
-  return isa<scf::IfOp, scf::IndexSwitchOp, scf::ExecuteRegionOp,
-             affine::AffineIfOp, memref::AllocaScopeOp>(op);
-}

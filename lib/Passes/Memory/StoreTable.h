@@ -76,8 +76,6 @@ private:
 /// Whether what a scan knows around `op` holds inside it too: its regions run
 /// in place, on the same thread.
 bool runsInPlace(Operation *op);
-/// Whether each region of `op` runs at most once, and in place.
-bool isBranch(Operation *op);
 
 } // namespace refold::memory
 

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/RegionGraphTraits.h"
+#include "refold/Analysis/Regions.h"
 #include "llvm/ADT/PostOrderIterator.h"
 
 #define GEN_PASS_DEF_STORETOLOADFORWARDPASS
@@ -71,12 +72,12 @@ class Forwarder {
 public:
   void visitRegions(Operation *op, StoreTable &stores) {
     // The body of a loop also follows itself.
-    if (!isBranch(op))
+    if (!runsAtMostOnce(op))
       forgetOverwritten(op, stores);
     for (Region &region : op->getRegions())
       if (!region.empty())
         visit(region, runsInPlace(op) ? stores : StoreTable());
-    if (isBranch(op))
+    if (runsAtMostOnce(op))
       forgetOverwritten(op, stores);
   }
 
