@@ -7,7 +7,7 @@
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/IntegerFacts.h"
 #include "refold/Analysis/LinearIndex.h"
-#include "refold/Analysis/Regions.h"
+#include "refold/Passes/ControlFlow.h"
 
 #define GEN_PASS_DEF_NORMALIZEATOMICSPASS
 #include "refold/Passes/Passes.h"
@@ -51,16 +51,6 @@ static std::optional<Kind> kindOf(Operation *op) {
   return combiningKindOf(op->getName());
 }
 
-/// Moves the free ops of `block` that need nothing from it before its owner.
-static void hoistFreeOps(Block &block) {
-  for (Operation &op : llvm::make_early_inc_range(block))
-    if (op.getNumRegions() == 0 && isObservablyFree(&op) &&
-        llvm::none_of(op.getOperands(), [&](Value operand) {
-          return operand.getParentBlock() == &block;
-        }))
-      op.moveBefore(block.getParentOp());
-}
-
 /// generic_atomic_rmw { x -> x + v }  ->  atomic_rmw add v
 static void specialize(IRRewriter &rewriter, memref::GenericAtomicRMWOp op) {
   Block &body = op.getAtomicBody().front();
@@ -98,19 +88,6 @@ static void specialize(IRRewriter &rewriter, memref::GenericAtomicRMWOp op) {
 //===----------------------------------------------------------------------===//
 // Updates under a condition
 //===----------------------------------------------------------------------===//
-
-/// Whether `value` can be worked out before `branch`. If so, `ops` has what
-/// must move for that, in order.
-static bool collectSlice(Value value, Operation *branch,
-                         SetVector<Operation *> &ops) {
-  Operation *op = value.getDefiningOp();
-  if (!isDefinedInside(value, branch) || ops.contains(op))
-    return true;
-  return op && op->getNumRegions() == 0 && isObservablyFree(op) &&
-         llvm::all_of(op->getOperands(),
-                      [&](Value v) { return collectSlice(v, branch, ops); }) &&
-         ops.insert(op);
-}
 
 static bool isWritable(Value origin) {
   auto global = origin.getDefiningOp<memref::GetGlobalOp>();
@@ -184,15 +161,11 @@ static Operation *sinkLastUpdate(IRRewriter &rewriter, Operation *branch,
   if (!update)
     return nullptr;
   TypedAttr identity = identityOfUpdate(update.getKind(), update);
-  SetVector<Operation *> address;
-  if (!identity ||
-      !llvm::all_of(
-          update->getOperands().drop_front(),
-          [&](Value v) { return collectSlice(v, branch, address); }) ||
-      !isAlwaysValid(update, branch))
+  auto address = findFreeSlice(update->getOperands().drop_front(), arm);
+  if (!identity || !address || !isAlwaysValid(update, branch))
     return nullptr;
 
-  for (Operation *op : address)
+  for (Operation *op : *address)
     op->moveBefore(branch);
   ImplicitLocOpBuilder builder(update.getLoc(), branch);
   Value unchanged = arith::ConstantOp::create(builder, identity);

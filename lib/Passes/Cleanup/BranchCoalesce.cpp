@@ -4,7 +4,7 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/IR/IntegerSet.h"
 #include "refold/Analysis/Effects.h"
-#include "refold/Passes/Arms.h"
+#include "refold/Passes/ControlFlow.h"
 
 #define GEN_PASS_DEF_BRANCHCOALESCEPASS
 #include "refold/Passes/Passes.h"

@@ -3,7 +3,7 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/IR/IRMapping.h"
 #include "refold/Analysis/Effects.h"
-#include "refold/Passes/Arms.h"
+#include "refold/Passes/ControlFlow.h"
 
 #define GEN_PASS_DEF_BRANCHVALUEHOISTPASS
 #define GEN_PASS_DEF_TAILDUPLICATIONPASS

@@ -5,7 +5,7 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Constants.h"
-#include "refold/Passes/Arms.h"
+#include "refold/Passes/ControlFlow.h"
 
 #define GEN_PASS_DEF_IFCONSTANTBRANCHELIMINATEPASS
 #include "refold/Passes/Passes.h"

@@ -4,33 +4,13 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "refold/Analysis/Effects.h"
-#include "refold/Passes/Arms.h"
+#include "refold/Passes/ControlFlow.h"
 
 #define GEN_PASS_DEF_EMPTYBLOCKCOLLAPSEPASS
 #include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;
-
-/// What `result` is however control passes through its op, whose regions hold
-/// nothing; or null.
-static Value getOnlyValue(OpResult result) {
-  Operation *op = result.getOwner();
-  unsigned number = result.getResultNumber();
-  auto yielded = [&](Region &region) {
-    return region.front().getTerminator()->getOperand(number);
-  };
-  if (isa<scf::ForOp, affine::AffineForOp>(op)) {
-    auto loop = cast<LoopLikeOpInterface>(op);
-    Value init = loop.getInits()[number], next = yielded(op->getRegion(0));
-    return next == init || next == loop.getRegionIterArgs()[number] ? init
-                                                                    : Value();
-  }
-  if (isa<LoopLikeOpInterface>(op) ||
-      !llvm::all_equal(llvm::map_to_vector(op->getRegions(), yielded)))
-    return {};
-  return yielded(op->getRegion(0));
-}
 
 /// for {}  ->  nothing       r = if c { yield x } else { yield x }  ->  r = x
 static LogicalResult eraseEmpty(RewriterBase &rewriter, Operation *op) {

@@ -3,7 +3,7 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "refold/Analysis/Stack.h"
-#include "refold/Passes/Arms.h"
+#include "refold/Passes/ControlFlow.h"
 
 #define GEN_PASS_DEF_REGIONINLINEPASS
 #define GEN_PASS_DEF_REGIONPROMOTESINGLETONBLOCKPASS
@@ -19,22 +19,10 @@ static SmallVector<Operation *> findScopes(Operation *root) {
   });
 }
 
-/// Joins the blocks of `scope` to those around it. A yield becomes a branch to
-/// the ops that follow.
+/// Joins the blocks of `scope` to those around it.
 static void spliceBlocks(RewriterBase &rewriter, Operation *scope) {
-  Region &body = scope->getRegion(0);
-  Block *after = rewriter.splitBlock(scope->getBlock(), ++scope->getIterator());
-  for (Value result : scope->getResults())
-    after->addArgument(result.getType(), result.getLoc());
-  for (Block &block : body)
-    if (auto yield = dyn_cast<scf::YieldOp>(block.back())) {
-      rewriter.setInsertionPoint(yield);
-      rewriter.replaceOpWithNewOp<cf::BranchOp>(yield, after,
-                                                yield.getResults());
-    }
-  Block *entry = &body.front(), *before = scope->getBlock();
-  rewriter.inlineRegionBefore(body, after);
-  rewriter.replaceOp(scope, after->getArguments());
+  Block *entry = &scope->getRegion(0).front(), *before = scope->getBlock();
+  rewriter.replaceOp(scope, spliceRegions(rewriter, scope)->getArguments());
   rewriter.mergeBlocks(entry, before);
 }
 

@@ -5,7 +5,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Aliases.h"
-#include "refold/Passes/Arms.h"
+#include "refold/Passes/ControlFlow.h"
 
 #define GEN_PASS_DEF_NOOPASSIGNELIMINATEPASS
 #include "refold/Passes/Passes.h"
@@ -83,25 +83,23 @@ static bool isSelfCopy(Operation *op) {
 }
 
 /// r = for (x = a) { ... yield x }  ->  for { ... }, with a for x and r
-template <typename ForOp>
-static void dropUnchanged(RewriterBase &rewriter, ForOp loop,
-                          MutableOperandRange inits) {
-  Operation *yield = loop.getBody()->getTerminator();
-  BitVector dropped(loop->getNumResults());
-  for (unsigned number : llvm::reverse(llvm::seq(loop->getNumResults()))) {
-    Value init = inits[number].get(), next = yield->getOperand(number);
-    BlockArgument carried = loop.getRegionIterArgs()[number];
-    if (next != carried && next != init)
+/// r = if c { A; yield x } else { B; yield x }
+///   ->  if c { A } else { B }; r = x
+static void dropKnownResults(RewriterBase &rewriter, Operation *op) {
+  BitVector dropped(op->getNumResults());
+  for (unsigned number : llvm::reverse(llvm::seq(op->getNumResults()))) {
+    Value known = getOnlyValue(op->getResult(number));
+    if (!known)
       continue;
-    rewriter.replaceAllUsesWith(carried, init);
-    rewriter.replaceAllUsesWith(loop->getResult(number), init);
-    loop.getBody()->eraseArgument(carried.getArgNumber());
-    yield->eraseOperand(number);
-    inits.erase(number);
+    if (auto loop = dyn_cast<LoopLikeOpInterface>(op))
+      rewriter.replaceAllUsesWith(loop.getRegionIterArgs()[number], known);
+    rewriter.replaceAllUsesWith(op->getResult(number), known);
     dropped.set(number);
   }
-  if (dropped.any())
-    rewriter.eraseOpResults(loop, dropped);
+  if (dropped.none())
+    return;
+  dropSources(op, dropped);
+  dropResults(rewriter, op, dropped);
 }
 
 /// The same for a value that comes back to its place through both regions.
@@ -137,29 +135,6 @@ static void dropUnchanged(RewriterBase &rewriter, scf::WhileOp loop) {
     rewriter.eraseOpResults(loop, dropped);
 }
 
-/// r = if c { A; yield x } else { B; yield x }
-///   ->  if c { A } else { B }; r = x
-static void dropAgreed(RewriterBase &rewriter, Operation *branch) {
-  SmallVector<Block *> arms = getArms(branch);
-  if (arms.size() < 2)
-    return;
-  BitVector dropped(branch->getNumResults());
-  for (auto [number, result] : llvm::enumerate(branch->getResults())) {
-    auto yielded = llvm::map_to_vector(arms, [&](Block *arm) {
-      return arm->getTerminator()->getOperand(number);
-    });
-    if (!llvm::all_equal(yielded))
-      continue;
-    rewriter.replaceAllUsesWith(result, yielded.front());
-    dropped.set(number);
-  }
-  if (dropped.none())
-    return;
-  for (Block *arm : arms)
-    arm->getTerminator()->eraseOperands(dropped);
-  rewriter.eraseOpResults(branch, dropped);
-}
-
 namespace {
 struct NoopAssignEliminate
     : refold::impl::NoopAssignEliminatePassBase<NoopAssignEliminate> {
@@ -171,14 +146,11 @@ struct NoopAssignEliminate
       else if (isa<memref::StoreOp, vector::StoreOp, vector::TransferWriteOp,
                    affine::AffineStoreOp, affine::AffineVectorStoreOp>(op))
         (void)eraseStore(rewriter, op);
-      else if (auto loop = dyn_cast<scf::ForOp>(op))
-        dropUnchanged(rewriter, loop, loop.getInitArgsMutable());
-      else if (auto loop = dyn_cast<affine::AffineForOp>(op))
-        dropUnchanged(rewriter, loop, loop.getInitsMutable());
+      else if (isa<scf::ForOp, affine::AffineForOp>(op) ||
+               getArms(op).size() > 1)
+        dropKnownResults(rewriter, op);
       else if (auto loop = dyn_cast<scf::WhileOp>(op))
         dropUnchanged(rewriter, loop);
-      else
-        dropAgreed(rewriter, op);
     });
   }
 };

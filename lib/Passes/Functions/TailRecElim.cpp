@@ -14,7 +14,7 @@
 #include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/Stack.h"
-#include "refold/Passes/Arms.h"
+#include "refold/Passes/ControlFlow.h"
 
 #define GEN_PASS_DEF_TAILRECELIMPASS
 #include "refold/Passes/Passes.h"
@@ -71,21 +71,10 @@ static Value buildCondition(ImplicitLocOpBuilder &builder, Operation *branch) {
 
 /// Makes the arms of `branch` blocks of the function.
 static void lowerBranch(RewriterBase &rewriter, Operation *branch) {
-  Block *after =
-      rewriter.splitBlock(branch->getBlock(), ++branch->getIterator());
-  for (Value result : branch->getResults())
-    after->addArgument(result.getType(), result.getLoc());
   SmallVector<Block *> arms;
-  for (Region &arm : branch->getRegions()) {
-    arms.push_back(arm.empty() ? after : &arm.front());
-    if (arm.empty())
-      continue;
-    Operation *yield = arm.front().getTerminator();
-    rewriter.setInsertionPoint(yield);
-    rewriter.replaceOpWithNewOp<cf::BranchOp>(yield, after,
-                                              yield->getOperands());
-    rewriter.inlineRegionBefore(arm, after);
-  }
+  for (Region &arm : branch->getRegions())
+    arms.push_back(arm.empty() ? nullptr : &arm.front());
+  Block *after = spliceRegions(rewriter, branch);
 
   ImplicitLocOpBuilder builder(branch->getLoc(), branch);
   if (auto choice = dyn_cast<scf::IndexSwitchOp>(branch)) {
@@ -98,7 +87,7 @@ static void lowerBranch(RewriterBase &rewriter, Operation *branch) {
                          SmallVector<ValueRange>(cases.size()));
   } else {
     cf::CondBranchOp::create(builder, buildCondition(builder, branch), arms[0],
-                             arms[1]);
+                             arms[1] ? arms[1] : after);
   }
   rewriter.replaceOp(branch, after->getArguments());
 }

@@ -4,7 +4,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Effects.h"
-#include "refold/Analysis/Regions.h"
+#include "refold/Passes/ControlFlow.h"
 
 #define GEN_PASS_DEF_DCEPASS
 #include "refold/Passes/Passes.h"
@@ -93,27 +93,6 @@ private:
   SmallVector<Value> pendingValues;
 };
 } // namespace
-
-/// Stops handing values to the `dead` results of a loop or a branch.
-static void dropSources(Operation *op, const BitVector &dead) {
-  for (int number = dead.find_last(); number >= 0;
-       number = dead.find_prev(number)) {
-    if (auto loop = dyn_cast<scf::ForOp>(op))
-      loop.getInitArgsMutable().erase(number);
-    if (auto loop = dyn_cast<affine::AffineForOp>(op))
-      loop.getInitsMutable().erase(number);
-  }
-  for (Region &region : op->getRegions())
-    region.front().getTerminator()->eraseOperands(dead);
-}
-
-static void dropResults(RewriterBase &rewriter, Operation *op,
-                        const BitVector &dead) {
-  op->getRegion(0).front().eraseArguments([&](BlockArgument argument) {
-    return argument.getArgNumber() > 0 && dead[argument.getArgNumber() - 1];
-  });
-  rewriter.eraseOpResults(op, dead);
-}
 
 namespace {
 struct Dce : refold::impl::DcePassBase<Dce> {

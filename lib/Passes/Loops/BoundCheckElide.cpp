@@ -8,7 +8,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "refold/Analysis/IntegerFacts.h"
-#include "refold/Passes/Arms.h"
+#include "refold/Passes/ControlFlow.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #define GEN_PASS_DEF_LOOPREDUNDANTBOUNDCHECKELIDEPASS

@@ -6,9 +6,8 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
 #include "refold/Analysis/Effects.h"
-#include "refold/Passes/Arms.h"
+#include "refold/Passes/ControlFlow.h"
 
 #define GEN_PASS_DEF_LOOPBOUNDTIGHTENPASS
 #include "refold/Passes/Passes.h"
@@ -164,13 +163,7 @@ static bool tighten(CountedLoop loop) {
   std::optional<Guard> guard = findGuard(loop);
   if (!guard || loop.isUnsigned())
     return false;
-  moveLoopInvariantCode(
-      &loop->getRegion(0),
-      [&](Value v, Region *) { return !isDefinedInside(v, loop); },
-      [](Operation *op, Region *) {
-        return op->getNumRegions() == 0 && isObservablyFree(op);
-      },
-      [&](Operation *op, Region *) { op->moveBefore(loop); });
+  hoistFreeOps(*loop.getBody());
 
   Solution solution = solveForIndex(loop, *guard);
   IRRewriter rewriter(loop.getOperation());

@@ -3,7 +3,7 @@
 #include "LoadOrStore.h"
 #include "mlir/IR/Iterators.h"
 #include "refold/Analysis/Aliases.h"
-#include "refold/Passes/Arms.h"
+#include "refold/Passes/ControlFlow.h"
 
 #define GEN_PASS_DEF_READONLYLOADHOISTPASS
 #include "refold/Passes/Passes.h"
@@ -53,21 +53,12 @@ static std::vector<Load> findLeadingLoads(Block &arm) {
 
 /// Moves `load` before `branch`, with the free ops of its arm that it needs.
 static LogicalResult hoist(Operation *load, Operation *branch) {
-  SetVector<Operation *> needed;
-  needed.insert(load);
-  for (size_t i = 0; i < needed.size(); ++i)
-    for (Value operand : needed[i]->getOperands()) {
-      if (operand.getParentBlock() != load->getBlock())
-        continue;
-      Operation *producer = operand.getDefiningOp();
-      if (!producer || producer->getNumRegions() || !isObservablyFree(producer))
-        return failure();
-      needed.insert(producer);
-    }
-  SmallVector<Operation *> ops = needed.takeVector();
-  llvm::sort(ops, std::mem_fn(&Operation::isBeforeInBlock));
-  for (Operation *op : ops)
+  auto needed = findFreeSlice(load->getOperands(), *load->getBlock());
+  if (!needed)
+    return failure();
+  for (Operation *op : *needed)
     op->moveBefore(branch);
+  load->moveBefore(branch);
   return success();
 }
 
