@@ -15,18 +15,14 @@ OpFoldResult CountedLoop::Bound::getSingle() const {
         .getIndexAttr(map.getSingleConstantResult());
   if (map.getNumResults() != 1)
     return {};
-  if (auto dim = dyn_cast<AffineDimExpr>(map.getResult(0)))
-    return getAsOpFoldResult(operands[dim.getPosition()]);
-  if (auto symbol = dyn_cast<AffineSymbolExpr>(map.getResult(0)))
-    return getAsOpFoldResult(operands[map.getNumDims() + symbol.getPosition()]);
-  return {};
+  Value operand = operandOf(map.getResult(0), map, operands);
+  return operand ? getAsOpFoldResult(operand) : OpFoldResult();
 }
 
 std::optional<CountedLoop> CountedLoop::match(Operation *op) {
   auto loop = dyn_cast_if_present<scf::ForOp>(op);
   if (isa_and_nonnull<AffineForOp>(op) ||
-      (loop && ConstantIntRanges::getStorageBitwidth(
-                   loop.getInductionVar().getType()) <= 64))
+      (loop && widthOf(loop.getInductionVar().getType()) <= 64))
     return CountedLoop(op);
   return std::nullopt;
 }

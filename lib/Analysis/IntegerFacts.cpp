@@ -18,10 +18,6 @@ using namespace refold;
 /// The ops that one value may be traced through.
 static constexpr unsigned maxExplained = 32;
 
-static unsigned widthOf(Type type) {
-  return ConstantIntRanges::getStorageBitwidth(getElementTypeOrSelf(type));
-}
-
 static Condition fits(const LinearIndex &value, Type type) {
   unsigned width = widthOf(type);
   return value >= llvm::minIntN(width) && value <= llvm::maxIntN(width);
@@ -146,10 +142,8 @@ LinearIndex IntegerFacts::extreme(ArrayRef<LinearIndex> candidates,
 /// Of a product of unknowns we know only that `x * n` grows by at least `n`
 /// with each step of `x`. That tells the rows of a flattened array apart.
 LinearIndex IntegerFacts::multiply(const LinearIndex &a, const LinearIndex &b) {
-  if (std::optional<int64_t> factor = b.getConstant())
-    return a * *factor;
-  if (std::optional<int64_t> factor = a.getConstant())
-    return b * *factor;
+  if (std::optional<LinearIndex> product = a.times(b))
+    return *product;
   LinearIndex result = fresh();
   for (const Product &product : {Product{a, b, result}, {b, a, result}}) {
     const auto &[x, n, p] = product;
@@ -167,37 +161,29 @@ LinearIndex IntegerFacts::multiply(const LinearIndex &a, const LinearIndex &b) {
 // Values
 //===----------------------------------------------------------------------===//
 
-LinearIndex IntegerFacts::valueOf(AffineExpr expr, ValueRange dims,
-                                  ValueRange symbols) {
-  if (auto constant = dyn_cast<AffineConstantExpr>(expr))
-    return constant.getValue();
-  if (auto dim = dyn_cast<AffineDimExpr>(expr))
-    return valueOf(dims[dim.getPosition()]);
-  if (auto symbol = dyn_cast<AffineSymbolExpr>(expr))
-    return valueOf(symbols[symbol.getPosition()]);
-  auto binary = cast<AffineBinaryOpExpr>(expr);
-  LinearIndex a = valueOf(binary.getLHS(), dims, symbols);
-  LinearIndex b = valueOf(binary.getRHS(), dims, symbols);
-  if (expr.getKind() == AffineExprKind::Add)
-    return a + b;
-  if (expr.getKind() == AffineExprKind::Mul)
+/// A product, a quotient or a remainder.
+LinearIndex IntegerFacts::apply(AffineExprKind kind, const LinearIndex &a,
+                                const LinearIndex &b) {
+  if (kind == AffineExprKind::Mul)
     return multiply(a, b);
   int64_t divisor = b.getConstant().value_or(0);
   if (divisor <= 0)
     return fresh();
-  if (expr.getKind() == AffineExprKind::CeilDiv)
+  if (kind == AffineExprKind::CeilDiv)
     return floorDivide(a + (divisor - 1), divisor);
   LinearIndex quotient = floorDivide(a, divisor);
-  return expr.getKind() == AffineExprKind::Mod ? a - quotient * divisor
-                                               : quotient;
+  return kind == AffineExprKind::Mod ? a - quotient * divisor : quotient;
 }
 
 SmallVector<LinearIndex> IntegerFacts::valuesOf(AffineMap map,
                                                 ValueRange operands) {
+  auto readPart = [&](AffineExpr part, ArrayRef<LinearIndex> sides) {
+    return sides.empty() ? valueOf(operandOf(part, map, operands))
+                         : apply(part.getKind(), sides[0], sides[1]);
+  };
   SmallVector<LinearIndex> results;
   for (AffineExpr expr : map.getResults())
-    results.push_back(wrap(valueOf(expr, operands.take_front(map.getNumDims()),
-                                   operands.drop_front(map.getNumDims())),
+    results.push_back(wrap(LinearIndex::of(expr, readPart),
                            IndexType::get(map.getContext())));
   return results;
 }

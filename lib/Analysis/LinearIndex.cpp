@@ -88,6 +88,14 @@ LinearIndex LinearIndex::operator*(int64_t factor) const {
   return product;
 }
 
+std::optional<LinearIndex> LinearIndex::times(const LinearIndex &other) const {
+  if (std::optional<int64_t> factor = getConstant())
+    return other * *factor;
+  if (std::optional<int64_t> factor = other.getConstant())
+    return *this * *factor;
+  return std::nullopt;
+}
+
 bool LinearIndex::operator==(const LinearIndex &other) const {
   return constant == other.constant && terms.size() == other.terms.size() &&
          (*this - other).terms.empty();
@@ -159,6 +167,35 @@ LinearIndex LinearIndex::inAnyRunOf(Operation *op) const {
 // Reading the IR
 //===----------------------------------------------------------------------===//
 
+Value refold::operandOf(AffineExpr expr, AffineMap map, ValueRange operands) {
+  if (auto dim = dyn_cast<AffineDimExpr>(expr))
+    return operands[dim.getPosition()];
+  if (auto symbol = dyn_cast<AffineSymbolExpr>(expr))
+    return operands[map.getNumDims() + symbol.getPosition()];
+  return {};
+}
+
+LinearIndex LinearIndex::of(
+    AffineExpr expr,
+    function_ref<LinearIndex(AffineExpr, ArrayRef<LinearIndex>)> readPart) {
+  if (auto constant = dyn_cast<AffineConstantExpr>(expr))
+    return constant.getValue();
+  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+  if (!binary)
+    return readPart(expr, {});
+  LinearIndex a = of(binary.getLHS(), readPart);
+  LinearIndex b = of(binary.getRHS(), readPart);
+  if (expr.getKind() == AffineExprKind::Add)
+    return a + b;
+  auto product =
+      expr.getKind() == AffineExprKind::Mul ? a.times(b) : std::nullopt;
+  return product ? *product : readPart(expr, {a, b});
+}
+
+unsigned refold::widthOf(Type type) {
+  return ConstantIntRanges::getStorageBitwidth(getElementTypeOrSelf(type));
+}
+
 static Bounds getBoundsOfType(Type type) {
   if (!type.isInteger() || type.getIntOrFloatBitWidth() >= 64)
     return {};
@@ -175,8 +212,7 @@ public:
     if (!value)
       return *getConstantIntValue(number);
     Type type = value.getType();
-    if (!type.isIntOrIndex() ||
-        (type.isInteger() && type.getIntOrFloatBitWidth() > 64))
+    if (!type.isIntOrIndex() || widthOf(type) > 64)
       return LinearIndex(LinearIndex::Term{.value = value});
     if (std::optional<int64_t> constant = getConstantIntValue(value))
       return *constant;
@@ -195,22 +231,16 @@ public:
     return LinearIndex(LinearIndex::Term{.value = value, .bounds = bounds});
   }
 
-  LinearIndex read(AffineExpr expr, unsigned numDims, ValueRange operands) {
-    if (auto constant = dyn_cast<AffineConstantExpr>(expr))
-      return constant.getValue();
-    if (auto dim = dyn_cast<AffineDimExpr>(expr))
-      return read(operands[dim.getPosition()]);
-    if (auto symbol = dyn_cast<AffineSymbolExpr>(expr))
-      return read(operands[numDims + symbol.getPosition()]);
-    auto binary = cast<AffineBinaryOpExpr>(expr);
-    LinearIndex lhs = read(binary.getLHS(), numDims, operands);
-    LinearIndex rhs = read(binary.getRHS(), numDims, operands);
-    AffineExprKind kind = expr.getKind();
-    if (kind == AffineExprKind::Add)
-      return lhs + rhs;
-    if (kind == AffineExprKind::Mul)
-      if (std::optional<LinearIndex> product = multiply(lhs, rhs))
-        return *product;
+  LinearIndex read(AffineExpr expr, AffineMap map, ValueRange operands) {
+    return LinearIndex::of(expr, [&](AffineExpr part, auto sides) {
+      return sides.empty() ? read(operandOf(part, map, operands))
+                           : asTerm(part.getKind(), sides[0], sides[1]);
+    });
+  }
+
+private:
+  static LinearIndex asTerm(AffineExprKind kind, const LinearIndex &lhs,
+                            const LinearIndex &rhs) {
     Bounds bounds;
     if (int64_t divisor = rhs.getConstant().value_or(0); divisor > 0)
       bounds = divide(kind, lhs.getBounds(), divisor);
@@ -221,16 +251,6 @@ public:
         .operands =
             std::make_shared<std::pair<LinearIndex, LinearIndex>>(lhs, rhs),
         .bounds = bounds});
-  }
-
-private:
-  static std::optional<LinearIndex> multiply(const LinearIndex &a,
-                                             const LinearIndex &b) {
-    if (std::optional<int64_t> factor = a.getConstant())
-      return b * *factor;
-    if (std::optional<int64_t> factor = b.getConstant())
-      return a * *factor;
-    return std::nullopt;
   }
 
   static Bounds divide(AffineExprKind kind, Bounds x, int64_t divisor) {
@@ -261,14 +281,14 @@ private:
   std::optional<LinearIndex> readLinear(Operation *op) {
     auto operand = [&](unsigned i) { return read(op->getOperand(i)); };
     if (auto apply = dyn_cast<affine::AffineApplyOp>(op))
-      return read(apply.getMap().getResult(0), apply.getMap().getNumDims(),
+      return read(apply.getMap().getResult(0), apply.getMap(),
                   apply.getOperands());
     if (isa<arith::AddIOp, index::AddOp>(op))
       return operand(0) + operand(1);
     if (isa<arith::SubIOp, index::SubOp>(op))
       return operand(0) - operand(1);
     if (isa<arith::MulIOp, index::MulOp>(op))
-      return multiply(operand(0), operand(1));
+      return operand(0).times(operand(1));
     if (isa<arith::ShLIOp, index::ShlOp>(op))
       if (auto bits = operand(1).getConstant(); bits && uint64_t(*bits) < 31)
         return operand(0) * (int64_t(1) << *bits);
@@ -287,7 +307,7 @@ private:
     constexpr int64_t largestLimit = int64_t(1) << 48;
     SmallVector<ConstantIntRanges> ranges;
     for (Value operand : op->getOperands()) {
-      unsigned width = ConstantIntRanges::getStorageBitwidth(operand.getType());
+      unsigned width = widthOf(operand.getType());
       Bounds own = read(operand).getBounds();
       if (width == 0 || width > 64 || !llvm::isIntN(width, own.min) ||
           !llvm::isIntN(width, own.max))
@@ -310,8 +330,7 @@ private:
     if (auto least = dyn_cast<affine::AffineMinOp>(op)) {
       Bounds bounds{INT64_MAX, INT64_MAX};
       for (AffineExpr expr : least.getMap().getResults()) {
-        Bounds one = read(expr, least.getMap().getNumDims(), op->getOperands())
-                         .getBounds();
+        Bounds one = read(expr, least.getMap(), op->getOperands()).getBounds();
         bounds = {std::min(bounds.min, one.min), std::min(bounds.max, one.max)};
       }
       return bounds;
@@ -385,6 +404,6 @@ SmallVector<LinearIndex, 2> LinearIndex::of(AffineMap map,
                                             ValueRange operands) {
   SmallVector<LinearIndex, 2> indices;
   for (AffineExpr expr : map.getResults())
-    indices.push_back(IndexReader().read(expr, map.getNumDims(), operands));
+    indices.push_back(IndexReader().read(expr, map, operands));
   return indices;
 }

@@ -60,8 +60,8 @@ private:
   LinearIndex wrap(const LinearIndex &exact, mlir::Type type);
   LinearIndex floorDivide(const LinearIndex &dividend, int64_t divisor);
   LinearIndex extreme(llvm::ArrayRef<LinearIndex> values, bool isLeast);
-  LinearIndex valueOf(mlir::AffineExpr expr, mlir::ValueRange dims,
-                      mlir::ValueRange symbols);
+  LinearIndex apply(mlir::AffineExprKind kind, const LinearIndex &a,
+                    const LinearIndex &b);
   LinearIndex valueOf(mlir::Attribute constant, mlir::Type type);
   std::optional<LinearIndex> explain(mlir::BlockArgument argument);
   std::optional<LinearIndex> explain(mlir::Operation *op);

@@ -58,10 +58,19 @@ struct LinearIndex {
   /// One for each result of `map`.
   static llvm::SmallVector<LinearIndex, 2> of(mlir::AffineMap map,
                                               mlir::ValueRange operands);
+  /// `readPart` gives each dim and symbol of `expr`, and each operation that is
+  /// not linear. With an operation, it gets the two sides.
+  static LinearIndex
+  of(mlir::AffineExpr expr,
+     llvm::function_ref<LinearIndex(mlir::AffineExpr,
+                                    llvm::ArrayRef<LinearIndex>)>
+         readPart);
 
   LinearIndex operator+(const LinearIndex &other) const;
   LinearIndex operator-(const LinearIndex &other) const;
   LinearIndex operator*(int64_t factor) const;
+  /// The product, if one of the two is a constant.
+  std::optional<LinearIndex> times(const LinearIndex &other) const;
   bool operator==(const LinearIndex &other) const;
 
   /// The value, if that is known and fits.
@@ -86,6 +95,13 @@ struct LinearIndex {
   /// No two have the same part, and no factor is zero.
   llvm::SmallVector<Term, 1> terms;
 };
+
+/// The operand that `expr` stands for, if it is a dim or a symbol of `map`.
+mlir::Value operandOf(mlir::AffineExpr expr, mlir::AffineMap map,
+                      mlir::ValueRange operands);
+
+/// The bits of an integer or an `index`, or of its lanes. Otherwise 0.
+unsigned widthOf(mlir::Type type);
 
 } // namespace refold
 

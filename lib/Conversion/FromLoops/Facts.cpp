@@ -29,7 +29,9 @@ public:
   LinearIndex valueOf(Expr index) {
     ArrayRef<Expr> operands = index->operands;
     if (AffineExpr linear = asAffine(index))
-      return valueOf(linear);
+      return LinearIndex::of(linear, [&](AffineExpr part, auto) {
+        return unknown(part.getAsOpaquePointer());
+      });
     if (index->is<arith::AddIOp>())
       return valueOf(operands[0]) + valueOf(operands[1]);
     if (index->is<arith::SubIOp>())
@@ -47,17 +49,6 @@ public:
       facts.push_back(rest >= 0 && rest < constant.getValue());
     }
     return value;
-  }
-
-  LinearIndex valueOf(AffineExpr index) {
-    if (auto constant = dyn_cast<AffineConstantExpr>(index))
-      return constant.getValue();
-    auto binary = dyn_cast<AffineBinaryOpExpr>(index);
-    if (!binary)
-      return unknown(index.getAsOpaquePointer());
-    if (index.getKind() == AffineExprKind::Add)
-      return valueOf(binary.getLHS()) + valueOf(binary.getRHS());
-    return valueOf(binary.getLHS()) * constantOf(binary.getRHS());
   }
 
   /// Whether `condition` has an axis or a symbol that has come up before.

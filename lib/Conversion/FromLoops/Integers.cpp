@@ -5,14 +5,11 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Effects.h"
+#include "refold/Analysis/LinearIndex.h"
 
 using namespace refold;
 using namespace refold::nests;
 using arith::CmpIPredicate;
-
-static unsigned widthOf(Type type) {
-  return type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
-}
 
 Expr Integers::apply(Operation *op, ArrayRef<Expr> operands) {
   if (!isa<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>(op))

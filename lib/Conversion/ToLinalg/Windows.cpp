@@ -28,9 +28,7 @@ static std::optional<Span> planSpan(const Stage &stage, AffineExpr index,
   auto [least, greatest] = extremesOf(index, stage);
   Span span{.offset = least, .index = pool.simplify(index - least)};
   // An index that falls from a dynamic extent would need a symbol.
-  if (AffineMap::inferFromExprList({span.index}, pool.getContext())
-          .front()
-          .getNumSymbols())
+  if (hasSymbols(span.index))
     return std::nullopt;
 
   std::optional<int64_t> first = asConstant(least), length = asConstant(extent);

@@ -40,8 +40,9 @@ int64_t refold::constantOf(AffineExpr index) {
 }
 
 bool refold::hasSymbols(AffineExpr index) {
-  return AffineMap::inferFromExprList({index}, index.getContext())[0]
-      .getNumSymbols();
+  bool found = false;
+  index.walk([&](AffineExpr part) { found |= isa<AffineSymbolExpr>(part); });
+  return found;
 }
 
 std::optional<unsigned> refold::asAxis(AffineExpr index) {
@@ -56,11 +57,7 @@ Indices refold::identityIndices(unsigned rank, MLIRContext *context) {
 
 std::optional<std::pair<int64_t, int64_t>>
 refold::rangeOf(AffineExpr index, ArrayRef<int64_t> extents) {
-  auto isSymbol = [](AffineExpr part) {
-    return isa<AffineSymbolExpr>(part) ? WalkResult::interrupt()
-                                       : WalkResult::advance();
-  };
-  if (index.walk(isSymbol).wasInterrupted())
+  if (hasSymbols(index))
     return std::nullopt;
   int64_t least = constantOf(index), greatest = least;
   for (auto [axis, extent] : llvm::enumerate(extents)) {

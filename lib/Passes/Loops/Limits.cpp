@@ -65,8 +65,7 @@ Solver::Solver(CountedLoop loop, Guard guard)
 }
 
 AffineExpr Solver::symbolFor(Value value, bool isUnsigned) {
-  if (!value.getType().isIntOrIndex() ||
-      ConstantIntRanges::getStorageBitwidth(value.getType()) > 64)
+  if (!value.getType().isIntOrIndex() || widthOf(value.getType()) > 64)
     return {};
   // The bound of an affine loop takes only some values.
   bool isPlain = value.getType().isIndex() && !isUnsigned;

@@ -42,7 +42,7 @@ static bool mayCut(CountedLoop loop, int64_t size) {
   IntegerFacts facts(loop);
   LinearIndex block = facts.valueOf(loop.getStep()) * size;
   Type type = loop.getInductionVar().getType();
-  int64_t most = llvm::maxIntN(ConstantIntRanges::getStorageBitwidth(type));
+  int64_t most = llvm::maxIntN(widthOf(type));
   if ((!type.isIndex() || loop.getConstantStep()) &&
       !facts.proves(block > 0 && block <= most))
     return false;

@@ -125,7 +125,7 @@ static bool areInStep(const Plan &plan) {
         !llvm::isInt<16>(*loop.getConstantStep()) ||
         loop.getInductionVar().getType() != type)
       return false;
-  if (!type.isIndex() && type.getIntOrFloatBitWidth() < 32)
+  if (widthOf(type) < 32)
     return false;
   return plan.isShared ? haveSameBlocks(plan.producer, plan.consumer)
                        : plan.producer.hasSameIterations(plan.consumer);

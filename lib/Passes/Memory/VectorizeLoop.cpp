@@ -125,8 +125,7 @@ static LogicalResult planOp(Operation *op, Value counter, Plan &plan) {
 
 static FailureOr<Plan> planLoop(CountedLoop loop) {
   Type type = loop.getInductionVar().getType();
-  if (loop.getConstantStep() != 1 || loop.isUnsigned() ||
-      (!type.isIndex() && type.getIntOrFloatBitWidth() < 16))
+  if (loop.getConstantStep() != 1 || loop.isUnsigned() || widthOf(type) < 16)
     return failure();
   Plan plan;
   plan.kinds[loop.getInductionVar()] = Lanes::Parallel;
