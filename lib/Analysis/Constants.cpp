@@ -82,6 +82,15 @@ DenseElementsAttr refold::gatherConstant(Attribute constant,
       RankedTensorType::get(shape, type.getElementType()), bytes);
 }
 
+Attribute refold::elementOf(ElementsAttr constant, ArrayRef<int64_t> indices) {
+  if (auto dense = dyn_cast<DenseElementsAttr>(constant))
+    return dense.getValues<Attribute>()[llvm::to_vector_of<uint64_t>(indices)];
+  return gatherConstant(constant,
+                        getAffineConstantExprs(indices, constant.getContext()),
+                        {})
+      .getSplatValue<Attribute>();
+}
+
 namespace {
 struct Function {
   StringLiteral op;

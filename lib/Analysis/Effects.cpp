@@ -250,8 +250,7 @@ Effects::Effects(Operation *op) {
 }
 
 bool Effects::writes() const {
-  return llvm::any_of(
-      accesses, [](const Access &access) { return access.kind != Kind::Read; });
+  return llvm::any_of(accesses, std::mem_fn(&Access::writes));
 }
 
 bool refold::isRemovable(Operation *op) {
@@ -296,8 +295,7 @@ bool refold::mayConflict(Operation *a, Operation *b) {
   return llvm::any_of(first.accesses, [&](const Access &access) {
     Footprint own(access);
     return llvm::any_of(llvm::zip(second.accesses, others), [&](auto other) {
-      return (access.kind != Kind::Read ||
-              std::get<0>(other).kind != Kind::Read) &&
+      return (access.writes() || std::get<0>(other).writes()) &&
              own.mayOverlap(std::get<1>(other), varying);
     });
   });
@@ -305,7 +303,7 @@ bool refold::mayConflict(Operation *a, Operation *b) {
 
 static bool mayAccess(Operation *op, Value buffer, bool writes) {
   return llvm::any_of(Effects(op).accesses, [&](const Access &access) {
-    if ((access.kind != Kind::Read) != writes)
+    if (access.writes() != writes)
       return false;
     Operation *top = op;
     while (top->getParentOp())

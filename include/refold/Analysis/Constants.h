@@ -22,6 +22,9 @@ DenseElementsAttr gatherConstant(Attribute constant,
                                  ArrayRef<AffineExpr> indices,
                                  ArrayRef<int64_t> shape);
 
+/// One element of a constant that is dense or stored.
+Attribute elementOf(ElementsAttr constant, ArrayRef<int64_t> indices);
+
 /// Whether the float `value` is plain arithmetic on stored constants, such as
 /// weights with a normalization folded in, over static axes of `stage`.
 bool isTabulable(const Stage &stage, Expr value);

@@ -33,6 +33,9 @@ bool asksForSubgroup(mlir::Operation *op);
 struct Access {
   enum class Kind { Read, Write, Free };
 
+  /// Whether it writes or frees.
+  bool writes() const { return kind != Kind::Read; }
+
   mlir::Operation *op;
   /// Null if it may be any memory.
   mlir::Value buffer;

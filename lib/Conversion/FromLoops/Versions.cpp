@@ -36,8 +36,7 @@ static SmallVector<Pair> findArgumentsThatMayMeet(func::FuncOp function) {
                               ? getOrigins(access.buffer)
                               : SmallVector<Value>(function.getArguments()))
         if (isArgument(origin) && isa<BaseMemRefType>(origin.getType()))
-          isWritten[cast<BlockArgument>(origin)] |=
-              access.kind != Access::Kind::Read;
+          isWritten[cast<BlockArgument>(origin)] |= access.writes();
 
   SmallVector<Pair> pairs;
   for (auto [first, firstIsWritten] : isWritten)

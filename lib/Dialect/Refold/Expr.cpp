@@ -121,15 +121,6 @@ bool refold::anyPart(ArrayRef<Expr> roots, function_ref<bool(Expr)> predicate) {
   return found;
 }
 
-Exprs refold::readsOf(ArrayRef<Expr> roots) {
-  Exprs reads;
-  walk(roots, [&](Expr part) {
-    if (part->isRead())
-      reads.push_back(part);
-  });
-  return reads;
-}
-
 Exprs refold::accessesOf(ArrayRef<Expr> roots) {
   Exprs accesses;
   walk(roots, [&](Expr part) {
@@ -137,6 +128,11 @@ Exprs refold::accessesOf(ArrayRef<Expr> roots) {
       accesses.push_back(part);
   });
   return accesses;
+}
+
+Exprs refold::readsOf(ArrayRef<Expr> roots) {
+  return llvm::filter_to_vector<2>(accessesOf(roots),
+                                   std::mem_fn(&ExprNode::isRead));
 }
 
 /// `before` may replace a part whole. If it does not, `after` sees the part

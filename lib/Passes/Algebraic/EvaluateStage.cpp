@@ -91,14 +91,9 @@ private:
          llvm::zip(indices, array.getShapedType().getShape()))
       if (index < 0 || index >= size)
         return part->attribute;
-    if (auto dense = dyn_cast<DenseElementsAttr>(array))
-      return dense
-          .getValues<Attribute>()[llvm::to_vector_of<uint64_t>(indices)];
-    if (!isStored(array))
-      return {};
-    return gatherConstant(
-               array, getAffineConstantExprs(indices, builder.getContext()), {})
-        .getSplatValue<Attribute>();
+    return isa<DenseElementsAttr>(array) || isStored(array)
+               ? elementOf(array, indices)
+               : Attribute();
   }
 
   /// Asks an op whose operands are plain arguments.

@@ -44,7 +44,7 @@ static LogicalResult eraseStore(RewriterBase &rewriter, Operation *store) {
   if (!last || !load->isBeforeInBlock(last))
     return rewriter.notifyMatchFailure(store, "a jump lies between the two");
   auto mayChange = [&](const Access &access) {
-    return access.kind != Access::Kind::Read && access.op != store &&
+    return access.writes() && access.op != store &&
            mayOverlap(access, written.accesses[0]);
   };
   for (Operation &op :

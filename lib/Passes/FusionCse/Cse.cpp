@@ -178,7 +178,7 @@ private:
       return entry->second;
     Effects effects(writer);
     for (const Access &access : effects.accesses)
-      if (access.kind != Access::Kind::Read)
+      if (access.writes())
         entry->second.push_back(access);
     // An atomic may be how this thread learns of another's writes.
     if (effects.isOrdered && effects.writes())

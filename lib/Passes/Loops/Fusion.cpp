@@ -35,7 +35,7 @@ static bool mayInterleave(CountedLoop first, CountedLoop second) {
     return false;
   for (const Access &a : early.accesses)
     for (const Access &b : late.accesses)
-      if ((a.kind != Access::Kind::Read || b.kind != Access::Kind::Read) &&
+      if ((a.writes() || b.writes()) &&
           findDirections(first, a, second, b).later)
         return false;
   return true;

@@ -66,8 +66,7 @@ private:
     auto [entry, isNew] = rivals.try_emplace(read.buffer);
     if (isNew)
       for (const Access &write : effects->accesses)
-        if (write.kind != Access::Kind::Read &&
-            mayAlias(read.buffer, write.buffer))
+        if (write.writes() && mayAlias(read.buffer, write.buffer))
           entry->second.push_back(write);
     return entry->second.size() > maxRivals ||
            llvm::any_of(entry->second, [&](const Access &write) {

@@ -17,7 +17,7 @@ using namespace refold::loops;
 /// from earlier in its own.
 static bool mayBeFed(CountedLoop loop, const Effects &all, const Access &read) {
   return llvm::any_of(all.accesses, [&](const Access &write) {
-    if (write.kind == Access::Kind::Read)
+    if (!write.writes())
       return false;
     Directions found = findDirections(loop, write, read);
     Operation *writer = loop.getBody()->findAncestorOpInBlock(*write.op);

@@ -42,16 +42,6 @@ findPositions(const Footprint &read, Value origin, int64_t lanes) {
   return llvm::to_vector(llvm::seq(*first, *first + lanes));
 }
 
-static Attribute getElement(ElementsAttr contents, int64_t position) {
-  if (auto dense = dyn_cast<DenseElementsAttr>(contents))
-    return dense.getValues<Attribute>()[position];
-  SmallVector<AffineExpr> indices = getAffineConstantExprs(
-      delinearize(position,
-                  computeStrides(contents.getShapedType().getShape())),
-      contents.getContext());
-  return gatherConstant(contents, indices, {}).getSplatValue<Attribute>();
-}
-
 namespace {
 class ConstantBuffers {
 public:
@@ -60,7 +50,7 @@ public:
     if (unwritten.empty())
       return;
     for (const Access &access : Effects(root).accesses)
-      if (access.kind != Access::Kind::Read && access.buffer)
+      if (access.writes() && access.buffer)
         for (Value origin : getOrigins(access.buffer))
           unwritten.remove(findGlobal(origin, symbols));
   }
@@ -90,8 +80,9 @@ public:
                                      vector ? vector.getNumElements() : 1);
       if (!positions)
         return {};
+      auto strides = computeStrides(contents.getShapedType().getShape());
       for (int64_t position : *positions)
-        elements.push_back(getElement(contents, position));
+        elements.push_back(elementOf(contents, delinearize(position, strides)));
     }
     Attribute literal =
         vector ? DenseElementsAttr::get(vector, elements) : elements.front();

@@ -87,7 +87,7 @@ private:
     if (effects.isOrdered)
       return false;
     for (const Access &access : effects.accesses) {
-      if (access.kind == Access::Kind::Read)
+      if (!access.writes())
         continue;
       if (!access.buffer)
         return false;
@@ -126,7 +126,7 @@ private:
     if (op->getNumRegions() && !isa<MemoryEffectOpInterface>(op))
       return;
     for (const Access &access : Effects(op).accesses)
-      if (access.kind == Access::Kind::Read && access.buffer)
+      if (!access.writes() && access.buffer)
         for (Value origin : getOrigins(access.buffer))
           if (Operation *buffer = findBuffer(origin))
             for (Operation *writer : std::exchange(writers[buffer], {}))

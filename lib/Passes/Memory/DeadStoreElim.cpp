@@ -88,7 +88,7 @@ private:
     SmallVector<Footprint, 1> writes;
     bool isDead = !effects.isOrdered && op->use_empty();
     for (const Access &access : effects.accesses) {
-      if (access.kind == Access::Kind::Read)
+      if (!access.writes())
         continue;
       writes.emplace_back(access);
       isDead = isDead && coming.covers(writes.back());
@@ -118,14 +118,9 @@ private:
     // Others may look now, or the later writes may never come.
     if (effects.isOrdered || effects.mayTrap)
       coming.eraseShared(op, privacy);
-    for (const Access &access : effects.accesses) {
-      if (access.kind != Access::Kind::Read)
-        continue;
-      if (access.buffer)
-        coming.eraseOverlapping(access);
-      else
-        coming.eraseShared(op, privacy);
-    }
+    for (const Access &access : effects.accesses)
+      if (!access.writes())
+        coming.eraseReached(access, op, privacy);
   }
 
   ThreadPrivacy privacy;

@@ -158,7 +158,7 @@ static bool canInterleave(const Plan &plan) {
     return false;
   for (const Access &a : first.accesses)
     for (const Access &b : second.accesses)
-      if ((a.kind != Access::Kind::Read || b.kind != Access::Kind::Read) &&
+      if ((a.writes() || b.writes()) &&
           (plan.isShared ? mayAlias(a.buffer, b.buffer) : mayOverlap(a, b)))
         return false;
   return true;

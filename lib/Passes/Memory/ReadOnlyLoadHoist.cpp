@@ -37,7 +37,7 @@ static std::vector<Load> findLeadingLoads(Block &arm) {
         loads.size() + written.size() > maxAccesses)
       break;
     for (const Access &access : effects.accesses)
-      if (access.kind != Access::Kind::Read)
+      if (access.writes())
         written.emplace_back(access);
     std::optional<LoadOrStore> load = LoadOrStore::match(&op);
     if (!load || load->isStore)

@@ -61,8 +61,11 @@ void StoreTable::eraseOverlapping(const Footprint &footprint) {
   llvm::erase_if(groups, [](const Group &one) { return one.slots->empty(); });
 }
 
-void StoreTable::eraseOverlapping(const Access &access) {
-  if (mayHoldPartOf(access.buffer))
+void StoreTable::eraseReached(const Access &access, Operation *op,
+                              ThreadPrivacy &privacy) {
+  if (!access.buffer)
+    eraseShared(op, privacy);
+  else if (mayHoldPartOf(access.buffer))
     eraseOverlapping(Footprint(access));
 }
 

@@ -24,7 +24,9 @@ public:
   /// The oldest group is forgotten when there are too many.
   void insert(Entry entry);
   void eraseOverlapping(const Footprint &footprint);
-  void eraseOverlapping(const Access &access);
+  /// `access` is one that `op`, or an op inside it, makes.
+  void eraseReached(const Access &access, Operation *op,
+                    ThreadPrivacy &privacy);
   /// A cheap test, which spares most accesses their footprints.
   bool mayHoldPartOf(Value buffer) const;
   /// Erases those that a callee or another thread may reach when `op` runs.

@@ -129,14 +129,9 @@ private:
     // A callee may have written since, or another thread.
     if (effects.isOrdered && !effects.accesses.empty())
       stores.eraseShared(op, privacy);
-    for (const Access &access : effects.accesses) {
-      if (access.kind == Access::Kind::Read)
-        continue;
-      if (access.buffer)
-        stores.eraseOverlapping(access);
-      else
-        stores.eraseShared(op, privacy);
-    }
+    for (const Access &access : effects.accesses)
+      if (access.writes())
+        stores.eraseReached(access, op, privacy);
   }
 
   ThreadPrivacy privacy;
