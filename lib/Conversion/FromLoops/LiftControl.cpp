@@ -171,11 +171,11 @@ void Lifter::liftLoops(ValueRange results, Location loc, ArrayRef<Range> ranges,
     memory.release(result, summary);
 }
 
-Lifter::Range Lifter::rangeOf(AffineMap lower, ValueRange lowerOperands,
-                              AffineMap upper, ValueRange upperOperands,
-                              int64_t step) {
-  Exprs lowers = valuesOf(lower, lowerOperands);
-  Exprs uppers = valuesOf(upper, upperOperands);
+Lifter::Range Lifter::rangeOf(CountedLoop::Bound lower,
+                              CountedLoop::Bound upper,
+                              std::optional<int64_t> step) {
+  Exprs lowers = valuesOf(lower.map, lower.operands);
+  Exprs uppers = valuesOf(upper.map, upper.operands);
   return {extremeOf<arith::MaxSIOp>(lowers), extremeOf<arith::MinSIOp>(uppers),
           step};
 }
@@ -195,31 +195,20 @@ SmallVector<Lifter::Range> Lifter::rangesOf(LoopLikeOpInterface loop) {
   return ranges;
 }
 
-void Lifter::lift(affine::AffineForOp op) {
-  Range range = rangeOf(op.getLowerBoundMap(), op.getLowerBoundOperands(),
-                        op.getUpperBoundMap(), op.getUpperBoundOperands(),
-                        op.getStepAsInt());
-  liftLoops(op.getResults(), op.getLoc(), range, valuesOf(op.getInits()),
-            [&](ArrayRef<Expr> point, ArrayRef<Expr> carried) {
-              Exprs arguments(point);
-              llvm::append_range(arguments, carried);
-              return lift(*op.getBody(), arguments);
-            });
-}
-
-void Lifter::lift(scf::ForOp op) {
-  Type type = op.getInductionVar().getType();
-  if (op.getUnsignedCmp() ||
-      (!type.isIndex() && type.getIntOrFloatBitWidth() > 64))
-    return dataflow.refuse(op.getLoc(), "a loop is unsigned, or too wide");
-  liftLoops(op.getResults(), op.getLoc(), rangesOf(op),
-            valuesOf(op.getInitArgs()),
+void Lifter::liftFor(Operation *op) {
+  std::optional<CountedLoop> loop = CountedLoop::match(op);
+  if (!loop || loop->isUnsigned())
+    return dataflow.refuse(op->getLoc(), "a loop is unsigned, or too wide");
+  Type type = loop->getInductionVar().getType();
+  Range range = rangeOf(loop->getLowerBound(), loop->getUpperBound(),
+                        loop->getConstantStep());
+  liftLoops(op->getResults(), op->getLoc(), range, valuesOf(loop->getInits()),
             [&](ArrayRef<Expr> point, ArrayRef<Expr> carried) {
               Exprs arguments{
                   type.isIndex() ? point[0]
                                  : pool.apply<arith::IndexCastOp>(type, point)};
               llvm::append_range(arguments, carried);
-              return lift(*op.getBody(), arguments);
+              return lift(*loop->getBody(), arguments);
             });
 }
 
@@ -246,8 +235,8 @@ void Lifter::lift(affine::AffineParallelOp op) {
   SmallVector<Range> ranges;
   for (auto [dim, step] : llvm::enumerate(op.getSteps()))
     ranges.push_back(
-        rangeOf(op.getLowerBoundMap(dim), op.getLowerBoundsOperands(),
-                op.getUpperBoundMap(dim), op.getUpperBoundsOperands(), step));
+        rangeOf({op.getLowerBoundMap(dim), op.getLowerBoundsOperands()},
+                {op.getUpperBoundMap(dim), op.getUpperBoundsOperands()}, step));
   // Upstream spells each kind of reduction, in a block of its own.
   Block scratch;
   auto builder = OpBuilder(op.getContext());

@@ -251,9 +251,9 @@ void Lifter::lift(Operation *op) {
     return refuse("yields an array");
 
   TypeSwitch<Operation *>(op)
-      .Case<affine::AffineForOp, affine::AffineParallelOp, affine::AffineIfOp,
-            scf::ForOp, scf::ParallelOp, scf::ForallOp>(
-          [&](auto control) { lift(control); })
+      .Case<affine::AffineForOp, scf::ForOp>([&](auto) { liftFor(op); })
+      .Case<affine::AffineParallelOp, affine::AffineIfOp, scf::ParallelOp,
+            scf::ForallOp>([&](auto control) { lift(control); })
       .Case([&](linalg::LinalgOp structured) { lift(structured); })
       .Case([&](scf::IfOp branch) {
         liftBranches(op, valueOf(branch.getCondition()));

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "refold/Analysis/CountedLoop.h"
 
 namespace refold::nests {
 
@@ -57,15 +58,14 @@ private:
   void define(ValueRange results, ArrayRef<Expr> exprs);
 
   // In LiftControl.cpp.
-  void lift(affine::AffineForOp op);
+  void liftFor(Operation *op);
   void lift(affine::AffineParallelOp op);
   void lift(affine::AffineIfOp op);
-  void lift(scf::ForOp op);
   void lift(scf::ParallelOp op);
   void lift(scf::ForallOp op);
   void liftBranches(Operation *op, Expr condition);
-  Range rangeOf(AffineMap lower, ValueRange lowerOperands, AffineMap upper,
-                ValueRange upperOperands, int64_t step);
+  Range rangeOf(CountedLoop::Bound lower, CountedLoop::Bound upper,
+                std::optional<int64_t> step);
   SmallVector<Range> rangesOf(LoopLikeOpInterface loop);
   void liftLoops(ValueRange results, Location loc, ArrayRef<Range> ranges,
                  ArrayRef<Expr> inits, Body body);
