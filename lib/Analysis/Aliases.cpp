@@ -1,13 +1,10 @@
 //===- Aliases.cpp - Alias analysis of buffers and accesses ---------------===//
 
 #include "refold/Analysis/Aliases.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Footprint.h"
 #include "refold/Analysis/Regions.h"

@@ -1,7 +1,6 @@
 //===- Constants.cpp - Values that are known at compile time --------------===//
 
 #include "refold/Analysis/Constants.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"

@@ -6,8 +6,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "refold/Analysis/Dependences.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/IntegerFacts.h"

@@ -1,9 +1,7 @@
 //===- Footprint.cpp - The elements that an access touches ----------------===//
 
 #include "refold/Analysis/Footprint.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/Regions.h"

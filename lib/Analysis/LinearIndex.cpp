@@ -1,11 +1,9 @@
 //===- LinearIndex.cpp - An integer as a sum of multiples -----------------===//
 
 #include "refold/Analysis/LinearIndex.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Regions.h"
 #include "refold/Dialect/Refold/RefoldOps.h"
 

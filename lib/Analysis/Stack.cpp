@@ -1,10 +1,7 @@
 //===- Stack.cpp - What takes stack memory, and how often -----------------===//
 
 #include "refold/Analysis/Stack.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Regions.h"
 
 using namespace mlir;

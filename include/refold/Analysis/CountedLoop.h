@@ -4,7 +4,7 @@
 #define REFOLD_ANALYSIS_COUNTEDLOOP_H
 
 #include "mlir/IR/AffineMap.h"
-#include "mlir/Interfaces/LoopLikeInterface.h"
+#include "mlir/IR/OpDefinition.h"
 
 namespace refold {
 

@@ -6,7 +6,7 @@
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "refold/Analysis/Aliases.h"
+#include "refold/Analysis/Effects.h"
 
 using namespace refold;
 using namespace refold::nests;

@@ -2,7 +2,6 @@
 
 #include "Export.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "refold/Analysis/IndexTests.h"
 
 using namespace refold;

@@ -1,7 +1,6 @@
 //===- Simplify.cpp - Running rewrites on stages --------------------------===//
 
 #include "refold/Dialect/Refold/Simplify.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/CSE.h"

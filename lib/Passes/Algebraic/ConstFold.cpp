@@ -1,7 +1,6 @@
 //===- ConstFold.cpp - refold-const-fold ----------------------------------===//
 
 #include "Evaluate.h"
-#include "mlir/IR/Matchers.h"
 #include "refold/Analysis/Constants.h"
 #include "refold/Analysis/Effects.h"
 

@@ -1,12 +1,8 @@
 //===- NormalizeAtomics.cpp - refold-normalize-atomics --------------------===//
 
 #include "Literals.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/IntegerFacts.h"
-#include "refold/Analysis/LinearIndex.h"
 #include "refold/Passes/ControlFlow.h"
 
 #define GEN_PASS_DEF_NORMALIZEATOMICSPASS

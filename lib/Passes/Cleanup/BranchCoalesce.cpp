@@ -1,9 +1,7 @@
 //===- BranchCoalesce.cpp - refold-branch-coalesce ------------------------===//
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/IR/IntegerSet.h"
-#include "refold/Analysis/Effects.h"
 #include "refold/Passes/ControlFlow.h"
 
 #define GEN_PASS_DEF_BRANCHCOALESCEPASS

@@ -1,8 +1,6 @@
 //===- CommonCode.cpp - Moving what all arms do out of a branch -----------===//
 
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/IR/IRMapping.h"
-#include "refold/Analysis/Effects.h"
 #include "refold/Passes/ControlFlow.h"
 
 #define GEN_PASS_DEF_BRANCHVALUEHOISTPASS

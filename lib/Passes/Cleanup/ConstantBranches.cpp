@@ -1,6 +1,5 @@
 //===- ConstantBranches.cpp - refold-if-constant-branch-eliminate ---------===//
 
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/IR/IntegerSet.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"

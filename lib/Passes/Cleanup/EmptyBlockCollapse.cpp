@@ -1,9 +1,6 @@
 //===- EmptyBlockCollapse.cpp - refold-empty-block-collapse ---------------===//
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "refold/Analysis/Effects.h"
 #include "refold/Passes/ControlFlow.h"
 
 #define GEN_PASS_DEF_EMPTYBLOCKCOLLAPSEPASS

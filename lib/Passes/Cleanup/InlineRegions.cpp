@@ -1,7 +1,5 @@
 //===- InlineRegions.cpp - Unwrapping regions that only scope -------------===//
 
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "refold/Analysis/Stack.h"
 #include "refold/Passes/ControlFlow.h"
 

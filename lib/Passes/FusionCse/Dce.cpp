@@ -1,9 +1,6 @@
 //===- Dce.cpp - refold-dce -----------------------------------------------===//
 
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/RegionUtils.h"
-#include "refold/Analysis/Effects.h"
 #include "refold/Passes/ControlFlow.h"
 
 #define GEN_PASS_DEF_DCEPASS

@@ -1,12 +1,9 @@
 //===- BoundTighten.cpp - refold-loop-bound-tighten -----------------------===//
 
 #include "Limits.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
-#include "refold/Analysis/Effects.h"
 #include "refold/Passes/ControlFlow.h"
 
 #define GEN_PASS_DEF_LOOPBOUNDTIGHTENPASS

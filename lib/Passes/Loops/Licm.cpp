@@ -2,7 +2,6 @@
 
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/Dependences.h"
-#include "refold/Analysis/LinearIndex.h"
 #include "refold/Analysis/Regions.h"
 
 #define GEN_PASS_DEF_LOOPLICMPASS

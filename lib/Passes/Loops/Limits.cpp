@@ -6,8 +6,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Limits.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "refold/Analysis/IntegerFacts.h"
 #include "refold/Analysis/Regions.h"

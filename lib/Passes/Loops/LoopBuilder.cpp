@@ -1,9 +1,7 @@
 //===- LoopBuilder.cpp - Building the pieces of a counted loop ------------===//
 
 #include "LoopBuilder.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Effects.h"
 #include "refold/Analysis/Regions.h"
 

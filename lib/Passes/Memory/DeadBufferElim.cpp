@@ -1,8 +1,6 @@
 //===- DeadBufferElim.cpp - Buffers that reach no output ------------------===//
 
 #include "PrivateGlobals.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/Regions.h"
 

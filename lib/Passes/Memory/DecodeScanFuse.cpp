@@ -4,7 +4,6 @@
 #include "ToScf.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/Regions.h"

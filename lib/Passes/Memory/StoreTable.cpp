@@ -1,9 +1,6 @@
 //===- StoreTable.cpp - The writes that a scan has in view ----------------===//
 
 #include "StoreTable.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace refold::memory;
 

@@ -1,12 +1,10 @@
 //===- BarrierCoalesce.cpp - Barriers with nothing between them -----------===//
 
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/CountedLoop.h"
-#include "refold/Passes/ControlFlow.h"
+#include "refold/Analysis/Regions.h"
 
 #define GEN_PASS_DEF_BARRIERCOALESCEPASS
 #include "refold/Passes/Passes.h"
