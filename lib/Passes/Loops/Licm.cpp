@@ -64,9 +64,9 @@ private:
       effects.emplace(loop);
     auto [entry, isNew] = rivals.try_emplace(read.buffer);
     if (isNew)
-      for (const Access &write : effects->accesses)
-        if (write.writes() && mayAlias(read.buffer, write.buffer))
-          entry->second.push_back(write);
+      for (const Access &other : effects->accesses)
+        if (other.writes() && mayAlias(read.buffer, other.buffer))
+          entry->second.push_back(other);
     return entry->second.size() > maxRivals ||
            llvm::any_of(entry->second, [&](const Access &write) {
              return counted ? findDirections(*counted, write, read).any()

@@ -16,11 +16,11 @@ using namespace refold::loops;
 /// Whether a write of the loop may reach `read` from an earlier iteration, or
 /// from earlier in its own.
 static bool mayBeFed(CountedLoop loop, const Effects &all, const Access &read) {
-  return llvm::any_of(all.accesses, [&](const Access &write) {
-    if (!write.writes())
+  return llvm::any_of(all.accesses, [&](const Access &other) {
+    if (!other.writes())
       return false;
-    Directions found = findDirections(loop, write, read);
-    Operation *writer = loop.getBody()->findAncestorOpInBlock(*write.op);
+    Directions found = findDirections(loop, other, read);
+    Operation *writer = loop.getBody()->findAncestorOpInBlock(*other.op);
     return found.earlier || (found.same && writer->isBeforeInBlock(read.op));
   });
 }
