@@ -60,12 +60,14 @@ static SmallVector<Value> earlierFormsOf(OpResult result) {
     return {write.getDest()};
   if (auto loop = dyn_cast<LoopOp>(op))
     return {loop.getInits()[number], loop.getYield().getValues()[number]};
+  if (auto group = dyn_cast<GroupOp>(op))
+    return {group.getBody()->getTerminator()->getOperand(number)};
   if (auto loop = dyn_cast<scf::ForOp>(op))
     return {loop.getInitArgs()[number], loop.getYieldedValues()[number]};
   if (auto writer = dyn_cast<DestinationStyleOpInterface>(op))
     return {writer.getTiedOpOperand(result)->get()};
   SmallVector<Value> yielded;
-  if (isa<scf::IfOp, scf::ExecuteRegionOp, GroupOp, scf::IndexSwitchOp>(op))
+  if (isa<scf::IfOp, scf::ExecuteRegionOp, scf::IndexSwitchOp>(op))
     for (Region &region : op->getRegions())
       for (auto yield : region.getOps<scf::YieldOp>())
         yielded.push_back(yield.getOperand(number));
@@ -84,8 +86,8 @@ llvm::SetVector<Value> refold::findIntermediates(FunctionOpInterface function) {
 
   function.walk([&](Operation *op) {
     if (isView(op) || op->hasTrait<OpTrait::ConstantLike>() ||
-        isa<memref::GetGlobalOp, LoopOp, AccumulateOp, RegionBranchOpInterface>(
-            op))
+        isa<memref::GetGlobalOp, LoopOp, GroupOp, AccumulateOp,
+            RegionBranchOpInterface>(op))
       return;
     for (Value result : op->getResults())
       if (isa<TensorType, BaseMemRefType>(result.getType()) &&

@@ -161,3 +161,16 @@ module @inner {
     return %y : f32
   }
 }
+
+// A group makes nothing of its own, and what it returns is no intermediate.
+// OTHER-DAG: "grouped":{8,0,0,0,0,[],1}
+func.func @grouped(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %y = refold.group -> tensor<8xf32> {
+    %n = refold.map_reduce_post (%i = 8) ins(%e = %x[%i] : tensor<8xf32>) {
+      %minus = arith.negf %e : f32
+      refold.yield %minus : f32
+    } outs([%i] : tensor<8xf32>)
+    refold.yield %n : tensor<8xf32>
+  }
+  return %y : tensor<8xf32>
+}
