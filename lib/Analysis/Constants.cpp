@@ -1,7 +1,6 @@
 //===- Constants.cpp - Values that are known at compile time --------------===//
 
 #include "refold/Analysis/Constants.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
@@ -80,6 +79,15 @@ DenseElementsAttr refold::gatherConstant(Attribute constant,
   copy(copy, 0, bytesOf(constant).data() + constantOf(position));
   return DenseElementsAttr::getFromRawBuffer(
       RankedTensorType::get(shape, type.getElementType()), bytes);
+}
+
+Attribute refold::elementOf(ElementsAttr constant, ArrayRef<int64_t> indices) {
+  if (auto dense = dyn_cast<DenseElementsAttr>(constant))
+    return dense.getValues<Attribute>()[llvm::to_vector_of<uint64_t>(indices)];
+  return gatherConstant(constant,
+                        getAffineConstantExprs(indices, constant.getContext()),
+                        {})
+      .getSplatValue<Attribute>();
 }
 
 namespace {

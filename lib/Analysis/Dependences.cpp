@@ -6,11 +6,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "refold/Analysis/Dependences.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/IntegerFacts.h"
+#include "refold/Analysis/Regions.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -194,7 +193,7 @@ Directions refold::findDirections(CountedLoop first, const Access &a,
 
   // Each iteration has a buffer of its own, or perhaps a view of its own.
   Operation *origin = x.buffer.getDefiningOp();
-  if (first.defines(x.buffer) &&
+  if (isDefinedInside(x.buffer, first) &&
       !isa_and_nonnull<memref::GetGlobalOp>(origin)) {
     bool isOwn = isa_and_nonnull<memref::AllocOp, memref::AllocaOp>(origin);
     return {!isOwn, true, !isOwn};

@@ -1,20 +1,18 @@
 //===- Effects.cpp - Side effects of ops, and when ops may move -----------===//
 
 #include "refold/Analysis/Effects.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IntegerSet.h"
 #include "mlir/IR/Matchers.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/Footprint.h"
+#include "refold/Analysis/Regions.h"
 #include "refold/Dialect/Refold/RefoldOps.h"
 
 using namespace refold;
@@ -222,10 +220,7 @@ static bool isFreeItself(Operation *op, Subgroups subgroups) {
 
 static bool holdsOnly(Operation *op, function_ref<bool(Operation *)> test) {
   return !op->hasTrait<OpTrait::IsTerminator>() &&
-         !op->walk<WalkOrder::PreOrder>([&](Operation *nested) {
-              return test(nested) ? WalkResult::advance()
-                                  : WalkResult::interrupt();
-            }).wasInterrupted();
+         !anyOp(op, std::not_fn(test));
 }
 
 bool refold::isObservablyFree(Operation *op) {
@@ -244,12 +239,7 @@ bool refold::isFreeToReexecute(Operation *op, Subgroups subgroups) {
   });
 }
 
-bool refold::asksForSubgroup(Operation *op) {
-  WalkResult walk = op->walk([](Operation *nested) -> WalkResult {
-    return success(!isSubgroupId(nested));
-  });
-  return walk.wasInterrupted();
-}
+bool refold::asksForSubgroup(Operation *op) { return anyOp(op, isSubgroupId); }
 
 Effects::Effects(Operation *op) {
   op->walk<WalkOrder::PreOrder>(
@@ -257,8 +247,7 @@ Effects::Effects(Operation *op) {
 }
 
 bool Effects::writes() const {
-  return llvm::any_of(
-      accesses, [](const Access &access) { return access.kind != Kind::Read; });
+  return llvm::any_of(accesses, std::mem_fn(&Access::writes));
 }
 
 bool refold::isRemovable(Operation *op) {
@@ -303,8 +292,7 @@ bool refold::mayConflict(Operation *a, Operation *b) {
   return llvm::any_of(first.accesses, [&](const Access &access) {
     Footprint own(access);
     return llvm::any_of(llvm::zip(second.accesses, others), [&](auto other) {
-      return (access.kind != Kind::Read ||
-              std::get<0>(other).kind != Kind::Read) &&
+      return (access.writes() || std::get<0>(other).writes()) &&
              own.mayOverlap(std::get<1>(other), varying);
     });
   });
@@ -312,7 +300,7 @@ bool refold::mayConflict(Operation *a, Operation *b) {
 
 static bool mayAccess(Operation *op, Value buffer, bool writes) {
   return llvm::any_of(Effects(op).accesses, [&](const Access &access) {
-    if ((access.kind != Kind::Read) != writes)
+    if (access.writes() != writes)
       return false;
     Operation *top = op;
     while (top->getParentOp())

@@ -2,15 +2,13 @@
 
 #include "Totals.h"
 #include "mlir/Dialect/Affine/Analysis/LoopAnalysis.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Regions.h"
 #include "llvm/Support/CheckedArithmetic.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -62,12 +60,14 @@ static SmallVector<Value> earlierFormsOf(OpResult result) {
     return {write.getDest()};
   if (auto loop = dyn_cast<LoopOp>(op))
     return {loop.getInits()[number], loop.getYield().getValues()[number]};
+  if (auto group = dyn_cast<GroupOp>(op))
+    return {group.getBody()->getTerminator()->getOperand(number)};
   if (auto loop = dyn_cast<scf::ForOp>(op))
     return {loop.getInitArgs()[number], loop.getYieldedValues()[number]};
   if (auto writer = dyn_cast<DestinationStyleOpInterface>(op))
     return {writer.getTiedOpOperand(result)->get()};
   SmallVector<Value> yielded;
-  if (isa<scf::IfOp, scf::ExecuteRegionOp, GroupOp, scf::IndexSwitchOp>(op))
+  if (isa<scf::IfOp, scf::ExecuteRegionOp, scf::IndexSwitchOp>(op))
     for (Region &region : op->getRegions())
       for (auto yield : region.getOps<scf::YieldOp>())
         yielded.push_back(yield.getOperand(number));
@@ -86,8 +86,8 @@ llvm::SetVector<Value> refold::findIntermediates(FunctionOpInterface function) {
 
   function.walk([&](Operation *op) {
     if (isView(op) || op->hasTrait<OpTrait::ConstantLike>() ||
-        isa<memref::GetGlobalOp, LoopOp, AccumulateOp, RegionBranchOpInterface>(
-            op))
+        isa<memref::GetGlobalOp, LoopOp, GroupOp, AccumulateOp,
+            RegionBranchOpInterface>(op))
       return;
     for (Value result : op->getResults())
       if (isa<TensorType, BaseMemRefType>(result.getType()) &&
@@ -184,10 +184,7 @@ private:
       return affine::getConstantTripCount(loop);
     auto loop = dyn_cast<LoopLikeOpInterface>(op);
     if (!loop)
-      return isa<scf::IfOp, scf::ExecuteRegionOp, GroupOp, scf::IndexSwitchOp,
-                 affine::AffineIfOp, memref::AllocaScopeOp>(op)
-                 ? 1
-                 : Amount();
+      return runsAtMostOnce(op) || isa<GroupOp>(op) ? 1 : Amount();
     auto starts = loop.getLoopLowerBounds(), ends = loop.getLoopUpperBounds(),
          steps = loop.getLoopSteps();
     if (!starts || !ends || !steps)
@@ -247,7 +244,7 @@ private:
                 flopsOf(stage.getPost())));
     if (op->getNumRegions() == 0)
       return ownFlops(op);
-    bool chooses = isa<scf::IfOp, scf::IndexSwitchOp, affine::AffineIfOp>(op);
+    bool chooses = isStructuredBranch(op);
     Amount inside = 0;
     for (Region &region : op->getRegions())
       inside = (chooses ? larger : plus)(inside, flopsOf(region));

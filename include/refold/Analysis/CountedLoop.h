@@ -4,7 +4,7 @@
 #define REFOLD_ANALYSIS_COUNTEDLOOP_H
 
 #include "mlir/IR/AffineMap.h"
-#include "mlir/Interfaces/LoopLikeInterface.h"
+#include "mlir/IR/OpDefinition.h"
 
 namespace refold {
 
@@ -34,8 +34,6 @@ public:
   mlir::ValueRange getInits() const;
   mlir::ValueRange getCarried() const;
   mlir::ValueRange getYielded() const;
-  /// Whether `value` is defined by the loop's body, or is one of its arguments.
-  bool defines(mlir::Value value) const;
 
   Bound getLowerBound() const;
   Bound getUpperBound() const;

@@ -9,7 +9,6 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/ImplicitLocOpBuilder.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/Cost.h"
 
@@ -36,8 +35,7 @@ static SmallVector<Pair> findArgumentsThatMayMeet(func::FuncOp function) {
                               ? getOrigins(access.buffer)
                               : SmallVector<Value>(function.getArguments()))
         if (isArgument(origin) && isa<BaseMemRefType>(origin.getType()))
-          isWritten[cast<BlockArgument>(origin)] |=
-              access.kind != Access::Kind::Read;
+          isWritten[cast<BlockArgument>(origin)] |= access.writes();
 
   SmallVector<Pair> pairs;
   for (auto [first, firstIsWritten] : isWritten)

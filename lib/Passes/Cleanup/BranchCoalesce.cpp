@@ -1,16 +1,11 @@
 //===- BranchCoalesce.cpp - refold-branch-coalesce ------------------------===//
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/IR/IntegerSet.h"
-#include "refold/Analysis/Effects.h"
-#include "refold/Passes/Arms.h"
-#include "refold/Passes/Cleanup/Passes.h"
+#include "refold/Passes/ControlFlow.h"
 
-namespace refold {
 #define GEN_PASS_DEF_BRANCHCOALESCEPASS
-#include "refold/Passes/Cleanup/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;
@@ -118,11 +113,9 @@ static LogicalResult coalesceJumps(RewriterBase &rewriter,
 namespace {
 struct BranchCoalesce : refold::impl::BranchCoalescePassBase<BranchCoalesce> {
   void runOnOperation() override {
-    SmallVector<Operation *> branches;
-    getOperation()->walk([&](Operation *op) {
-      if (isa<scf::IfOp, affine::AffineIfOp, cf::CondBranchOp>(op))
-        branches.push_back(op);
-    });
+    SmallVector<Operation *> branches = collectOps(
+        getOperation(),
+        llvm::IsaPred<scf::IfOp, affine::AffineIfOp, cf::CondBranchOp>);
     IRRewriter rewriter(&getContext());
     for (Operation *op : branches) {
       auto jump = dyn_cast<cf::CondBranchOp>(op);

@@ -1,16 +1,11 @@
 //===- CommonCode.cpp - Moving what all arms do out of a branch -----------===//
 
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/IR/IRMapping.h"
-#include "refold/Analysis/Effects.h"
-#include "refold/Passes/Arms.h"
-#include "refold/Passes/Cleanup/Passes.h"
+#include "refold/Passes/ControlFlow.h"
 
-namespace refold {
 #define GEN_PASS_DEF_BRANCHVALUEHOISTPASS
 #define GEN_PASS_DEF_TAILDUPLICATIONPASS
-#include "refold/Passes/Cleanup/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

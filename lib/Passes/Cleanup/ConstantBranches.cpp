@@ -1,17 +1,13 @@
 //===- ConstantBranches.cpp - refold-if-constant-branch-eliminate ---------===//
 
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/IR/IntegerSet.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Constants.h"
-#include "refold/Passes/Arms.h"
-#include "refold/Passes/Cleanup/Passes.h"
+#include "refold/Passes/ControlFlow.h"
 
-namespace refold {
 #define GEN_PASS_DEF_IFCONSTANTBRANCHELIMINATEPASS
-#include "refold/Passes/Cleanup/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

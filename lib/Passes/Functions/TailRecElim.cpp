@@ -1,12 +1,9 @@
 //===- TailRecElim.cpp - refold-tail-rec-elim -----------------------------===//
 
 #include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/IRMapping.h"
@@ -14,13 +11,10 @@
 #include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/Stack.h"
-#include "refold/Passes/Arms.h"
-#include "refold/Passes/Functions/Passes.h"
+#include "refold/Passes/ControlFlow.h"
 
-namespace refold {
 #define GEN_PASS_DEF_TAILRECELIMPASS
-#include "refold/Passes/Functions/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;
@@ -74,21 +68,10 @@ static Value buildCondition(ImplicitLocOpBuilder &builder, Operation *branch) {
 
 /// Makes the arms of `branch` blocks of the function.
 static void lowerBranch(RewriterBase &rewriter, Operation *branch) {
-  Block *after =
-      rewriter.splitBlock(branch->getBlock(), ++branch->getIterator());
-  for (Value result : branch->getResults())
-    after->addArgument(result.getType(), result.getLoc());
   SmallVector<Block *> arms;
-  for (Region &arm : branch->getRegions()) {
-    arms.push_back(arm.empty() ? after : &arm.front());
-    if (arm.empty())
-      continue;
-    Operation *yield = arm.front().getTerminator();
-    rewriter.setInsertionPoint(yield);
-    rewriter.replaceOpWithNewOp<cf::BranchOp>(yield, after,
-                                              yield->getOperands());
-    rewriter.inlineRegionBefore(arm, after);
-  }
+  for (Region &arm : branch->getRegions())
+    arms.push_back(arm.empty() ? nullptr : &arm.front());
+  Block *after = spliceRegions(rewriter, branch);
 
   ImplicitLocOpBuilder builder(branch->getLoc(), branch);
   if (auto choice = dyn_cast<scf::IndexSwitchOp>(branch)) {
@@ -101,7 +84,7 @@ static void lowerBranch(RewriterBase &rewriter, Operation *branch) {
                          SmallVector<ValueRange>(cases.size()));
   } else {
     cf::CondBranchOp::create(builder, buildCondition(builder, branch), arms[0],
-                             arms[1]);
+                             arms[1] ? arms[1] : after);
   }
   rewriter.replaceOp(branch, after->getArguments());
 }
@@ -110,12 +93,10 @@ static void lowerBranch(RewriterBase &rewriter, Operation *branch) {
 /// that the loop carries is no affine symbol, and a result needs a placeholder
 /// until the last trip, which a tensor does not have.
 static bool fitsStructuredLoop(func::FuncOp function) {
-  auto check = [](Operation *op) -> WalkResult {
-    return success(
-        !isa_and_present<affine::AffineDialect>(op->getDialect()) &&
-        llvm::none_of(op->getOperandTypes(), llvm::IsaPred<TensorType>));
-  };
-  return !function.walk(check).wasInterrupted();
+  return !anyOp(function, [](Operation *op) {
+    return isa_and_present<affine::AffineDialect>(op->getDialect()) ||
+           llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType>);
+  });
 }
 
 /// f(x) { A; return f(y) }  ->  f(x0) { br ^top(x0); ^top(x): A; br ^top(y) }

@@ -1,21 +1,15 @@
 //===- BoundCheckElide.cpp - refold-loop-redundant-bound-check-elide ------===//
 
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "refold/Analysis/IntegerFacts.h"
-#include "refold/Passes/Arms.h"
-#include "refold/Passes/Loops/Passes.h"
+#include "refold/Passes/ControlFlow.h"
 #include "llvm/ADT/TypeSwitch.h"
 
-namespace refold {
 #define GEN_PASS_DEF_LOOPREDUNDANTBOUNDCHECKELIDEPASS
-#include "refold/Passes/Loops/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;

@@ -1,20 +1,13 @@
 //===- BoundTighten.cpp - refold-loop-bound-tighten -----------------------===//
 
 #include "Limits.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
-#include "refold/Analysis/Effects.h"
-#include "refold/Passes/Arms.h"
-#include "refold/Passes/Loops/Passes.h"
+#include "refold/Passes/ControlFlow.h"
 
-namespace refold {
 #define GEN_PASS_DEF_LOOPBOUNDTIGHTENPASS
-#include "refold/Passes/Loops/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;
@@ -167,12 +160,7 @@ static bool tighten(CountedLoop loop) {
   std::optional<Guard> guard = findGuard(loop);
   if (!guard || loop.isUnsigned())
     return false;
-  moveLoopInvariantCode(
-      &loop->getRegion(0), [&](Value v, Region *) { return !loop.defines(v); },
-      [](Operation *op, Region *) {
-        return op->getNumRegions() == 0 && isObservablyFree(op);
-      },
-      [&](Operation *op, Region *) { op->moveBefore(loop); });
+  hoistFreeOps(*loop.getBody());
 
   Solution solution = solveForIndex(loop, *guard);
   IRRewriter rewriter(loop.getOperation());

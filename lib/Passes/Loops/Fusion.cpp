@@ -2,12 +2,9 @@
 
 #include "LoopBuilder.h"
 #include "refold/Analysis/Dependences.h"
-#include "refold/Passes/Loops/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_LOOPFUSIONPASS
-#include "refold/Passes/Loops/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;
@@ -38,7 +35,7 @@ static bool mayInterleave(CountedLoop first, CountedLoop second) {
     return false;
   for (const Access &a : early.accesses)
     for (const Access &b : late.accesses)
-      if ((a.kind != Access::Kind::Read || b.kind != Access::Kind::Read) &&
+      if ((a.writes() || b.writes()) &&
           findDirections(first, a, second, b).later)
         return false;
   return true;

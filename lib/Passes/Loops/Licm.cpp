@@ -2,13 +2,10 @@
 
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/Dependences.h"
-#include "refold/Analysis/LinearIndex.h"
-#include "refold/Passes/Loops/Passes.h"
+#include "refold/Analysis/Regions.h"
 
-namespace refold {
 #define GEN_PASS_DEF_LOOPLICMPASS
-#include "refold/Passes/Loops/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;
@@ -34,13 +31,11 @@ public:
 
 private:
   bool isInvariant(Operation *op) {
-    WalkResult result = op->walk<WalkOrder::PreOrder>([&](Operation *user) {
-      for (Value value : user->getOperands())
-        if (isDefinedInside(value, loop) && !isDefinedInside(value, op))
-          return WalkResult::interrupt();
-      return WalkResult::advance();
+    return !anyOp(op, [&](Operation *user) {
+      return llvm::any_of(user->getOperands(), [&](Value value) {
+        return isDefinedInside(value, loop) && !isDefinedInside(value, op);
+      });
     });
-    return !result.wasInterrupted();
   }
 
   /// Whether an op that reads or may trap can run once, before the loop.
@@ -69,10 +64,9 @@ private:
       effects.emplace(loop);
     auto [entry, isNew] = rivals.try_emplace(read.buffer);
     if (isNew)
-      for (const Access &write : effects->accesses)
-        if (write.kind != Access::Kind::Read &&
-            mayAlias(read.buffer, write.buffer))
-          entry->second.push_back(write);
+      for (const Access &other : effects->accesses)
+        if (other.writes() && mayAlias(read.buffer, other.buffer))
+          entry->second.push_back(other);
     return entry->second.size() > maxRivals ||
            llvm::any_of(entry->second, [&](const Access &write) {
              return counted ? findDirections(*counted, write, read).any()

@@ -5,12 +5,9 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Dependences.h"
 #include "refold/Analysis/Lookahead.h"
-#include "refold/Passes/Loops/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_LOOPSOFTWAREPIPELINEPASS
-#include "refold/Passes/Loops/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;
@@ -19,11 +16,11 @@ using namespace refold::loops;
 /// Whether a write of the loop may reach `read` from an earlier iteration, or
 /// from earlier in its own.
 static bool mayBeFed(CountedLoop loop, const Effects &all, const Access &read) {
-  return llvm::any_of(all.accesses, [&](const Access &write) {
-    if (write.kind == Access::Kind::Read)
+  return llvm::any_of(all.accesses, [&](const Access &other) {
+    if (!other.writes())
       return false;
-    Directions found = findDirections(loop, write, read);
-    Operation *writer = loop.getBody()->findAncestorOpInBlock(*write.op);
+    Directions found = findDirections(loop, other, read);
+    Operation *writer = loop.getBody()->findAncestorOpInBlock(*other.op);
     return found.earlier || (found.same && writer->isBeforeInBlock(read.op));
   });
 }

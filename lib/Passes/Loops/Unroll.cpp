@@ -11,13 +11,10 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "refold/Analysis/Effects.h"
 #include "refold/Analysis/IntegerFacts.h"
-#include "refold/Passes/Loops/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_LOOPSTRIPMINEPASS
 #define GEN_PASS_DEF_LOOPUNROLLPASS
-#include "refold/Passes/Loops/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace mlir;
 using namespace refold;
@@ -45,7 +42,7 @@ static bool mayCut(CountedLoop loop, int64_t size) {
   IntegerFacts facts(loop);
   LinearIndex block = facts.valueOf(loop.getStep()) * size;
   Type type = loop.getInductionVar().getType();
-  int64_t most = llvm::maxIntN(ConstantIntRanges::getStorageBitwidth(type));
+  int64_t most = llvm::maxIntN(widthOf(type));
   if ((!type.isIndex() || loop.getConstantStep()) &&
       !facts.proves(block > 0 && block <= most))
     return false;

@@ -8,12 +8,9 @@
 #include "mlir/IR/Matchers.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/Constants.h"
-#include "refold/Passes/Memory/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_CONSTBUFFERFOLDPASS
-#include "refold/Passes/Memory/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 using namespace refold::memory;
@@ -45,16 +42,6 @@ findPositions(const Footprint &read, Value origin, int64_t lanes) {
   return llvm::to_vector(llvm::seq(*first, *first + lanes));
 }
 
-static Attribute getElement(ElementsAttr contents, int64_t position) {
-  if (auto dense = dyn_cast<DenseElementsAttr>(contents))
-    return dense.getValues<Attribute>()[position];
-  SmallVector<AffineExpr> indices = getAffineConstantExprs(
-      delinearize(position,
-                  computeStrides(contents.getShapedType().getShape())),
-      contents.getContext());
-  return gatherConstant(contents, indices, {}).getSplatValue<Attribute>();
-}
-
 namespace {
 class ConstantBuffers {
 public:
@@ -63,7 +50,7 @@ public:
     if (unwritten.empty())
       return;
     for (const Access &access : Effects(root).accesses)
-      if (access.kind != Access::Kind::Read && access.buffer)
+      if (access.writes() && access.buffer)
         for (Value origin : getOrigins(access.buffer))
           unwritten.remove(findGlobal(origin, symbols));
   }
@@ -93,8 +80,9 @@ public:
                                      vector ? vector.getNumElements() : 1);
       if (!positions)
         return {};
+      auto strides = computeStrides(contents.getShapedType().getShape());
       for (int64_t position : *positions)
-        elements.push_back(getElement(contents, position));
+        elements.push_back(elementOf(contents, delinearize(position, strides)));
     }
     Attribute literal =
         vector ? DenseElementsAttr::get(vector, elements) : elements.front();

@@ -1,24 +1,20 @@
 //===- DeadBufferElim.cpp - Buffers that reach no output ------------------===//
 
 #include "PrivateGlobals.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Aliases.h"
-#include "refold/Passes/Memory/Passes.h"
+#include "refold/Analysis/Regions.h"
 
-namespace refold {
 #define GEN_PASS_DEF_DEADBUFFERELIMPASS
-#include "refold/Passes/Memory/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 using namespace refold::memory;
 
 /// Whether `op` matters only through what it holds and what it returns.
 static bool isStructured(Operation *op) {
-  return isa<scf::ForOp, scf::IfOp, scf::IndexSwitchOp, scf::ParallelOp,
-             affine::AffineForOp, affine::AffineIfOp, affine::AffineParallelOp>(
-      op);
+  return isStructuredBranch(op) ||
+         isa<scf::ForOp, scf::ParallelOp, affine::AffineForOp,
+             affine::AffineParallelOp>(op);
 }
 
 namespace {
@@ -89,7 +85,7 @@ private:
     if (effects.isOrdered)
       return false;
     for (const Access &access : effects.accesses) {
-      if (access.kind == Access::Kind::Read)
+      if (!access.writes())
         continue;
       if (!access.buffer)
         return false;
@@ -128,7 +124,7 @@ private:
     if (op->getNumRegions() && !isa<MemoryEffectOpInterface>(op))
       return;
     for (const Access &access : Effects(op).accesses)
-      if (access.kind == Access::Kind::Read && access.buffer)
+      if (!access.writes() && access.buffer)
         for (Value origin : getOrigins(access.buffer))
           if (Operation *buffer = findBuffer(origin))
             for (Operation *writer : std::exchange(writers[buffer], {}))

@@ -2,12 +2,10 @@
 
 #include "StoreTable.h"
 #include "refold/Analysis/CountedLoop.h"
-#include "refold/Passes/Memory/Passes.h"
+#include "refold/Analysis/Regions.h"
 
-namespace refold {
 #define GEN_PASS_DEF_DEADSTOREELIMPASS
-#include "refold/Passes/Memory/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 using namespace refold::memory;
@@ -21,7 +19,8 @@ static std::optional<Footprint> sweep(CountedLoop loop, Footprint write) {
   if (!trips || !step || !lower || loop.isUnsigned() || *trips <= 0 ||
       !llvm::isInt<31>(*trips) || !llvm::isInt<31>(*step))
     return std::nullopt;
-  if (!write.bytes.isExact || write.mask || loop.defines(write.bytes.base))
+  if (!write.bytes.isExact || write.mask ||
+      isDefinedInside(write.bytes.base, loop))
     return std::nullopt;
   Interval &bytes = write.bytes.intervals.front();
   Value counter = loop.getInductionVar();
@@ -43,7 +42,7 @@ class Eliminator {
 public:
   void visitRegions(Operation *op, StoreTable &coming) {
     // The body of a loop is also followed by itself.
-    if (!isBranch(op))
+    if (!runsAtMostOnce(op))
       forgetObserved(op, coming);
     SmallVector<StoreTable, 2> atStart;
     for (Region &region : op->getRegions()) {
@@ -59,7 +58,7 @@ public:
       }
     }
 
-    if (isBranch(op)) {
+    if (runsAtMostOnce(op)) {
       forgetObserved(op, coming);
       for (const StoreTable::Entry *write : atStart[0].getEntriesInside(op))
         if (llvm::all_of(llvm::drop_begin(atStart), [&](StoreTable &arm) {
@@ -89,7 +88,7 @@ private:
     SmallVector<Footprint, 1> writes;
     bool isDead = !effects.isOrdered && op->use_empty();
     for (const Access &access : effects.accesses) {
-      if (access.kind == Access::Kind::Read)
+      if (!access.writes())
         continue;
       writes.emplace_back(access);
       isDead = isDead && coming.covers(writes.back());
@@ -119,14 +118,9 @@ private:
     // Others may look now, or the later writes may never come.
     if (effects.isOrdered || effects.mayTrap)
       coming.eraseShared(op, privacy);
-    for (const Access &access : effects.accesses) {
-      if (access.kind != Access::Kind::Read)
-        continue;
-      if (access.buffer)
-        coming.eraseOverlapping(access);
-      else
-        coming.eraseShared(op, privacy);
-    }
+    for (const Access &access : effects.accesses)
+      if (!access.writes())
+        coming.eraseReached(access, op, privacy);
   }
 
   ThreadPrivacy privacy;

@@ -4,18 +4,15 @@
 #include "ToScf.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Aliases.h"
-#include "refold/Passes/Memory/Passes.h"
+#include "refold/Analysis/Regions.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <numeric>
 
-namespace refold {
 #define GEN_PASS_DEF_DECODESCANFUSEPASS
-#include "refold/Passes/Memory/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 using namespace refold::memory;
@@ -127,7 +124,7 @@ static bool areInStep(const Plan &plan) {
         !llvm::isInt<16>(*loop.getConstantStep()) ||
         loop.getInductionVar().getType() != type)
       return false;
-  if (!type.isIndex() && type.getIntOrFloatBitWidth() < 32)
+  if (widthOf(type) < 32)
     return false;
   return plan.isShared ? haveSameBlocks(plan.producer, plan.consumer)
                        : plan.producer.hasSameIterations(plan.consumer);
@@ -160,7 +157,7 @@ static bool canInterleave(const Plan &plan) {
     return false;
   for (const Access &a : first.accesses)
     for (const Access &b : second.accesses)
-      if ((a.kind != Access::Kind::Read || b.kind != Access::Kind::Read) &&
+      if ((a.writes() || b.writes()) &&
           (plan.isShared ? mayAlias(a.buffer, b.buffer) : mayOverlap(a, b)))
         return false;
   return true;

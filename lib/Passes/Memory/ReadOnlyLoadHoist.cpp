@@ -3,13 +3,10 @@
 #include "LoadOrStore.h"
 #include "mlir/IR/Iterators.h"
 #include "refold/Analysis/Aliases.h"
-#include "refold/Passes/Arms.h"
-#include "refold/Passes/Memory/Passes.h"
+#include "refold/Passes/ControlFlow.h"
 
-namespace refold {
 #define GEN_PASS_DEF_READONLYLOADHOISTPASS
-#include "refold/Passes/Memory/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 using namespace refold::memory;
@@ -40,7 +37,7 @@ static std::vector<Load> findLeadingLoads(Block &arm) {
         loads.size() + written.size() > maxAccesses)
       break;
     for (const Access &access : effects.accesses)
-      if (access.kind != Access::Kind::Read)
+      if (access.writes())
         written.emplace_back(access);
     std::optional<LoadOrStore> load = LoadOrStore::match(&op);
     if (!load || load->isStore)
@@ -56,21 +53,12 @@ static std::vector<Load> findLeadingLoads(Block &arm) {
 
 /// Moves `load` before `branch`, with the free ops of its arm that it needs.
 static LogicalResult hoist(Operation *load, Operation *branch) {
-  SetVector<Operation *> needed;
-  needed.insert(load);
-  for (size_t i = 0; i < needed.size(); ++i)
-    for (Value operand : needed[i]->getOperands()) {
-      if (operand.getParentBlock() != load->getBlock())
-        continue;
-      Operation *producer = operand.getDefiningOp();
-      if (!producer || producer->getNumRegions() || !isObservablyFree(producer))
-        return failure();
-      needed.insert(producer);
-    }
-  SmallVector<Operation *> ops = needed.takeVector();
-  llvm::sort(ops, std::mem_fn(&Operation::isBeforeInBlock));
-  for (Operation *op : ops)
+  auto needed = findFreeSlice(load->getOperands(), *load->getBlock());
+  if (!needed)
+    return failure();
+  for (Operation *op : *needed)
     op->moveBefore(branch);
+  load->moveBefore(branch);
   return success();
 }
 

@@ -1,9 +1,6 @@
 //===- StoreTable.cpp - The writes that a scan has in view ----------------===//
 
 #include "StoreTable.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace refold::memory;
 
@@ -61,8 +58,11 @@ void StoreTable::eraseOverlapping(const Footprint &footprint) {
   llvm::erase_if(groups, [](const Group &one) { return one.slots->empty(); });
 }
 
-void StoreTable::eraseOverlapping(const Access &access) {
-  if (mayHoldPartOf(access.buffer))
+void StoreTable::eraseReached(const Access &access, Operation *op,
+                              ThreadPrivacy &privacy) {
+  if (!access.buffer)
+    eraseShared(op, privacy);
+  else if (mayHoldPartOf(access.buffer))
     eraseOverlapping(Footprint(access));
 }
 
@@ -135,9 +135,4 @@ auto StoreTable::getEntriesInside(Operation *op) const
 
 bool refold::memory::runsInPlace(Operation *op) {
   return !startsThreads(op) && !isa<MemoryEffectOpInterface>(op);
-}
-
-bool refold::memory::isBranch(Operation *op) {
-  return isa<scf::IfOp, scf::IndexSwitchOp, scf::ExecuteRegionOp,
-             affine::AffineIfOp, memref::AllocaScopeOp>(op);
 }

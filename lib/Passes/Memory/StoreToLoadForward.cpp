@@ -5,13 +5,11 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/RegionGraphTraits.h"
-#include "refold/Passes/Memory/Passes.h"
+#include "refold/Analysis/Regions.h"
 #include "llvm/ADT/PostOrderIterator.h"
 
-namespace refold {
 #define GEN_PASS_DEF_STORETOLOADFORWARDPASS
-#include "refold/Passes/Memory/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 using namespace refold::memory;
@@ -74,12 +72,12 @@ class Forwarder {
 public:
   void visitRegions(Operation *op, StoreTable &stores) {
     // The body of a loop also follows itself.
-    if (!isBranch(op))
+    if (!runsAtMostOnce(op))
       forgetOverwritten(op, stores);
     for (Region &region : op->getRegions())
       if (!region.empty())
         visit(region, runsInPlace(op) ? stores : StoreTable());
-    if (isBranch(op))
+    if (runsAtMostOnce(op))
       forgetOverwritten(op, stores);
   }
 
@@ -131,14 +129,9 @@ private:
     // A callee may have written since, or another thread.
     if (effects.isOrdered && !effects.accesses.empty())
       stores.eraseShared(op, privacy);
-    for (const Access &access : effects.accesses) {
-      if (access.kind == Access::Kind::Read)
-        continue;
-      if (access.buffer)
-        stores.eraseOverlapping(access);
-      else
-        stores.eraseShared(op, privacy);
-    }
+    for (const Access &access : effects.accesses)
+      if (access.writes())
+        stores.eraseReached(access, op, privacy);
   }
 
   ThreadPrivacy privacy;

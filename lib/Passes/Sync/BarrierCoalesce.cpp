@@ -1,18 +1,13 @@
 //===- BarrierCoalesce.cpp - Barriers with nothing between them -----------===//
 
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Aliases.h"
 #include "refold/Analysis/CountedLoop.h"
-#include "refold/Passes/Arms.h"
-#include "refold/Passes/Sync/Passes.h"
+#include "refold/Analysis/Regions.h"
 
-namespace refold {
 #define GEN_PASS_DEF_BARRIERCOALESCEPASS
-#include "refold/Passes/Sync/Passes.h.inc"
-} // namespace refold
+#include "refold/Passes/Passes.h"
 
 using namespace refold;
 using namespace mlir;
