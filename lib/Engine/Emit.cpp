@@ -40,15 +40,15 @@ Expected<std::string> DescribeJob::run() const {
   if (!compilation)
     return compilation.takeError();
   Program &program = compilation->getProgram();
-  std::string entry = program.getEntry().getSymName().str();
-  if (!json::isUTF8(entry))
-    entry = json::fixUTF8(entry);
+  StringRef name = program.getEntry().getSymName();
   if (Error error = compilation->runTo(phase))
     return error;
-  json::Value facts = describeFunctions(program.getModule(), details)[entry];
-  if (json::Object *known = facts.getAsObject(); known && details) {
+  std::string key = json::isUTF8(name) ? name.str() : json::fixUTF8(name);
+  json::Value facts = describeFunctions(program.getModule(), details)[key];
+  auto entry = program.getModule().lookupSymbol<mlir::func::FuncOp>(name);
+  if (json::Object *known = facts.getAsObject(); known && entry && details) {
     json::Array orders;
-    for (ArrayRef<unsigned> order : chooseInputOrders(program.getEntry()))
+    for (ArrayRef<unsigned> order : chooseInputOrders(entry))
       orders.push_back(json::Array(order));
     (*known)["input_orders"] = std::move(orders);
   }

@@ -12,6 +12,7 @@
 #include "refold/Schedule/OrderDimensions.h"
 #include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Machine/MachineModel.h"
 #include "refold/Schedule/Passes.h"
 #include "llvm/ADT/EquivalenceClasses.h"
 
@@ -174,8 +175,8 @@ struct OrderDimensions
   void runOnOperation() override {
     ExprPool pool(&getContext());
     Stages stages = liftStages(pool, getOperation());
-    Moves moves = chooseMoves(
-        stages, TargetAttr::lookUp(getOperation()).getVectorBits() / 32);
+    Moves moves =
+        chooseMoves(stages, MachineModel::of(getOperation())->getLanes());
 
     IRRewriter rewriter(&getContext());
     llvm::MapVector<Value, Value> moved;

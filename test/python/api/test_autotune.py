@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from blake3 import blake3
 from jax.nn import softmax
 
 import refold

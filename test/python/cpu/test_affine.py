@@ -29,9 +29,7 @@ def count(op, text):
 def with_passes(program, target, *passes):
     """The program with a pipeline of its own, which runs `passes` once its loops are affine."""
     text = refold.emit(program.text, "pipeline", target=target).text
-    ops = "".join(
-        f'%added{n} = compile.pass {one}\n' for n, one in enumerate(passes)
-    )
+    ops = "".join(f"%added{n} = compile.pass {one}\n" for n, one in enumerate(passes))
     added = "".join(f", %added{n}" for n in range(len(passes)))
     edited, found = re.subn(
         r"(%\w+ = compile.list\(%raise-affine, %dce)\)", rf"{ops}\1{added})", text
