@@ -6,8 +6,6 @@
 #include "refold/Support/Llvm.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ExecutionEngine/Orc/CompileUtils.h"
-#include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Verifier.h"
@@ -17,21 +15,6 @@ using namespace llvm;
 using namespace refold;
 using namespace refold::sim;
 
-/// A kernel runs once or twice, so the time to compile it is what counts.
-static Expected<std::unique_ptr<TargetMachine>> createMachine() {
-  registerLlvmTargets();
-  auto host = orc::JITTargetMachineBuilder::detectHost();
-  if (!host)
-    return host.takeError();
-  // These two flush subnormals when they convert to bf16.
-  if (host->getTargetTriple().isX86())
-    host->addFeatures({"-avx512bf16", "-avxneconvert"});
-  return host->setCodeGenOptLevel(CodeGenOptLevel::None)
-      .setRelocationModel(Reloc::PIC_)
-      .setCodeModel(CodeModel::Small)
-      .createTargetMachine();
-}
-
 static int64_t getMaxThreads(const Function &kernel) {
   for (StringRef name : {"nvvm.reqntid", "nvvm.maxntid"}) {
     StringRef extents = kernel.getFnAttribute(name).getValueAsString();
@@ -39,28 +22,6 @@ static int64_t getMaxThreads(const Function &kernel) {
       return threads;
   }
   return 1024;
-}
-
-/// Adds an `Entry` that calls `kernel`.
-static void addEntry(Function &kernel, const Twine &name) {
-  IRBuilder<> builder(kernel.getContext());
-  Type *pointer = builder.getPtrTy();
-  Function *entry =
-      Function::Create(FunctionType::get(builder.getVoidTy(), pointer, false),
-                       GlobalValue::ExternalLinkage, name, kernel.getParent());
-  builder.SetInsertPoint(BasicBlock::Create(kernel.getContext(), "", entry));
-  SmallVector<Value *> arguments;
-  for (Argument &parameter : kernel.args()) {
-    Value *address = builder.CreateLoad(
-        pointer, builder.CreateConstGEP1_64(pointer, entry->getArg(0),
-                                            parameter.getArgNo()));
-    arguments.push_back(parameter.hasByValAttr()
-                            ? address
-                            : builder.CreateAlignedLoad(parameter.getType(),
-                                                        address, Align(1)));
-  }
-  builder.CreateCall(&kernel, arguments)->setAttributes(kernel.getAttributes());
-  builder.CreateRetVoid();
 }
 
 /// Enough for the hooks, and for each value to be spilled to a place of its own
@@ -120,7 +81,7 @@ Error Program::Impl::translate(Module &module) {
   }
   outline(module, functions);
   for (auto &[function, name] : entries)
-    addEntry(*function, "entry." + name);
+    addPackedEntry(*function, "entry." + name);
   stackBytes = getStackBytes(module);
   return verify(module);
 }
@@ -147,17 +108,13 @@ Error Program::Impl::load(StringRef object) {
 }
 
 Error Program::Impl::build(const Module &source) {
-  std::unique_ptr<TargetMachine> machine;
-  if (Error error = createMachine().moveInto(machine))
-    return error;
   std::unique_ptr<Module> module = CloneModule(source);
   StripDebugInfo(*module);
-  module->setTargetTriple(machine->getTargetTriple());
-  module->setDataLayout(machine->createDataLayout());
-  if (Error error = translate(*module))
-    return error;
-  auto object = orc::SimpleCompiler(*machine)(*module);
-  return object ? load((*object)->getBuffer()) : object.takeError();
+  // A kernel runs once or twice, so the time to compile it is what counts.
+  Expected<std::string> object =
+      compileForHost(*module, CodeGenOptLevel::None,
+                     [&](TargetMachine &) { return translate(*module); });
+  return object ? load(*object) : object.takeError();
 }
 
 Program::Program() : impl(std::make_unique<Impl>()) {}
