@@ -134,54 +134,29 @@ struct Place {
   Value isActive;
 };
 
-/// Each `lower` says how one kind of op moves a lane from the op's own indices,
-/// and which lanes it leaves out.
+/// `lower` finds which lanes an op leaves out, and `locate` how each kind of op
+/// moves a lane from the op's own indices.
 class AccessLowering {
 public:
   explicit AccessLowering(Operation *op)
       : masking(dyn_cast<vector::MaskOp>(op->getParentOp())),
         root(masking ? masking : op), builder(op->getLoc(), root) {}
 
-  void lower(vector::LoadOp op) { run(op, op.getBase(), op.getIndices()); }
-  void lower(vector::StoreOp op) {
-    stored = op.getValueToStore();
-    run(op, op.getBase(), op.getIndices());
-  }
   template <typename Op>
-    requires llvm::is_one_of<Op, vector::MaskedLoadOp,
-                             vector::ExpandLoadOp>::value
   void lower(Op op) {
-    mask = op.getMask();
-    fallback = op.getPassThru();
-    run(op, op.getBase(), op.getIndices());
-  }
-  template <typename Op>
-    requires llvm::is_one_of<Op, vector::MaskedStoreOp,
-                             vector::CompressStoreOp>::value
-  void lower(Op op) {
-    mask = op.getMask();
-    stored = op.getValueToStore();
-    run(op, op.getBase(), op.getIndices());
-  }
-  void lower(vector::GatherOp op) {
-    mask = op.getMask();
-    fallback = op.getPassThru();
-    run(op, op.getBase(), op.getOffsets());
-  }
-  void lower(vector::ScatterOp op) {
-    mask = op.getMask();
-    stored = op.getValueToStore();
-    run(op, op.getBase(), op.getOffsets());
-  }
-  void lower(vector::TransferReadOp op) {
-    mask = op.getMask();
-    fallback = op.getPadding();
-    run(op, op.getBase(), op.getIndices());
-  }
-  void lower(vector::TransferWriteOp op) {
-    mask = op.getMask();
-    stored = op.getValueToStore();
-    run(op, op.getBase(), op.getIndices());
+    if constexpr (requires { op.getMask(); })
+      mask = op.getMask();
+    if constexpr (requires { op.getValueToStore(); })
+      stored = op.getValueToStore();
+    if constexpr (requires { op.getPassThru(); })
+      fallback = op.getPassThru();
+    if constexpr (requires { op.getPadding(); })
+      fallback = op.getPadding();
+    // The `indices` of a gather or a scatter are those of its lanes.
+    if constexpr (requires { op.getOffsets(); })
+      run(op, op.getBase(), op.getOffsets());
+    else
+      run(op, op.getBase(), op.getIndices());
   }
 
 private:
