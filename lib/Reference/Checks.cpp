@@ -12,7 +12,11 @@
 
 using namespace mlir;
 
-static void guardDivision(Operation *op, bool isSigned) {
+static void guardDivision(Operation *op) {
+  bool isSigned = isa<arith::DivSIOp, arith::RemSIOp, arith::CeilDivSIOp,
+                      arith::FloorDivSIOp>(op);
+  if (!isSigned && !isa<arith::DivUIOp, arith::RemUIOp, arith::CeilDivUIOp>(op))
+    return;
   Type type = op->getResult(0).getType();
   if (!type.isIntOrIndex())
     return;
@@ -32,16 +36,6 @@ static void guardDivision(Operation *op, bool isSigned) {
       arith::OrIOp::create(b, differs(0, APInt::getSignedMinValue(width)),
                            differs(1, APInt::getAllOnes(width)));
   cf::AssertOp::create(b, fits, "integer division overflows");
-}
-
-void refold::reference::guardDivisions(ModuleOp module) {
-  using namespace arith;
-  module.walk([](Operation *op) {
-    if (isa<DivSIOp, RemSIOp, CeilDivSIOp, FloorDivSIOp>(op))
-      guardDivision(op, /*isSigned=*/true);
-    else if (isa<DivUIOp, RemUIOp, CeilDivUIOp>(op))
-      guardDivision(op, /*isSigned=*/false);
-  });
 }
 
 /// The product is taken in f64, where it cannot wrap, and a negative extent
@@ -64,27 +58,27 @@ static void guardAllocation(memref::AllocOp alloc) {
   cf::AssertOp::create(b, fits, "an extent is negative or too large");
 }
 
-void refold::reference::guardAllocations(ModuleOp module) {
-  module.walk(guardAllocation);
+static void guardReshape(memref::ReshapeOp op) {
+  if (!op.getSource().getType().hasRank() || !op.getType().hasRank())
+    return;
+  ImplicitLocOpBuilder b(op.getLoc(), op->getNextNode());
+  auto sizeOf = [&](Value buffer) {
+    Value size = arith::ConstantIndexOp::create(b, 1);
+    for (OpFoldResult extent : memref::getMixedSizes(b, b.getLoc(), buffer))
+      size = arith::MulIOp::create(
+          b, size, getValueOrCreateConstantIndexOp(b, b.getLoc(), extent));
+    return size;
+  };
+  Value before = sizeOf(op.getSource()), after = sizeOf(op);
+  cf::AssertOp::create(
+      b, arith::CmpIOp::create(b, arith::CmpIPredicate::eq, before, after),
+      "a reshape changes the number of elements");
 }
 
-void refold::reference::guardReshapes(ModuleOp module) {
-  module.walk([](memref::ReshapeOp op) {
-    if (!op.getSource().getType().hasRank() || !op.getType().hasRank())
-      return;
-    ImplicitLocOpBuilder b(op.getLoc(), op->getNextNode());
-    auto sizeOf = [&](Value buffer) {
-      Value size = arith::ConstantIndexOp::create(b, 1);
-      for (OpFoldResult extent : memref::getMixedSizes(b, b.getLoc(), buffer))
-        size = arith::MulIOp::create(
-            b, size, getValueOrCreateConstantIndexOp(b, b.getLoc(), extent));
-      return size;
-    };
-    Value before = sizeOf(op.getSource()), after = sizeOf(op);
-    cf::AssertOp::create(
-        b, arith::CmpIOp::create(b, arith::CmpIPredicate::eq, before, after),
-        "a reshape changes the number of elements");
-  });
+void refold::reference::addGuards(ModuleOp module) {
+  module.walk(guardDivision);
+  module.walk(guardAllocation);
+  module.walk(guardReshape);
 }
 
 /// "file:line:col: reason". Upstream's own checks put their reason on a line

@@ -166,9 +166,7 @@ FailureOr<std::vector<std::string>> refold::reference::lower(ModuleOp module) {
       failed(runPasses(module, checkAndFree)))
     return failure();
   expandCopies(module);
-  guardDivisions(module);
-  guardAllocations(module);
-  guardReshapes(module);
+  addGuards(module);
   // Canonicalization has put some vectors of several dimensions together again.
   if (failed(runPasses(module, toLoops)) || failed(callLibm(module)) ||
       failed(lowerVectors(module, /*keepsRows=*/false)))

@@ -37,14 +37,10 @@ mlir::func::FuncOp addAdapter(mlir::func::FuncOp entry,
 /// Every reduction still meets its terms in the source's order.
 void orderLoops(mlir::ModuleOp module);
 
-/// Asserts that no integer division traps.
-void guardDivisions(mlir::ModuleOp module);
-
-/// Asserts that no buffer has a negative extent, or a size that wraps around.
-void guardAllocations(mlir::ModuleOp module);
-
-/// Asserts that each reshape keeps the number of elements.
-void guardReshapes(mlir::ModuleOp module);
+/// Asserts that no integer division traps, that no buffer has a negative extent
+/// or a size that wraps around, and that each reshape keeps its number of
+/// elements.
+void addGuards(mlir::ModuleOp module);
 
 /// Replaces each `cf.assert` with a call of `failureHook`, and returns the
 /// messages in the order of their numbers.
