@@ -166,15 +166,30 @@ llvm::Error Compilation::runTo(Phase phase) {
   return options.isForGpu() ? translateDevice() : llvm::Error::success();
 }
 
+static Expected<std::string> generateCode(llvm::Module &module,
+                                          llvm::TargetMachine &machine,
+                                          llvm::CodeGenFileType type) {
+  SmallString<0> bytes;
+  llvm::raw_svector_ostream os(bytes);
+  llvm::legacy::PassManager pm;
+  if (machine.addPassesToEmitFile(pm, os, /*DwoOut=*/nullptr, type))
+    return Failure::create(Failure::Kind::Compile,
+                           "this LLVM cannot generate code for {0}",
+                           machine.getTargetTriple().str());
+  pm.run(module);
+  return std::string(bytes);
+}
+
 Expected<Code> Compilation::finish() {
   Code code{.signature = program->getSignature()};
   if (llvm::Error error = runTo(Phase::Llvm))
     return error;
   if (llvm::Error error =
-          generate(llvm::CodeGenFileType::ObjectFile).moveInto(code.object))
+          generateCode(*llvmModule, *machine, llvm::CodeGenFileType::ObjectFile)
+              .moveInto(code.object))
     return error;
   if (options.getTarget() == Target::Cuda)
-    if (llvm::Error error = generatePtx().moveInto(code.device))
+    if (llvm::Error error = print(Phase::Ptx).moveInto(code.device))
       return error;
   if (options.getTarget() == Target::CudaSim) {
     llvm::raw_string_ostream os(code.device);
@@ -192,7 +207,13 @@ Expected<Code> CompileJob::run() const {
   return compilation->finish();
 }
 
-std::string Compilation::print() {
+Expected<std::string> Compilation::print(Phase phase) {
+  if (phase == Phase::Assembly)
+    return generateCode(*llvmModule, *machine,
+                        llvm::CodeGenFileType::AssemblyFile);
+  if (phase == Phase::Ptx)
+    return generateCode(*deviceModule, *deviceMachine,
+                        llvm::CodeGenFileType::AssemblyFile);
   std::string text;
   llvm::raw_string_ostream os(text);
   if (llvmModule)
@@ -200,27 +221,4 @@ std::string Compilation::print() {
   else
     program->getModule().print(os);
   return text;
-}
-
-static Expected<std::string> generateCode(llvm::Module &module,
-                                          llvm::TargetMachine &machine,
-                                          llvm::CodeGenFileType type) {
-  SmallString<0> bytes;
-  llvm::raw_svector_ostream os(bytes);
-  llvm::legacy::PassManager pm;
-  if (machine.addPassesToEmitFile(pm, os, /*DwoOut=*/nullptr, type))
-    return Failure::create(Failure::Kind::Compile,
-                           "this LLVM cannot generate code for {0}",
-                           machine.getTargetTriple().str());
-  pm.run(module);
-  return std::string(bytes);
-}
-
-Expected<std::string> Compilation::generate(llvm::CodeGenFileType type) {
-  return generateCode(*llvmModule, *machine, type);
-}
-
-Expected<std::string> Compilation::generatePtx() {
-  return generateCode(*deviceModule, *deviceMachine,
-                      llvm::CodeGenFileType::AssemblyFile);
 }

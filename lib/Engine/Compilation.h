@@ -33,14 +33,8 @@ public:
   /// Runs it to the end, and generates its code.
   llvm::Expected<Code> finish();
 
-  /// The IR as it stands.
-  std::string print();
-
-  /// Generates the host's object or assembly, once the program has reached
-  /// `Llvm`.
-  llvm::Expected<std::string> generate(llvm::CodeGenFileType type);
-  /// Likewise for a GPU. It changes the device's module.
-  llvm::Expected<std::string> generatePtx();
+  /// The text of `phase`, once `runTo` has been given it.
+  llvm::Expected<std::string> print(Phase phase);
 
   Program &getProgram() { return *program; }
 

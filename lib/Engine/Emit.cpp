@@ -15,11 +15,7 @@ Expected<Listing> EmitJob::run() const {
     return compilation.takeError();
   if (Error error = compilation->runTo(phase))
     return error;
-  Expected<std::string> text =
-      phase == Phase::Ptx ? compilation->generatePtx()
-      : phase == Phase::Assembly
-          ? compilation->generate(CodeGenFileType::AssemblyFile)
-          : compilation->print();
+  Expected<std::string> text = compilation->print(phase);
   if (!text)
     return text.takeError();
   return Listing{std::move(*text), compilation->getProgram().takeRemarks()};

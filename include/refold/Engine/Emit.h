@@ -6,8 +6,6 @@
 #include "refold/Engine/Options.h"
 #include "refold/Engine/Source.h"
 
-#include <vector>
-
 namespace refold::engine {
 
 enum class Phase {
