@@ -39,36 +39,39 @@ static nb::list toList(llvm::ArrayRef<std::string> texts) {
   return list;
 }
 
-/// Each remark as its printed line, and a dict of its fields.
+/// Each as a `refold.Remark`.
 static nb::list toList(const Remarks &remarks) {
   constexpr const char *verdicts[] = {"applied", "declined", "note", "warning"};
+  nb::object create = nb::module_::import_("refold._remarks").attr("Remark");
   nb::list list;
   for (const PlacedRemark &placed : remarks) {
     const auto &[verdict, member, text, figures] = placed.remark;
     nb::dict numbers;
     for (const auto &[name, value] : figures)
       numbers[name.c_str()] = value;
-    nb::dict fields;
-    fields["member"] = toUtf8(member);
-    fields["verdict"] = verdicts[int(verdict)];
-    fields["text"] = toUtf8(text);
-    fields["filename"] = toUtf8(placed.filename);
-    fields["line"] = placed.line;
-    fields["column"] = placed.column;
-    fields["figures"] = numbers;
-    list.append(nb::make_tuple(toUtf8(placed.str()), fields));
+    nb::object remark = create(toUtf8(placed.str()));
+    remark.attr("member") = toUtf8(member);
+    remark.attr("verdict") = verdicts[int(verdict)];
+    remark.attr("text") = toUtf8(text);
+    remark.attr("filename") = toUtf8(placed.filename);
+    remark.attr("line") = placed.line;
+    remark.attr("column") = placed.column;
+    remark.attr("figures") = numbers;
+    list.append(remark);
   }
   return list;
 }
 
-/// Each type as (element, shape), with None for a dynamic extent.
+/// Each type as (element, shape, whether it is a scalar), with None for a
+/// dynamic extent.
 static nb::list toList(llvm::ArrayRef<TensorSpec> types) {
   nb::list list;
   for (const TensorSpec &type : types) {
     nb::list shape;
     for (int64_t extent : type.extents)
       shape.append(extent < 0 ? std::nullopt : std::optional(extent));
-    list.append(nb::make_tuple(type.element.str(), nb::tuple(shape)));
+    list.append(
+        nb::make_tuple(type.element.str(), nb::tuple(shape), type.isScalar));
   }
   return list;
 }
@@ -198,25 +201,18 @@ static void bindCall(nb::module_ &m) {
 }
 
 static void bindObject(nb::module_ &m) {
-  // Each type as (element, shape, whether it is a scalar).
-  static constexpr auto describe = [](llvm::ArrayRef<TensorSpec> types) {
-    nb::list list;
-    for (const TensorSpec &type : types)
-      list.append(toList(type)[0] + nb::make_tuple(type.isScalar));
-    return list;
-  };
   nb::class_<Object>(m, "Object")
       .def(nb::new_([](const Source &source, const Options &options) {
         return unwrap(withoutGil([&] { return emitObject(source, options); }));
       }))
-      .def_prop_ro("code", [](Object &o) { return toBytes(o.bytes); })
-      .def_prop_ro("ptx", [](Object &o) { return toBytes(o.ptx); })
+      .def_prop_ro("code", [](Object &o) { return toBytes(o.object); })
+      .def_prop_ro("ptx", [](Object &o) { return toBytes(o.device); })
       .def_ro("arch", &Object::arch)
       .def_prop_ro("features", [](Object &o) { return toList(o.features); })
       .def_prop_ro("inputs",
-                   [](Object &o) { return describe(o.signature.inputs); })
+                   [](Object &o) { return toList(o.signature.inputs); })
       .def_prop_ro("outputs",
-                   [](Object &o) { return describe(o.signature.outputs); })
+                   [](Object &o) { return toList(o.signature.outputs); })
       .def_prop_ro("remarks", [](Object &o) { return toList(o.remarks); });
 }
 

@@ -2,45 +2,37 @@
 
 #include "CodeCache.h"
 
+#include "refold/Support/CacheFile.h"
 #include "refold/Target/CPU/Chips.h"
 
 using namespace llvm;
 using namespace refold;
 using namespace refold::engine;
 
-CacheEntry::CacheEntry(const Source &source, const Options &options,
-                       const Layouts &layouts, const TargetMachine &machine) {
-  if (!options.isCached())
-    return;
-
-  std::string key, libdevice = describeFile(options.getLibdevice());
-  raw_string_ostream os(key);
-  for (StringRef part : std::initializer_list<StringRef>{
-           source.bytes, source.filename, source.entry, machine.getTargetCPU(),
-           machine.getTargetFeatureString(), libdevice,
-           options.getStartAfter()})
-    os << pack(part.size()) << part;
+static std::string getKey(const CompileJob &job, const TargetMachine &machine) {
+  const auto &[source, options, layouts] = job;
+  std::string key =
+      pack(source, layouts, options.getPassOptions(), options.getStartAfter(),
+           describeFile(options.getLibdevice()), machine.getTargetCPU().str(),
+           machine.getTargetFeatureString().str());
   MLIRContext context(MLIRContext::Threading::DISABLED);
   context.loadDialect<RefoldDialect>();
-  os << cpu::describe(&context, machine, options.getArch().empty());
-  for (const auto &[pass, text] : options.getPassOptions())
-    os << pack(pass + text);
-  for (const Layout &layout : layouts) {
-    interleaveComma(layout.strides, os);
-    os << '/' << layout.multiple << ';';
+  raw_string_ostream(key) << cpu::describe(&context, machine,
+                                           options.getArch().empty());
+  return key;
+}
+
+Expected<Code> engine::findOrCompile(const CompileJob &job,
+                                     const TargetMachine &machine) {
+  if (!job.options.isCached())
+    return perform(job);
+  CacheFile file("kernels", getKey(job, machine));
+  if (std::optional<std::string> bytes = file.read()) {
+    StringRef rest = *bytes;
+    return unpack<Code>(rest);
   }
-  file.emplace("kernels", key);
-}
-
-std::optional<Code> CacheEntry::read() const {
-  std::optional<std::string> bytes = file ? file->read() : std::nullopt;
-  if (!bytes)
-    return std::nullopt;
-  StringRef rest = *bytes;
-  return unpack<Code>(rest);
-}
-
-void CacheEntry::write(const Code &code) const {
-  if (file)
-    consumeError(file->write(pack(code)));
+  Expected<Code> code = perform(job);
+  if (code)
+    consumeError(file.write(pack(*code)));
+  return code;
 }

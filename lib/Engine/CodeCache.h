@@ -4,24 +4,13 @@
 #define REFOLD_LIB_ENGINE_CODECACHE_H
 
 #include "Compilation.h"
-#include "refold/Support/CacheFile.h"
 
 namespace refold::engine {
 
-/// The place of one kernel in the cache.
-class CacheEntry {
-public:
-  /// The source is not parsed. `machine` is that of `createHostMachine`.
-  CacheEntry(const Source &source, const Options &options,
-             const Layouts &layouts, const llvm::TargetMachine &machine);
-
-  std::optional<Code> read() const;
-  void write(const Code &code) const;
-
-private:
-  /// Empty if nothing is to be cached.
-  std::optional<CacheFile> file;
-};
+/// Performs `job`, unless its options use the cache and its code is there. Then
+/// the source is not even parsed. `machine` is that of `createHostMachine`.
+llvm::Expected<Code> findOrCompile(const CompileJob &job,
+                                   const llvm::TargetMachine &machine);
 
 } // namespace refold::engine
 

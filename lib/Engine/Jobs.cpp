@@ -21,9 +21,6 @@ inline auto fieldsOf(Code &x) {
 } // namespace refold::reference
 
 namespace refold::engine {
-inline auto fieldsOf(Source &x) {
-  return std::tie(x.bytes, x.filename, x.entry);
-}
 inline auto fieldsOf(Listing &x) { return std::tie(x.text, x.remarks); }
 inline auto fieldsOf(CompileJob &x) {
   return std::tie(x.source, x.options, x.layouts);

@@ -9,19 +9,10 @@
 
 #include "Packing.h"
 #include "refold/Engine/Emit.h"
-#include "refold/Engine/Tensor.h"
+#include "refold/Engine/Object.h"
 #include "refold/Reference/Evaluator.h"
 
 namespace refold::engine {
-
-/// All that a compilation leaves.
-struct Code {
-  std::string object;
-  /// The device's code: PTX for `Cuda`, and LLVM's bitcode for `CudaSim`.
-  std::string device;
-  Signature signature;
-  Remarks remarks;
-};
 
 struct CompileJob {
   llvm::Expected<Code> run() const;
@@ -62,6 +53,9 @@ decltype(std::declval<Job>().run()) perform(const Job &job);
 /// A worker's side of `perform`.
 llvm::Expected<std::string> performPacked(llvm::StringRef request);
 
+inline auto fieldsOf(Source &x) {
+  return std::tie(x.bytes, x.filename, x.entry);
+}
 inline auto fieldsOf(ElementType &x) { return std::tie(x.kind, x.bits); }
 inline auto fieldsOf(TensorSpec &x) {
   return std::tie(x.element, x.extents, x.isScalar);

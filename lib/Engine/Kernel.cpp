@@ -40,14 +40,9 @@ Expected<std::unique_ptr<Executable>> Kernel::build(const Layouts &layouts) {
   std::unique_ptr<TargetMachine> machine;
   if (Error error = createHostMachine(options).moveInto(machine))
     return error;
-  CacheEntry entry(source, options, layouts, *machine);
-  std::optional<Code> code = entry.read();
-  if (!code) {
-    if (Error error =
-            perform(CompileJob{source, options, layouts}).moveInto(code))
-      return error;
-    entry.write(*code);
-  }
+  Expected<Code> code = findOrCompile({source, options, layouts}, *machine);
+  if (!code)
+    return code.takeError();
   if (layouts.empty()) {
     signature = std::move(code->signature);
     remarks = std::move(code->remarks);

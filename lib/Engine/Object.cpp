@@ -31,10 +31,7 @@ Expected<Object> refold::engine::emitObject(const Source &source,
   Expected<Code> code = perform(CompileJob{source, options});
   if (!code)
     return code.takeError();
-  Object object{.bytes = std::move(code->object),
-                .ptx = std::move(code->device),
-                .signature = std::move(code->signature),
-                .remarks = std::move(code->remarks)};
+  Object object{std::move(*code)};
   for (const SubtargetFeatureKV &feature :
        machine.getMCSubtargetInfo()->getEnabledProcessorFeatures())
     object.features.emplace_back(feature.Key);

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from . import _core
 from ._arrays import DeviceArray, TensorType, as_tuple, dtype_of, order_on
 from ._gpu import Simulator, find_libdevice, simulating, stream_handle
-from ._remarks import Remark, read_remarks
+from ._remarks import Remark
 
 Options: TypeAlias = Mapping[str, str | int | bool]
 Facts: TypeAlias = dict[str, Any]
@@ -37,17 +37,17 @@ class Kernel:
         self, source: _core.Source, options: _core.Options, target: str, threads: int | None
     ) -> None:
         self._source, self._options = source, options
-        self._native = _core.Kernel.compile(source, options, threads)
-        self.inputs = tuple(TensorType(dtype_of(e), shape) for e, shape in self._native.inputs)
-        self.outputs = tuple(TensorType(dtype_of(e), shape) for e, shape in self._native.outputs)
-        self.threads = self._native.threads
-        self.remarks = read_remarks(self._native.remarks)
+        self._native = native = _core.Kernel.compile(source, options, threads)
+        self.inputs = tuple(TensorType(dtype_of(e), shape) for e, shape, _ in native.inputs)
+        self.outputs = tuple(TensorType(dtype_of(e), shape) for e, shape, _ in native.outputs)
+        self.threads = native.threads
+        self.remarks = native.remarks
         """What the tier applied and declined."""
         self.target = target
         self.simulator = None
         """The settings and counts of the simulator, if the target is "cuda-sim"."""
         if target == "cuda-sim":
-            self.simulator = Simulator(self._native.barriers, self._native.waits)
+            self.simulator = Simulator(native.barriers, native.waits)
 
     def __call__(self, *inputs: Any, out: Any = None, stream: Any = None) -> Any:
         """Returns a new array, or a tuple of them unless there is exactly one result.
@@ -143,8 +143,7 @@ def emit(
 ) -> Listing:
     """Compiles only as far as `phase`. See `compile` and `Kernel.ir`."""
     request = _source(source, filename, entry), _options(profile, options, target, arch)
-    text, remarks = _core.emit(*request, _phase(phase))
-    return Listing(text, read_remarks(remarks))
+    return Listing(*_core.emit(*request, _phase(phase)))
 
 
 def describe(

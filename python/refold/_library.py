@@ -12,7 +12,7 @@ from . import _core
 from ._compiler import UNNAMED, Options, _options, _source
 from ._files import check_destinations, is_stream, write_all
 from ._library_text import FUNCTIONS, HEADER_START, write_definitions, write_header
-from ._remarks import Remark, read_remarks
+from ._remarks import Remark
 
 RUNTIME = Path(__file__).with_name("runtime")
 
@@ -72,7 +72,7 @@ def emit_library(
     request = _source(source, filename, entry), _options(profile, options, target, arch)
     kernel = _core.Object(*request)
     write_all({path: _link(kernel, name), header: write_header(kernel, name)})
-    return Library(path, header, name, read_remarks(kernel.remarks))
+    return Library(path, header, name, kernel.remarks)
 
 
 def _is_our_header(path: Path) -> bool:

@@ -126,7 +126,7 @@ def write_header(kernel: _core.Object, name: str) -> str:
 
 
 def write_definitions(kernel: _core.Object, name: str) -> str:
-    def parameters(types: "_core._Parameters") -> str:
+    def parameters(types: "_core._Types") -> str:
         return ", ".join(
             f"{{{dtype_of(kind).itemsize}, {len(shape)}, {int(bool(kernel.ptx) and not scalar)}}}"
             for kind, shape, scalar in types

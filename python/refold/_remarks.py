@@ -1,8 +1,5 @@
 """What the compiler says about a program."""
 
-from collections.abc import Iterable
-from typing import Any
-
 
 class Remark(str):
     """The line that `--explain` prints, "file:line:col: ...", with its parts as fields."""
@@ -18,11 +15,3 @@ class Remark(str):
     column: int
     figures: dict[str, int]
     """The numbers in the text, such as `{"block": 64}`."""
-
-
-def read_remarks(records: Iterable[tuple[str, dict[str, Any]]]) -> list[Remark]:
-    remarks = []
-    for printed, fields in records:
-        remarks.append(Remark(printed))
-        vars(remarks[-1]).update(fields)
-    return remarks

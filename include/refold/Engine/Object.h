@@ -11,18 +11,21 @@
 
 namespace refold::engine {
 
-struct Object {
+/// All that a compilation leaves.
+struct Code {
   /// An object file that defines `refold_plan` and `refold_run`.
-  std::string bytes;
-  /// The device code, for a GPU.
-  std::string ptx;
+  std::string object;
+  /// The device's code: PTX for `Cuda`, and LLVM's bitcode for `CudaSim`.
+  std::string device;
+  Signature signature;
+  Remarks remarks;
+};
+
+struct Object : Code {
   /// LLVM's name for the processor or the GPU.
   std::string arch;
   /// LLVM's names for the processor's features that it may use.
   std::vector<std::string> features;
-  Signature signature;
-  /// What the tier said, each as "file:line:col: text".
-  Remarks remarks;
 };
 
 /// Compiles `source` for dense inputs. The host need not be able to run the
