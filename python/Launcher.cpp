@@ -10,8 +10,6 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/vector.h>
 
-#include <numeric>
-
 namespace nb = nanobind;
 using namespace refold;
 using namespace refold::engine;
@@ -161,8 +159,8 @@ struct Launcher {
   }
 
   static size_t getBytes(const nb::dlpack::dltensor &tensor) {
-    return std::accumulate(tensor.shape, tensor.shape + tensor.ndim,
-                           size_t{tensor.dtype.bits} / 8, std::multiplies());
+    llvm::ArrayRef shape(tensor.shape, tensor.ndim);
+    return llvm::product_of(shape, size_t{tensor.dtype.bits} / 8);
   }
 
   Kernel &kernel;
