@@ -9,7 +9,8 @@ import ncnn
 import torch
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 
-from bench.front_ends import TORCH, Formula
+from bench.formulas import Formula
+from bench.in_torch import TORCH
 from bench.peers import Peer, Run
 
 CHUNK = 64
@@ -20,10 +21,8 @@ def calling(name: str, function: Callable[..., Any]) -> dict[str, Peer]:
 
 
 def sdpa(causal: bool = False) -> dict[str, Peer]:
-    def prepare(_: Formula, *qkv: torch.Tensor) -> Run:
-        return partial(torch.nn.functional.scaled_dot_product_attention, *qkv, is_causal=causal)
-
-    return {"PyTorch SDPA": prepare}
+    fused = partial(torch.nn.functional.scaled_dot_product_attention, is_causal=causal)
+    return calling("PyTorch SDPA", fused)
 
 
 def flex(

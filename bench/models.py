@@ -10,7 +10,7 @@ import torch
 import transformers
 from torch.utils.flop_counter import FlopCounterMode
 
-from bench.front_ends import TORCH
+from bench.in_torch import TORCH
 from bench.peers import Peer, eager, inductor, onnx_runtime
 from bench.race import Contest
 

@@ -13,7 +13,10 @@ import jax
 import onnxruntime
 import torch
 
-from bench.front_ends import JAX, TORCH, Formula, Module
+from bench.formulas import Formula
+from bench.front_ends import Module
+from bench.in_torch import TORCH
+from bench.stablehlo import JAX
 
 # Computes the result, and returns when it is complete.
 Run = Callable[[], Any]

@@ -11,7 +11,8 @@ import torch
 
 import refold
 from bench.figures import Result, Row, Work
-from bench.front_ends import Formula, FrontEnd, Module
+from bench.formulas import Formula
+from bench.front_ends import FrontEnd, Module
 from bench.machine import Probes
 from bench.peers import Peer, Run
 from bench.timing import BRIEF_TURN_SECONDS, best_seconds

@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
-from bench import workloads
-from bench.front_ends import Library
+from bench import formulas, workloads
+from bench.formulas import Library
 from bench.hand_written import blas, calling, channels_last, chunked_attention, sdpa
 from bench.workloads import Workload
 
@@ -50,7 +50,7 @@ def attention(
         queries=queries,
         keys=length,
         depth=depth,
-        sees=workloads.causal if kind == "causal" else None,
+        sees=formulas.causal if kind == "causal" else None,
     )
     if batch * heads * queries * length <= MOST_SCORES:
         return row
@@ -72,16 +72,14 @@ def linear(m: int, k: int, n: int) -> Workload:
 
 
 def softmax(rows: int, length: int) -> Workload:
-    return Workload(f"softmax-{rows}x{length}", workloads.softmax, [(rows, length)], 0)
+    return Workload(f"softmax-{rows}x{length}", formulas.softmax, [(rows, length)], 0)
 
 
 def masked_sum(rows: int, length: int) -> Workload:
     cumsum = partial(torch.cumsum, dim=-1)
     peers = calling("torch.cumsum", cumsum)
     name = f"masked-sum-{rows}x{length}"
-    return Workload(
-        name, workloads.masked_sum, [(rows, length)], 0, peers, general={}, exact=cumsum
-    )
+    return Workload(name, formulas.masked_sum, [(rows, length)], 0, peers, general={}, exact=cumsum)
 
 
 def linear_attention(heads: int, length: int, depth: int) -> Workload:

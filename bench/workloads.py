@@ -9,15 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from bench.front_ends import (
-    TORCH,
-    Formula,
-    FrontEnd,
-    Library,
-    from_file,
-    through_jax,
-    through_torch_mlir,
-)
+from bench.formulas import Formula, Library, causal, masked_sum, soft_cap, softmax
+from bench.front_ends import FrontEnd, from_file, through_jax, through_torch_mlir
 from bench.hand_written import (
     blas,
     calling,
@@ -28,6 +21,7 @@ from bench.hand_written import (
     sdpa,
     winograd_by_hand,
 )
+from bench.in_torch import TORCH
 from bench.loop_nests import attention_loops, convolution_loops, triangular_sum_loops
 from bench.peers import GENERAL, Peer
 from bench.race import Contest
@@ -110,25 +104,8 @@ def attention(
     )
 
 
-def causal(i: Any, j: Any) -> Any:
-    return j <= i
-
-
 def last_256(i: Any, j: Any) -> Any:
     return causal(i, j) & (i - j < 256)
-
-
-def soft_cap(lib: Library, s: Any) -> Any:
-    return 30 * lib.array.tanh(s / 30)
-
-
-def softmax(lib: Library, x: Any) -> Any:
-    return lib.nn.softmax(x, -1)
-
-
-def masked_sum(lib: Library, x: Any) -> Any:
-    j = lib.array.arange(x.shape[-1])
-    return x @ lib.cast_like(j[:, None] <= j[None, :], x)
 
 
 def recurrence(

@@ -14,8 +14,8 @@ import jax.numpy as jnp
 
 import refold
 from bench.gpu.bundle import MANIFEST, Bundle
-from bench.gpu.workloads import Library, Workload
-from bench.stablehlo import to_linalg
+from bench.gpu.workloads import Workload
+from bench.stablehlo import JAX, to_linalg
 
 HERE = Path(__file__).parent
 MAX_BYTES = 60 << 20
@@ -29,17 +29,6 @@ from bench.gpu.run import main
 if __name__ == "__main__":
     sys.exit(main(Path(__file__).resolve().parent))
 """
-
-JAX = Library(
-    jnp,
-    jax.nn,
-    count=lambda x, axis: jnp.arange(x.shape[axis]),
-    product=partial(jnp.matmul, preferred_element_type=jnp.float32),
-    cast_like=lambda x, like: x.astype(like.dtype),
-    convolve=lambda x, w: jax.lax.conv(
-        x, w, (1, 1), "SAME", preferred_element_type=jnp.float32
-    ).astype(x.dtype),
-)
 
 
 def write_program(workload: Workload) -> str:
@@ -69,7 +58,8 @@ def fill(folder: Path, bundle: Bundle) -> None:
 
     ignored = shutil.ignore_patterns("__pycache__", "*.mlir", Path(__file__).name)
     shutil.copytree(HERE, folder / "bench" / "gpu", ignore=ignored)
-    shutil.copy(HERE.parent / "__init__.py", folder / "bench")
+    for shared in ("__init__.py", "formulas.py", "in_torch.py"):
+        shutil.copy(HERE.parent / shared, folder / "bench")
     (folder / "__main__.py").write_text(SCRIPT)
     (folder / MANIFEST).write_text(json.dumps(asdict(bundle), indent=2))
 

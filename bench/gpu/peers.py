@@ -8,26 +8,19 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 
+from bench.formulas import causal
 from bench.gpu import workloads
-from bench.gpu.workloads import Attention, Library
+from bench.gpu.workloads import Attention
+from bench.in_torch import TORCH
 
 # Starts the work, and returns the tensor that will hold its result.
 Run: TypeAlias = Callable[[], Any]
-
-TORCH = Library(
-    torch,
-    torch.nn.functional,
-    count=lambda x, axis: torch.arange(x.shape[axis], device=x.device),
-    product=lambda a, b: (a @ b).to(torch.promote_types(a.dtype, torch.float32)),
-    cast_like=lambda x, like: x.to(like.dtype),
-    convolve=lambda x, w: torch.nn.functional.conv2d(x, w, padding=1),
-)
 
 
 def sdpa(backend: SDPBackend, formula: Attention, *qkv: torch.Tensor) -> Run:
     def run() -> Any:
         with sdpa_kernel(backend):
-            is_causal = formula.sees is workloads.causal
+            is_causal = formula.sees is causal
             return torch.nn.functional.scaled_dot_product_attention(*qkv, is_causal=is_causal)
 
     return run

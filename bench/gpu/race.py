@@ -12,9 +12,10 @@ import torch
 from bench.gpu.bundle import Bundle
 from bench.gpu.devices import DEVICES, Cpu, Gpu
 from bench.gpu.kernel import Dense, Kernel
-from bench.gpu.peers import PEERS, TORCH, Run
+from bench.gpu.peers import PEERS, Run
 from bench.gpu.report import Figures
 from bench.gpu.workloads import Workload
+from bench.in_torch import TORCH
 
 ROUNDS = 3
 TURN_MS = 60

@@ -3,29 +3,15 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from types import ModuleType
 from typing import Any, TypeAlias
+
+from bench.formulas import Formula, Library, causal, masked_sum, soft_cap, softmax
 
 Shape: TypeAlias = tuple[int, ...]
 Mask: TypeAlias = Callable[[Any, Any], Any]
 
 FLASH, CUDNN, FLEX = "SDPA flash", "SDPA cuDNN", "FlexAttention"
 COMPILED, EAGER, CUMSUM = "torch.compile", "PyTorch eager", "torch.cumsum"
-
-
-@dataclass(frozen=True)
-class Library:
-    """Where a formula finds its functions."""
-
-    array: ModuleType
-    nn: ModuleType
-    count: Callable[[Any, int], Any]
-    """The indices along one axis of an array."""
-    product: Callable[[Any, Any], Any]
-    """A matrix product that is summed and returned in at least f32."""
-    cast_like: Callable[[Any, Any], Any]
-    convolve: Callable[[Any, Any], Any]
-    """NCHW images with 3x3 filters, padded to keep their size."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +35,7 @@ class Attention:
 @dataclass(frozen=True)
 class Workload:
     name: str
-    formula: Callable[..., Any]
-    """Takes a `Library`, and then that library's arrays."""
+    formula: Formula
     dtype: str
     shapes: tuple[Shape, ...]
     """One for each input, which holds normal values."""
@@ -64,14 +49,6 @@ class Workload:
     """Whether the reference takes one index of axis 1 at a time, to save memory."""
 
 
-def causal(i: Any, j: Any) -> Any:
-    return j <= i
-
-
-def soft_cap(lib: Library, s: Any) -> Any:
-    return 30 * lib.array.tanh(s / 30)
-
-
 def linear_attention(lib: Library, q: Any, k: Any, v: Any) -> Any:
     s = lib.array.tril(lib.product(q, k.swapaxes(-1, -2)))
     return lib.cast_like(lib.product(lib.cast_like(s, v), v), v)
@@ -81,17 +58,8 @@ def matmul(lib: Library, a: Any, b: Any) -> Any:
     return lib.cast_like(lib.product(a, b), a)
 
 
-def softmax(lib: Library, x: Any) -> Any:
-    return lib.nn.softmax(x, -1)
-
-
-def masked_sum(lib: Library, x: Any) -> Any:
-    j = lib.count(x, -1)
-    return x @ lib.cast_like(j[:, None] <= j[None, :], x)
-
-
 def convolution(lib: Library, images: Any, filters: Any) -> Any:
-    return lib.convolve(images, filters)
+    return lib.convolve(images, filters, 1)
 
 
 def list_workloads(small: bool) -> list[Workload]:
