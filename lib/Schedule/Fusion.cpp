@@ -45,219 +45,201 @@ static bool hasNoReuse(Expr read, AxisSet axes) {
          });
 }
 
-namespace {
 /// g(t[i]), t[i] = f(x[i])  ->  g(f(x[i]))
-struct InlineProducer : StagePattern {
-  using StagePattern::StagePattern;
-
-  LogicalResult rewriteStage(StageOp op, Stage &stage,
-                             PatternRewriter &rewriter) const override {
-    auto inlineInto = [&](Expr root, AxisSet axes) {
-      return replace(root, [&](Expr part) {
-        StageOp producer = soleProducer(part, op);
-        return producer && producer.getInits().empty() && hasNoReuse(part, axes)
-                   ? inlineRead(part)
-                   : nullptr;
-      });
-    };
-    Exprs before = stage.roots();
-    for (Accumulator &accumulator : stage.accumulators)
-      accumulator.term = inlineInto(accumulator.term, stage.allAxes());
-    for (Output &output : stage.outputs)
-      output.value = inlineInto(output.value, stage.parallelAxes());
-    if (stage.roots() == before)
-      return failure();
-    stage.replace(rewriter, op);
-    return success();
-  }
-};
+static LogicalResult inlineProducer(StageOp op, Stage &stage,
+                                    PatternRewriter &rewriter) {
+  auto inlineInto = [&](Expr root, AxisSet axes) {
+    return replace(root, [&](Expr part) {
+      StageOp producer = soleProducer(part, op);
+      return producer && producer.getInits().empty() && hasNoReuse(part, axes)
+                 ? inlineRead(part)
+                 : nullptr;
+    });
+  };
+  Exprs before = stage.roots();
+  for (Accumulator &accumulator : stage.accumulators)
+    accumulator.term = inlineInto(accumulator.term, stage.allAxes());
+  for (Output &output : stage.outputs)
+    output.value = inlineInto(output.value, stage.parallelAxes());
+  if (stage.roots() == before)
+    return failure();
+  stage.replace(rewriter, op);
+  return success();
+}
 
 /// sum(t[i] * b), t[i] = ext(x[i])  ->  sum(ext(x[i]) * b)      for a half x
 ///
 /// A matrix instruction takes the half as it is, however often that is reused.
 /// It has to keep denormals, as a product that is written in f32 does.
-struct InlineWidening : StagePattern {
-  using StagePattern::StagePattern;
-
-  LogicalResult rewriteStage(StageOp op, Stage &stage,
-                             PatternRewriter &rewriter) const override {
-    std::optional<Contraction> contraction = matchContraction(stage);
-    if (!contraction)
-      return failure();
-    for (Expr factor : {contraction->left, contraction->right}) {
-      StageOp producer = producerOf(factor);
-      if (!producer || !producer.getInits().empty() || readsMemory(producer) ||
-          producer.getNumResults() != 1 || !extendsHalf(inlineRead(factor)))
-        continue;
-      Expr half = inlineRead(factor)->operands[0];
-      if (!half->isRead()) {
-        Stage narrow(*stage.pool, producer);
-        narrow.outputs[0].value = narrow.outputs[0].value->operands[0];
-        rewriter.setInsertionPoint(producer);
-        half = stage.pool->read(narrow.build(rewriter).getResult(0),
-                                factor->indices);
-      }
-      stage.rewrite([&](Expr root) {
-        return replace(root, [&](Expr part) {
-          return part == factor ? convert(half, factor->type) : nullptr;
-        });
-      });
-      stage.replace(rewriter, op);
-      return success();
-    }
+static LogicalResult inlineWidening(StageOp op, Stage &stage,
+                                    PatternRewriter &rewriter) {
+  std::optional<Contraction> contraction = matchContraction(stage);
+  if (!contraction)
     return failure();
+  for (Expr factor : {contraction->left, contraction->right}) {
+    StageOp producer = producerOf(factor);
+    if (!producer || !producer.getInits().empty() || readsMemory(producer) ||
+        producer.getNumResults() != 1 || !extendsHalf(inlineRead(factor)))
+      continue;
+    Expr half = inlineRead(factor)->operands[0];
+    if (!half->isRead()) {
+      Stage narrow(*stage.pool, producer);
+      narrow.outputs[0].value = narrow.outputs[0].value->operands[0];
+      rewriter.setInsertionPoint(producer);
+      half = stage.pool->read(narrow.build(rewriter).getResult(0),
+                              factor->indices);
+    }
+    stage.rewrite([&](Expr root) {
+      return replace(root, [&](Expr part) {
+        return part == factor ? convert(half, factor->type) : nullptr;
+      });
+    });
+    stage.replace(rewriter, op);
+    return success();
   }
-};
+  return failure();
+}
+
+/// The producer's axis for each of the reader's, if it reads all of it once.
+static std::optional<Indices> matchAxes(const Stage &reader, Expr read,
+                                        const Stage &producer) {
+  Indices point(reader.axes.size());
+  for (auto [index, written] :
+       llvm::zip(read->indices, producer.outputs[0].indices)) {
+    if (index == 0 && written == 0)
+      continue;
+    std::optional<unsigned> own = asAxis(index), theirs = asAxis(written);
+    if (!own || !theirs || point[*own] ||
+        reader.axes[*own].extent != producer.axes[*theirs].extent)
+      return std::nullopt;
+    point[*own] = written;
+  }
+  return point;
+}
 
 /// g(t[i]), t[i] = reduce(...)  ->  reduce(...) post g
-struct MakeEpilogue : StagePattern {
-  using StagePattern::StagePattern;
-
-  LogicalResult rewriteStage(StageOp op, Stage &stage,
-                             PatternRewriter &rewriter) const override {
-    // An epilogue runs while a whole tile of sums is in registers.
-    auto spills = [](Expr part) {
-      return part->kind == ExprKind::Gather || isHeavy(part);
-    };
-    Output output = stage.outputs[0];
-    if (stage.reduces() || op.getNumResults() != 1 ||
-        anyPart(output.value, spills))
-      return failure();
-    for (Expr read : readsOf(output.value)) {
-      StageOp source = soleProducer(read, op);
-      if (!source || source.getInits().empty() ||
-          !hasNoReuse(read, stage.allAxes()))
-        continue;
-      Stage fused(*stage.pool, source);
-      std::optional<Indices> point = matchAxes(stage, read, fused);
-      if (!point)
-        continue;
-      Expr marker = stage.pool->argument(0, read->type);
-      Expr value = replace(output.value, [&](Expr part) {
-        return part == read ? marker : nullptr;
-      });
-      output.value = bind(substitute(value, *point), fused.outputs[0].value);
-      for (AffineExpr &index : output.indices)
-        index = index.replaceDims(*point);
-      fused.outputs = {output};
-      fused.replace(rewriter, op);
-      return success();
-    }
+static LogicalResult makeEpilogue(StageOp op, Stage &stage,
+                                  PatternRewriter &rewriter) {
+  // An epilogue runs while a whole tile of sums is in registers.
+  auto spills = [](Expr part) {
+    return part->kind == ExprKind::Gather || isHeavy(part);
+  };
+  Output output = stage.outputs[0];
+  if (stage.reduces() || op.getNumResults() != 1 ||
+      anyPart(output.value, spills))
     return failure();
+  for (Expr read : readsOf(output.value)) {
+    StageOp source = soleProducer(read, op);
+    if (!source || source.getInits().empty() ||
+        !hasNoReuse(read, stage.allAxes()))
+      continue;
+    Stage fused(*stage.pool, source);
+    std::optional<Indices> point = matchAxes(stage, read, fused);
+    if (!point)
+      continue;
+    Expr marker = stage.pool->argument(0, read->type);
+    Expr value = replace(output.value, [&](Expr part) {
+      return part == read ? marker : nullptr;
+    });
+    output.value = bind(substitute(value, *point), fused.outputs[0].value);
+    for (AffineExpr &index : output.indices)
+      index = index.replaceDims(*point);
+    fused.outputs = {output};
+    fused.replace(rewriter, op);
+    return success();
   }
+  return failure();
+}
 
-  /// The producer's axis for each of the reader's, if it reads all of it once.
-  static std::optional<Indices> matchAxes(const Stage &reader, Expr read,
-                                          const Stage &producer) {
-    Indices point(reader.axes.size());
-    for (auto [index, written] :
-         llvm::zip(read->indices, producer.outputs[0].indices)) {
-      if (index == 0 && written == 0)
-        continue;
-      std::optional<unsigned> own = asAxis(index), theirs = asAxis(written);
-      if (!own || !theirs || point[*own] ||
-          reader.axes[*own].extent != producer.axes[*theirs].extent)
-        return std::nullopt;
-      point[*own] = written;
-    }
-    return point;
+/// Whether each axis runs along one dimension, and all of it. Of those that
+/// are joined, the extents have to be static.
+static bool readsWhole(const Stage &stage, Expr read,
+                       tensor::CollapseShapeOp collapse) {
+  if (read->attribute || read->indices.empty() ||
+      !hasNoReuse(read, stage.allAxes()))
+    return false;
+  AxisSet seen = 0;
+  OpBuilder builder(collapse);
+  for (auto [index, group, extent] :
+       llvm::zip(read->indices, collapse.getReassociationIndices(),
+                 collapse.getType().getShape())) {
+    std::optional<unsigned> axis = asAxis(index);
+    if (index == 0 && extent == 1)
+      continue;
+    if (!axis || (seen & axisBit(*axis)) ||
+        (ShapedType::isDynamic(extent)
+             ? group.size() > 1 ||
+                   stage.axes[*axis].extent !=
+                       extentOf(builder, collapse.getSrc(), group[0])
+             : stage.staticExtents()[*axis] != extent))
+      return false;
+    seen |= axisBit(*axis);
   }
-};
+  return true;
+}
+
+static void sink(PatternRewriter &rewriter, StageOp op, Stage &stage, Expr read,
+                 tensor::CollapseShapeOp collapse) {
+  ExprPool &pool = *stage.pool;
+  Stage fine = stageLike(rewriter, pool, stage.loc, collapse.getSrc());
+  Indices joined(stage.axes.size());
+  SmallVector<ReassociationIndices> parts(stage.axes.size());
+  for (auto [index, group] :
+       llvm::zip(read->indices, collapse.getReassociationIndices())) {
+    std::optional<unsigned> axis = asAxis(index);
+    if (!axis)
+      continue;
+    parts[*axis] = group;
+    joined[*axis] = pool.axis(group.front());
+    for (int64_t dim : llvm::drop_begin(group))
+      joined[*axis] = joined[*axis] * collapse.getSrcType().getDimSize(dim) +
+                      pool.axis(dim);
+  }
+  Expr marker = pool.argument(0, read->type);
+  Expr value = replace(stage.outputs[0].value, [&](Expr part) {
+    return part == read ? marker : nullptr;
+  });
+  Output output{bind(substitute(value, joined),
+                     pool.read(collapse.getSrc(), fine.identity()))};
+  SmallVector<ReassociationIndices> groups;
+  for (AffineExpr index : stage.outputs[0].indices) {
+    Indices dims{index};
+    if (std::optional<unsigned> axis = asAxis(index))
+      dims = llvm::map_to_vector<4>(
+          parts[*axis], [&](int64_t dim) { return pool.axis(dim); });
+    groups.push_back(llvm::to_vector<2>(llvm::seq<int64_t>(
+        output.indices.size(), output.indices.size() + dims.size())));
+    output.indices.append(dims);
+  }
+  fine.outputs = {output};
+  fine.licence = stage.licence;
+  fine.pinned = stage.pinned;
+  replaceWithCasts(
+      rewriter, op,
+      tensor::CollapseShapeOp::create(rewriter, stage.loc,
+                                      fine.build(rewriter).getResult(0), groups)
+          .getResult());
+}
 
 /// g(collapse(t)[p])  ->  collapse(g(t[u, i]))      at p = m * u + i
 ///
 /// The map can then fuse with the stage that makes `t`.
-struct SinkCollapse : StagePattern {
-  using StagePattern::StagePattern;
-
-  LogicalResult rewriteStage(StageOp op, Stage &stage,
-                             PatternRewriter &rewriter) const override {
-    if (stage.reduces() || op.getNumResults() != 1)
-      return failure();
-    for (Expr read : readsOf(stage.values())) {
-      auto collapse = read->source.getDefiningOp<tensor::CollapseShapeOp>();
-      if (collapse && collapse->hasOneUse() && collapse.getSrc().hasOneUse() &&
-          collapse.getSrc().getDefiningOp<StageOp>() &&
-          collapse.getSrcType().getRank() <= maxAxes &&
-          readsWhole(stage, read, collapse)) {
-        sink(rewriter, op, stage, read, collapse);
-        return success();
-      }
-    }
+static LogicalResult sinkCollapse(StageOp op, Stage &stage,
+                                  PatternRewriter &rewriter) {
+  if (stage.reduces() || op.getNumResults() != 1)
     return failure();
-  }
-
-  /// Whether each axis runs along one dimension, and all of it. Of those that
-  /// are joined, the extents have to be static.
-  static bool readsWhole(const Stage &stage, Expr read,
-                         tensor::CollapseShapeOp collapse) {
-    if (read->attribute || read->indices.empty() ||
-        !hasNoReuse(read, stage.allAxes()))
-      return false;
-    AxisSet seen = 0;
-    OpBuilder builder(collapse);
-    for (auto [index, group, extent] :
-         llvm::zip(read->indices, collapse.getReassociationIndices(),
-                   collapse.getType().getShape())) {
-      std::optional<unsigned> axis = asAxis(index);
-      if (index == 0 && extent == 1)
-        continue;
-      if (!axis || (seen & axisBit(*axis)) ||
-          (ShapedType::isDynamic(extent)
-               ? group.size() > 1 ||
-                     stage.axes[*axis].extent !=
-                         extentOf(builder, collapse.getSrc(), group[0])
-               : stage.staticExtents()[*axis] != extent))
-        return false;
-      seen |= axisBit(*axis);
+  for (Expr read : readsOf(stage.values())) {
+    auto collapse = read->source.getDefiningOp<tensor::CollapseShapeOp>();
+    if (collapse && collapse->hasOneUse() && collapse.getSrc().hasOneUse() &&
+        collapse.getSrc().getDefiningOp<StageOp>() &&
+        collapse.getSrcType().getRank() <= maxAxes &&
+        readsWhole(stage, read, collapse)) {
+      sink(rewriter, op, stage, read, collapse);
+      return success();
     }
-    return true;
   }
-
-  static void sink(PatternRewriter &rewriter, StageOp op, Stage &stage,
-                   Expr read, tensor::CollapseShapeOp collapse) {
-    ExprPool &pool = *stage.pool;
-    Stage fine = stageLike(rewriter, pool, stage.loc, collapse.getSrc());
-    Indices joined(stage.axes.size());
-    SmallVector<ReassociationIndices> parts(stage.axes.size());
-    for (auto [index, group] :
-         llvm::zip(read->indices, collapse.getReassociationIndices())) {
-      std::optional<unsigned> axis = asAxis(index);
-      if (!axis)
-        continue;
-      parts[*axis] = group;
-      joined[*axis] = pool.axis(group.front());
-      for (int64_t dim : llvm::drop_begin(group))
-        joined[*axis] = joined[*axis] * collapse.getSrcType().getDimSize(dim) +
-                        pool.axis(dim);
-    }
-    Expr marker = pool.argument(0, read->type);
-    Expr value = replace(stage.outputs[0].value, [&](Expr part) {
-      return part == read ? marker : nullptr;
-    });
-    Output output{bind(substitute(value, joined),
-                       pool.read(collapse.getSrc(), fine.identity()))};
-    SmallVector<ReassociationIndices> groups;
-    for (AffineExpr index : stage.outputs[0].indices) {
-      Indices dims{index};
-      if (std::optional<unsigned> axis = asAxis(index))
-        dims = llvm::map_to_vector<4>(
-            parts[*axis], [&](int64_t dim) { return pool.axis(dim); });
-      groups.push_back(llvm::to_vector<2>(llvm::seq<int64_t>(
-          output.indices.size(), output.indices.size() + dims.size())));
-      output.indices.append(dims);
-    }
-    fine.outputs = {output};
-    fine.licence = stage.licence;
-    fine.pinned = stage.pinned;
-    replaceWithCasts(
-        rewriter, op,
-        tensor::CollapseShapeOp::create(
-            rewriter, stage.loc, fine.build(rewriter).getResult(0), groups)
-            .getResult());
-  }
-};
-} // namespace
+  return failure();
+}
 
 static bool holdsStages(Operation *root) {
   auto find = [](Operation *op) {
@@ -276,11 +258,11 @@ static LogicalResult fuse(Operation *function) {
   for (bool epilogues : {false, true}) {
     RewritePatternSet patterns(context);
     populateNormalFormPatterns(patterns);
-    patterns.add<InlineProducer>(context);
+    patterns.add<OnStage<inlineProducer>>(context);
     if (takesHalves)
-      patterns.add<InlineWidening>(context);
+      patterns.add<OnStage<inlineWidening>>(context);
     if (epilogues)
-      patterns.add<MakeEpilogue, SinkCollapse>(context);
+      patterns.add<OnStage<makeEpilogue>, OnStage<sinkCollapse>>(context);
     if (failed(simplify(function, std::move(patterns))))
       return failure();
   }

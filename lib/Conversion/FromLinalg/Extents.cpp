@@ -157,40 +157,33 @@ bool ExtentProduct::operator==(const ExtentProduct &other) const {
          std::ranges::is_permutation(factors, other.factors);
 }
 
-namespace {
 /// dim(stage, d)          ->  the extent of the axis that indexes d
 /// dim(carried value, d)  ->  dim(initial value, d)      if no trip changes it
 ///
 /// A `dim` inside a body also moves out to its tensor.
-struct ResolveDim : OpRewritePattern<tensor::DimOp> {
-  using OpRewritePattern::OpRewritePattern;
-
-  LogicalResult matchAndRewrite(tensor::DimOp op,
-                                PatternRewriter &rewriter) const override {
-    std::optional<int64_t> dim = op.getConstantIndex();
-    TypedValue<TensorType> source = op.getSource();
-    if (!dim || !source.getType().hasRank() || *dim < 0 ||
-        *dim >= source.getType().getRank())
-      return failure();
-    Extent own(Value(source), *dim), extent = own;
-    if (!sourcesOf(source).empty())
-      extent = originOf(rewriter, own).value_or(own);
-    if (extent == own && !source.getDefiningOp<StageOp>() &&
-        source.getParentBlock() == op->getBlock())
-      return failure();
-    OpFoldResult resolved = extent.first;
-    if (auto array = dyn_cast<Value>(resolved);
-        array && isa<TensorType>(array.getType()))
-      resolved = extentOf(rewriter, array, extent.second);
-    rewriter.replaceOp(
-        op, getValueOrCreateConstantIndexOp(rewriter, op.getLoc(), resolved));
-    return success();
-  }
-};
-} // namespace
+static LogicalResult resolveDim(tensor::DimOp op, PatternRewriter &rewriter) {
+  std::optional<int64_t> dim = op.getConstantIndex();
+  TypedValue<TensorType> source = op.getSource();
+  if (!dim || !source.getType().hasRank() || *dim < 0 ||
+      *dim >= source.getType().getRank())
+    return failure();
+  Extent own(Value(source), *dim), extent = own;
+  if (!sourcesOf(source).empty())
+    extent = originOf(rewriter, own).value_or(own);
+  if (extent == own && !source.getDefiningOp<StageOp>() &&
+      source.getParentBlock() == op->getBlock())
+    return failure();
+  OpFoldResult resolved = extent.first;
+  if (auto array = dyn_cast<Value>(resolved);
+      array && isa<TensorType>(array.getType()))
+    resolved = extentOf(rewriter, array, extent.second);
+  rewriter.replaceOp(
+      op, getValueOrCreateConstantIndexOp(rewriter, op.getLoc(), resolved));
+  return success();
+}
 
 void refold::populateExtentPatterns(RewritePatternSet &patterns) {
-  patterns.add<ResolveDim>(patterns.getContext());
+  patterns.add(resolveDim);
   tensor::DimOp::getCanonicalizationPatterns(patterns, patterns.getContext());
 }
 

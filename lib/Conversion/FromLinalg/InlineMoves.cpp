@@ -103,79 +103,63 @@ static Expr lookThrough(Expr read, const Stage &reader) {
                      : nullptr;
 }
 
-namespace {
 /// f(t[i, j]), t[a, b] = x[b, a]  ->  f(x[j, i])
-struct InlineMoves : StagePattern {
-  using StagePattern::StagePattern;
-
-  LogicalResult rewriteStage(StageOp op, Stage &stage,
-                             PatternRewriter &rewriter) const override {
-    Exprs before = stage.roots(), inits = stage.inits();
-    stage.rewrite([&](Expr root) {
-      return replace(root, [&](Expr part) { return lookThrough(part, stage); });
-    });
-    // An initial value is a scalar or a read, so anything else would come back.
-    for (auto [accumulator, old] : llvm::zip(stage.accumulators, inits))
-      if (accumulator.init->axes && !accumulator.init->isRead())
-        accumulator.init = old;
-    if (stage.roots() == before)
-      return failure();
-    stage.replace(rewriter, op);
-    return success();
-  }
-};
+static LogicalResult inlineMoves(StageOp op, Stage &stage,
+                                 PatternRewriter &rewriter) {
+  Exprs before = stage.roots(), inits = stage.inits();
+  stage.rewrite([&](Expr root) {
+    return replace(root, [&](Expr part) { return lookThrough(part, stage); });
+  });
+  // An initial value is a scalar or a read, so anything else would come back.
+  for (auto [accumulator, old] : llvm::zip(stage.accumulators, inits))
+    if (accumulator.init->axes && !accumulator.init->isRead())
+      accumulator.init = old;
+  if (stage.roots() == before)
+    return failure();
+  stage.replace(rewriter, op);
+  return success();
+}
 
 /// extract(t), t[] = c  ->  c
-struct InlineScalar : OpRewritePattern<tensor::ExtractOp> {
-  using OpRewritePattern::OpRewritePattern;
-
-  LogicalResult matchAndRewrite(tensor::ExtractOp op,
-                                PatternRewriter &rewriter) const override {
-    auto producer = op.getTensor().getDefiningOp<StageOp>();
-    if (!producer || !op.getIndices().empty() || !producer.getInits().empty())
-      return failure();
-    ExprPool pool(op.getContext());
-    Expr value = inlineRead(pool.read(op.getTensor(), {}));
-    if (!value->isConstant() && value->kind != ExprKind::Outside)
-      return failure();
-    rewriter.replaceOp(op, createScalar(rewriter, op.getLoc(), value));
-    return success();
-  }
-};
+static LogicalResult inlineScalar(tensor::ExtractOp op,
+                                  PatternRewriter &rewriter) {
+  auto producer = op.getTensor().getDefiningOp<StageOp>();
+  if (!producer || !op.getIndices().empty() || !producer.getInits().empty())
+    return failure();
+  ExprPool pool(op.getContext());
+  Expr value = inlineRead(pool.read(op.getTensor(), {}));
+  if (!value->isConstant() && value->kind != ExprKind::Outside)
+    return failure();
+  rewriter.replaceOp(op, createScalar(rewriter, op.getLoc(), value));
+  return success();
+}
 
 /// y[i, j] = f(x[i])  ->  t[i] = f(x[i]), y[i, j] = t[i]
-struct SinkBroadcast : StagePattern {
-  using StagePattern::StagePattern;
-
-  LogicalResult rewriteStage(StageOp op, Stage &stage,
-                             PatternRewriter &rewriter) const override {
-    Expr &value = stage.outputs[0].value;
-    if (stage.reduces() || isFree(value) || value->axes == stage.allAxes())
-      return failure();
-    value = stage.materialize(rewriter, value);
-    stage.replace(rewriter, op);
-    return success();
-  }
-};
+static LogicalResult sinkBroadcast(StageOp op, Stage &stage,
+                                   PatternRewriter &rewriter) {
+  Expr &value = stage.outputs[0].value;
+  if (stage.reduces() || isFree(value) || value->axes == stage.allAxes())
+    return failure();
+  value = stage.materialize(rewriter, value);
+  stage.replace(rewriter, op);
+  return success();
+}
 
 /// y[i, j] = x[i, j]  ->  x
-struct DropCopy : StagePattern {
-  using StagePattern::StagePattern;
-
-  LogicalResult rewriteStage(StageOp op, Stage &stage,
-                             PatternRewriter &rewriter) const override {
-    const Output &output = stage.outputs[0];
-    if (stage.reduces() || op.getNumResults() != 1 || !isPermutation(stage) ||
-        output.value->indices != output.indices ||
-        !isa<TensorType>(output.value->source.getType()))
-      return failure();
-    replaceWithCasts(rewriter, op, output.value->source);
-    return success();
-  }
-};
-} // namespace
+static LogicalResult dropCopy(StageOp op, Stage &stage,
+                              PatternRewriter &rewriter) {
+  const Output &output = stage.outputs[0];
+  if (stage.reduces() || op.getNumResults() != 1 || !isPermutation(stage) ||
+      output.value->indices != output.indices ||
+      !isa<TensorType>(output.value->source.getType()))
+    return failure();
+  replaceWithCasts(rewriter, op, output.value->source);
+  return success();
+}
 
 void refold::populateInlineMovePatterns(RewritePatternSet &patterns) {
-  patterns.add<InlineMoves>(patterns.getContext(), /*benefit=*/5);
-  patterns.add<InlineScalar, SinkBroadcast, DropCopy>(patterns.getContext());
+  patterns.add<OnStage<inlineMoves>>(patterns.getContext(), /*benefit=*/5);
+  patterns.add(inlineScalar);
+  patterns.add<OnStage<sinkBroadcast>, OnStage<dropCopy>>(
+      patterns.getContext());
 }

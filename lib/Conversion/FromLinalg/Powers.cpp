@@ -34,24 +34,18 @@ static Expr expandPower(Expr part) {
   return part;
 }
 
-namespace {
 /// pow(2, x)  ->  exp2(x)
 /// pow(x, n)  ->  1 / x, x * x or x * x * x      when n is -1, 2 or 3
 ///
 /// Upstream's patterns also take a root for a half, which is wrong at -inf.
-struct ExpandPowers : StagePattern {
-  using StagePattern::StagePattern;
-
-  LogicalResult rewriteStage(StageOp op, Stage &stage,
-                             PatternRewriter &rewriter) const override {
-    if (!stage.rewrite([](Expr root) { return rewriteUp(root, expandPower); }))
-      return failure();
-    stage.replace(rewriter, op);
-    return success();
-  }
-};
-} // namespace
+static LogicalResult expandPowers(StageOp op, Stage &stage,
+                                  PatternRewriter &rewriter) {
+  if (!stage.rewrite([](Expr root) { return rewriteUp(root, expandPower); }))
+    return failure();
+  stage.replace(rewriter, op);
+  return success();
+}
 
 void refold::populatePowerPatterns(RewritePatternSet &patterns) {
-  patterns.add<ExpandPowers>(patterns.getContext());
+  patterns.add<OnStage<expandPowers>>(patterns.getContext());
 }

@@ -241,26 +241,20 @@ static Expr normalize(Expr part, const Stage &stage, AxisSet &bounded) {
   return part;
 }
 
-namespace {
-struct NormalizePredicates : StagePattern {
-  using StagePattern::StagePattern;
-
-  LogicalResult rewriteStage(StageOp op, Stage &stage,
-                             PatternRewriter &rewriter) const override {
-    AxisSet bounded = 0;
-    auto normalizePart = [&](Expr part) {
-      return normalize(part, stage, bounded);
-    };
-    if (!stage.rewrite(
-            [&](Expr root) { return rewriteUp(root, normalizePart); }))
-      return failure();
-    assertNarrowExtents(rewriter, stage, bounded);
-    stage.replace(rewriter, op);
-    return success();
-  }
-};
-} // namespace
+static LogicalResult normalizePredicates(StageOp op, Stage &stage,
+                                         PatternRewriter &rewriter) {
+  AxisSet bounded = 0;
+  auto normalizePart = [&](Expr part) {
+    return normalize(part, stage, bounded);
+  };
+  if (!stage.rewrite([&](Expr root) { return rewriteUp(root, normalizePart); }))
+    return failure();
+  assertNarrowExtents(rewriter, stage, bounded);
+  stage.replace(rewriter, op);
+  return success();
+}
 
 void refold::populatePredicatePatterns(RewritePatternSet &patterns) {
-  patterns.add<NormalizePredicates>(patterns.getContext(), /*benefit=*/4);
+  patterns.add<OnStage<normalizePredicates>>(patterns.getContext(),
+                                             /*benefit=*/4);
 }

@@ -276,89 +276,78 @@ static Expr linearizeDivision(Expr part, const Stage &stage,
              : stage.pool->apply<arith::IndexCastOp>(part->type, {result});
 }
 
-namespace {
+/// An axis that runs over a whole dynamic dimension takes its factors.
+static LogicalResult splitLikeSource(StageOp op, const Stage &stage,
+                                     Expr access, PatternRewriter &rewriter) {
+  auto collapse = access->source.getDefiningOp<tensor::CollapseShapeOp>();
+  if (!collapse || (access->attribute && stage.reduces()))
+    return failure();
+  ArrayRef<int64_t> shape = collapse.getSrcType().getShape();
+  for (auto [own, group] :
+       llvm::enumerate(collapse.getReassociationIndices())) {
+    SmallVector<int64_t> dims = dropUnitDims(group, shape);
+    std::optional<unsigned> axis = findWholeAxis(op, stage, access, own);
+    if (axis && collapse.getType().isDynamicDim(own) &&
+        maySplit(op, stage, *axis, dims, shape))
+      return splitAxis(rewriter, op, stage, *axis,
+                       llvm::map_to_vector(dims, [&](int64_t dim) {
+                         return extentOf(rewriter, collapse.getSrc(), dim);
+                       }));
+  }
+  return failure();
+}
+
 /// f(collapse(x)[i])  ->  collapse(f(x[a, b]))
 /// f(x[i / n])        ->  collapse(f(x[a]))
-struct SplitReader : StagePattern {
-  using StagePattern::StagePattern;
-
-  LogicalResult rewriteStage(StageOp op, Stage &stage,
-                             PatternRewriter &rewriter) const override {
-    std::optional<Split> wanted;
-    auto linearize = [&](Expr part) {
-      return readThroughCollapse(linearizeDivision(part, stage, wanted), op,
-                                 stage, wanted);
-    };
-    auto linearizeAccess = [&](Expr part) {
-      return part->isRead() || part->kind == ExprKind::Gather
-                 ? rewriteUp(part, linearize)
-                 : nullptr;
-    };
-    if (stage.rewrite(
-            [&](Expr root) { return replace(root, linearizeAccess); })) {
-      stage.replace(rewriter, op);
+static LogicalResult splitReader(StageOp op, Stage &stage,
+                                 PatternRewriter &rewriter) {
+  std::optional<Split> wanted;
+  auto linearize = [&](Expr part) {
+    return readThroughCollapse(linearizeDivision(part, stage, wanted), op,
+                               stage, wanted);
+  };
+  auto linearizeAccess = [&](Expr part) {
+    return part->isRead() || part->kind == ExprKind::Gather
+               ? rewriteUp(part, linearize)
+               : nullptr;
+  };
+  if (stage.rewrite(
+          [&](Expr root) { return replace(root, linearizeAccess); })) {
+    stage.replace(rewriter, op);
+    return success();
+  }
+  for (Expr access : accessesOf(stage.roots()))
+    if (succeeded(splitLikeSource(op, stage, access, rewriter)))
       return success();
-    }
-    for (Expr access : accessesOf(stage.roots()))
-      if (succeeded(splitLikeSource(op, stage, access, rewriter)))
-        return success();
-    return wanted ? splitAxis(rewriter, op, stage, *wanted) : failure();
-  }
-
-  /// An axis that runs over a whole dynamic dimension takes its factors.
-  static LogicalResult splitLikeSource(StageOp op, const Stage &stage,
-                                       Expr access, PatternRewriter &rewriter) {
-    auto collapse = access->source.getDefiningOp<tensor::CollapseShapeOp>();
-    if (!collapse || (access->attribute && stage.reduces()))
-      return failure();
-    ArrayRef<int64_t> shape = collapse.getSrcType().getShape();
-    for (auto [own, group] :
-         llvm::enumerate(collapse.getReassociationIndices())) {
-      SmallVector<int64_t> dims = dropUnitDims(group, shape);
-      std::optional<unsigned> axis = findWholeAxis(op, stage, access, own);
-      if (axis && collapse.getType().isDynamicDim(own) &&
-          maySplit(op, stage, *axis, dims, shape))
-        return splitAxis(rewriter, op, stage, *axis,
-                         llvm::map_to_vector(dims, [&](int64_t dim) {
-                           return extentOf(rewriter, collapse.getSrc(), dim);
-                         }));
-    }
-    return failure();
-  }
-};
+  return wanted ? splitAxis(rewriter, op, stage, *wanted) : failure();
+}
 
 /// f(t[n * a + b]), t[i] = g(i)  ->  f(t[a, b]), t[a, b] = g(n * a + b)
 ///
 /// Then a producer and its reader share their axes, and can be tiled together.
-struct SplitProducer : StagePattern {
-  using StagePattern::StagePattern;
-
-  LogicalResult rewriteStage(StageOp op, Stage &stage,
-                             PatternRewriter &rewriter) const override {
-    SmallVector<int64_t> extents = stage.staticExtents();
-    for (Expr read : readsOf(stage.roots())) {
-      StageOp source = producerOf(read);
-      if (!source)
-        continue;
-      Stage producer(*stage.pool, source);
-      Indices &written =
-          producer.outputs[cast<OpResult>(read->source).getResultNumber()]
-              .indices;
-      for (auto [index, own] : llvm::zip(read->indices, written))
-        for (auto [axis, inner] : llvm::enumerate(extents)) {
-          AffineExpr rest =
-              stage.pool->simplify(index - stage.pool->axis(axis));
-          if (inner > 1 && asAxis(own) && !stage.axes[axis].reduces &&
-              coefficientOf(index, axis) == 1 &&
-              stage.pool->index(rest)->axes && rest.isMultipleOf(inner) &&
-              isMultiple(producer.axes[*asAxis(own)].extent, inner))
-            return splitAxis(rewriter, source, producer, {*asAxis(own), inner});
-        }
-    }
-    return failure();
+static LogicalResult splitProducer(StageOp op, Stage &stage,
+                                   PatternRewriter &rewriter) {
+  SmallVector<int64_t> extents = stage.staticExtents();
+  for (Expr read : readsOf(stage.roots())) {
+    StageOp source = producerOf(read);
+    if (!source)
+      continue;
+    Stage producer(*stage.pool, source);
+    Indices &written =
+        producer.outputs[cast<OpResult>(read->source).getResultNumber()]
+            .indices;
+    for (auto [index, own] : llvm::zip(read->indices, written))
+      for (auto [axis, inner] : llvm::enumerate(extents)) {
+        AffineExpr rest = stage.pool->simplify(index - stage.pool->axis(axis));
+        if (inner > 1 && asAxis(own) && !stage.axes[axis].reduces &&
+            coefficientOf(index, axis) == 1 && stage.pool->index(rest)->axes &&
+            rest.isMultipleOf(inner) &&
+            isMultiple(producer.axes[*asAxis(own)].extent, inner))
+          return splitAxis(rewriter, source, producer, {*asAxis(own), inner});
+      }
   }
-};
-} // namespace
+  return failure();
+}
 
 /// expand(t), t[i] = g(i)  ->  t[a, b] = g(n * a + b)      for a dynamic n
 static LogicalResult splitExpanded(tensor::ExpandShapeOp op,
@@ -410,11 +399,11 @@ static LogicalResult splitScan(ScanOp op, PatternRewriter &rewriter) {
 }
 
 void refold::populateSplitAxisPatterns(RewritePatternSet &patterns) {
-  patterns.add<SplitReader>(patterns.getContext(), /*benefit=*/3);
+  patterns.add<OnStage<splitReader>>(patterns.getContext(), /*benefit=*/3);
   patterns.add(splitExpanded);
   patterns.add(splitScan);
 }
 
 void refold::populateSplitProducerPatterns(RewritePatternSet &patterns) {
-  patterns.add<SplitProducer>(patterns.getContext(), /*benefit=*/2);
+  patterns.add<OnStage<splitProducer>>(patterns.getContext(), /*benefit=*/2);
 }

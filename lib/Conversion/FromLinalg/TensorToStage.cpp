@@ -197,27 +197,23 @@ static LogicalResult convert(tensor::GenerateOp op, ExprPool &pool,
   return success();
 }
 
-namespace {
 template <typename OpT>
-struct Convert : OpRewritePattern<OpT> {
-  using OpRewritePattern<OpT>::OpRewritePattern;
-
-  LogicalResult matchAndRewrite(OpT op,
-                                PatternRewriter &rewriter) const override {
-    auto type = cast<RankedTensorType>(op->getResult(0).getType());
-    if (!type.getElementType().isSignlessIntOrIndexOrFloat() ||
-        type.getEncoding() || type.getRank() > maxAxes)
-      return rewriter.notifyMatchFailure(op, "it is not on plain tensors");
-    ExprPool pool(op.getContext());
-    return convert(op, pool, rewriter);
-  }
-};
-} // namespace
+static LogicalResult convertPlain(OpT op, PatternRewriter &rewriter) {
+  auto type = cast<RankedTensorType>(op->getResult(0).getType());
+  if (!type.getElementType().isSignlessIntOrIndexOrFloat() ||
+      type.getEncoding() || type.getRank() > maxAxes)
+    return rewriter.notifyMatchFailure(op, "it is not on plain tensors");
+  ExprPool pool(op.getContext());
+  return convert(op, pool, rewriter);
+}
 
 void refold::populateTensorToStagePatterns(RewritePatternSet &patterns) {
-  patterns.add<Convert<tensor::CollapseShapeOp>, Convert<tensor::ConcatOp>,
-               Convert<tensor::ExpandShapeOp>, Convert<tensor::ExtractSliceOp>,
-               Convert<tensor::GenerateOp>, Convert<tensor::InsertSliceOp>,
-               Convert<tensor::PadOp>, Convert<tensor::SplatOp>>(
-      patterns.getContext());
+  patterns.add(convertPlain<tensor::CollapseShapeOp>);
+  patterns.add(convertPlain<tensor::ConcatOp>);
+  patterns.add(convertPlain<tensor::ExpandShapeOp>);
+  patterns.add(convertPlain<tensor::ExtractSliceOp>);
+  patterns.add(convertPlain<tensor::GenerateOp>);
+  patterns.add(convertPlain<tensor::InsertSliceOp>);
+  patterns.add(convertPlain<tensor::PadOp>);
+  patterns.add(convertPlain<tensor::SplatOp>);
 }

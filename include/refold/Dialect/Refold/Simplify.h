@@ -19,6 +19,17 @@ struct StagePattern : OpRewritePattern<StageOp> {
                                 PatternRewriter &rewriter) const final;
 };
 
+/// The `StagePattern` that calls the function `Rewrite`.
+template <auto Rewrite>
+struct OnStage : StagePattern {
+  using StagePattern::StagePattern;
+
+  LogicalResult rewriteStage(StageOp op, Stage &stage,
+                             PatternRewriter &rewriter) const override {
+    return Rewrite(op, stage, rewriter);
+  }
+};
+
 /// Runs the greedy driver, with a cap on its rewrites. Fails at the cap.
 LogicalResult applyCapped(Operation *root,
                           const FrozenRewritePatternSet &patterns,
