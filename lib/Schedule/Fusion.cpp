@@ -5,7 +5,7 @@
 #include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Effects.h"
-#include "refold/Dialect/Refold/Neighbours.h"
+#include "refold/Analysis/Formula.h"
 #include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Machine/MachineModel.h"
 #include "refold/Schedule/Schedule.h"
@@ -181,44 +181,26 @@ static bool readsWhole(const Stage &stage, Expr read,
 static void sink(PatternRewriter &rewriter, StageOp op, Stage &stage, Expr read,
                  tensor::CollapseShapeOp collapse) {
   ExprPool &pool = *stage.pool;
-  Stage fine = stageLike(rewriter, pool, stage.loc, collapse.getSrc());
   Indices joined(stage.axes.size());
-  SmallVector<ReassociationIndices> parts(stage.axes.size());
+  SmallVector<Indices> parts(stage.axes.size());
   for (auto [index, group] :
        llvm::zip(read->indices, collapse.getReassociationIndices())) {
     std::optional<unsigned> axis = asAxis(index);
     if (!axis)
       continue;
-    parts[*axis] = group;
+    for (int64_t dim : group)
+      parts[*axis].push_back(pool.axis(dim));
     joined[*axis] = pool.axis(group.front());
     for (int64_t dim : llvm::drop_begin(group))
       joined[*axis] = joined[*axis] * collapse.getSrcType().getDimSize(dim) +
                       pool.axis(dim);
   }
-  Expr marker = pool.argument(0, read->type);
-  Expr value = replace(stage.outputs[0].value, [&](Expr part) {
-    return part == read ? marker : nullptr;
-  });
-  Output output{bind(substitute(value, joined),
-                     pool.read(collapse.getSrc(), fine.identity()))};
-  SmallVector<ReassociationIndices> groups;
-  for (AffineExpr index : stage.outputs[0].indices) {
-    Indices dims{index};
-    if (std::optional<unsigned> axis = asAxis(index))
-      dims = llvm::map_to_vector<4>(
-          parts[*axis], [&](int64_t dim) { return pool.axis(dim); });
-    groups.push_back(llvm::to_vector<2>(llvm::seq<int64_t>(
-        output.indices.size(), output.indices.size() + dims.size())));
-    output.indices.append(dims);
-  }
-  fine.outputs = {output};
-  fine.licence = stage.licence;
-  fine.pinned = stage.pinned;
-  replaceWithCasts(
-      rewriter, op,
-      tensor::CollapseShapeOp::create(rewriter, stage.loc,
-                                      fine.build(rewriter).getResult(0), groups)
-          .getResult());
+  stage.axes = stageLike(rewriter, pool, stage.loc, collapse.getSrc()).axes;
+  Expr &value = stage.outputs[0].value;
+  value = replacePart(value, read, pool.argument(0, read->type));
+  value = bind(substitute(value, joined),
+               pool.read(collapse.getSrc(), stage.identity()));
+  stage.replaceSplit(rewriter, op, parts);
 }
 
 /// g(collapse(t)[p])  ->  collapse(g(t[u, i]))      at p = m * u + i

@@ -181,24 +181,11 @@ static LogicalResult splitAxis(PatternRewriter &rewriter, StageOp op,
   };
   stage.rewrite([&](Expr root) { return replace(root, move); });
 
-  SmallVector<SmallVector<ReassociationIndices>> collapses;
-  for (Output &output : stage.outputs) {
-    SmallVector<ReassociationIndices> &groups = collapses.emplace_back();
-    for (AffineExpr index : std::exchange(output.indices, {})) {
-      groups.emplace_back();
-      for (Expr part :
-           asAxis(index) == axis ? parts : Exprs{move(pool.index(index))}) {
-        groups.back().push_back(output.indices.size());
-        output.indices.push_back(part->indices[0]);
-      }
-    }
-  }
-  SmallVector<Value> results = stage.build(rewriter).getResults();
-  if (!reduces)
-    for (auto [result, groups] : llvm::zip(results, collapses))
-      result =
-          tensor::CollapseShapeOp::create(rewriter, stage.loc, result, groups);
-  replaceWithCasts(rewriter, op, results);
+  SmallVector<Indices> replacements =
+      llvm::map_to_vector(moved, [](AffineExpr own) { return Indices{own}; });
+  replacements[axis] =
+      stage.indicesOf(axisBit(axis + parts.size()) - axisBit(axis));
+  stage.replaceSplit(rewriter, op, replacements);
   return success();
 }
 

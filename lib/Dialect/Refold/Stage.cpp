@@ -103,6 +103,29 @@ StageOp Stage::replace(RewriterBase &rewriter, Operation *old) const {
   return op;
 }
 
+void Stage::replaceSplit(RewriterBase &rewriter, Operation *old,
+                         ArrayRef<Indices> parts) const {
+  Stage split = *this;
+  split.schedule = nullptr;
+  SmallVector<SmallVector<ReassociationIndices>> collapses;
+  for (Output &output : split.outputs) {
+    SmallVector<ReassociationIndices> &groups = collapses.emplace_back();
+    for (AffineExpr index : std::exchange(output.indices, {})) {
+      int64_t first = output.indices.size();
+      output.indices.append(asAxis(index) ? parts[*asAxis(index)]
+                                          : Indices{index});
+      groups.push_back(
+          llvm::to_vector<2>(llvm::seq<int64_t>(first, output.indices.size())));
+    }
+  }
+  rewriter.setInsertionPoint(old);
+  SmallVector<Value> results = split.build(rewriter).getResults();
+  for (auto [result, groups] : llvm::zip(results, collapses))
+    result =
+        rewriter.createOrFold<tensor::CollapseShapeOp>(loc, result, groups);
+  replaceWithCasts(rewriter, old, results);
+}
+
 Expr Stage::valueAt(unsigned number, ArrayRef<AffineExpr> indices) const {
   Indices point(axes.size(), getAffineConstantExpr(0, pool->getContext()));
   for (auto [own, given] : llvm::zip_equal(outputs[number].indices, indices))

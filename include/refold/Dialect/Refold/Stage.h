@@ -58,6 +58,10 @@ struct Stage {
   StageOp build(OpBuilder &builder) const;
   /// Creates the op in the place of `old`, and replaces that.
   StageOp replace(RewriterBase &rewriter, Operation *old) const;
+  /// The same, after axis `a` of `old` has been split into the axes `parts[a]`.
+  /// The outputs still have the old indices, and are collapsed to those.
+  void replaceSplit(RewriterBase &rewriter, Operation *old,
+                    ArrayRef<Indices> parts) const;
 
   /// Element `indices` of output `number`, for a stage with no reduction.
   Expr valueAt(unsigned number, ArrayRef<AffineExpr> indices) const;
