@@ -89,11 +89,8 @@ static LogicalResult inlineWidening(StageOp op, Stage &stage,
       half = stage.pool->read(narrow.build(rewriter).getResult(0),
                               factor->indices);
     }
-    stage.rewrite([&](Expr root) {
-      return replace(root, [&](Expr part) {
-        return part == factor ? convert(half, factor->type) : nullptr;
-      });
-    });
+    Expr wide = convert(half, factor->type);
+    stage.rewrite([&](Expr root) { return replacePart(root, factor, wide); });
     stage.replace(rewriter, op);
     return success();
   }
@@ -137,10 +134,8 @@ static LogicalResult makeEpilogue(StageOp op, Stage &stage,
     std::optional<Indices> point = matchAxes(stage, read, fused);
     if (!point)
       continue;
-    Expr marker = stage.pool->argument(0, read->type);
-    Expr value = replace(output.value, [&](Expr part) {
-      return part == read ? marker : nullptr;
-    });
+    Expr value =
+        replacePart(output.value, read, stage.pool->argument(0, read->type));
     output.value = bind(substitute(value, *point), fused.outputs[0].value);
     for (AffineExpr &index : output.indices)
       index = index.replaceDims(*point);
