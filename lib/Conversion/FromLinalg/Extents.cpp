@@ -29,17 +29,25 @@ static SmallVector<Value> sourcesOf(Value value) {
                              [](OpOperand *operand) { return operand->get(); });
 }
 
+/// The dimension that `op` measures, if it is known and exists.
+static std::optional<Extent> measuredBy(tensor::DimOp op) {
+  std::optional<int64_t> dim = op.getConstantIndex();
+  TensorType type = op.getSource().getType();
+  if (!dim || !type.hasRank() || *dim < 0 || *dim >= type.getRank())
+    return std::nullopt;
+  return Extent(Value(op.getSource()), *dim);
+}
+
 /// The extents that `extent` is a copy of, on one path or another.
 static SmallVector<Extent> predecessorsOf(Builder &builder, Extent extent) {
   auto value = dyn_cast<Value>(extent.first);
   int64_t dim = extent.second;
   if (!value)
     return {};
-  if (auto op = value.getDefiningOp<tensor::DimOp>();
-      op && op.getConstantIndex())
-    return {{Value(op.getSource()), *op.getConstantIndex()}};
+  if (auto op = value.getDefiningOp<tensor::DimOp>(); op && measuredBy(op))
+    return {*measuredBy(op)};
   auto type = dyn_cast<RankedTensorType>(value.getType());
-  if (!type || dim < 0 || dim >= type.getRank())
+  if (!type)
     return {};
   if (!type.isDynamicDim(dim))
     return {{builder.getIndexAttr(type.getDimSize(dim)), 0}};
@@ -162,12 +170,10 @@ bool ExtentProduct::operator==(const ExtentProduct &other) const {
 ///
 /// A `dim` inside a body also moves out to its tensor.
 static LogicalResult resolveDim(tensor::DimOp op, PatternRewriter &rewriter) {
-  std::optional<int64_t> dim = op.getConstantIndex();
-  TypedValue<TensorType> source = op.getSource();
-  if (!dim || !source.getType().hasRank() || *dim < 0 ||
-      *dim >= source.getType().getRank())
+  if (!measuredBy(op))
     return failure();
-  Extent own(Value(source), *dim), extent = own;
+  Value source = op.getSource();
+  Extent own = *measuredBy(op), extent = own;
   if (!sourcesOf(source).empty())
     extent = originOf(rewriter, own).value_or(own);
   if (extent == own && !source.getDefiningOp<StageOp>() &&

@@ -175,3 +175,16 @@ func.func @producer_of_an_unrelated_extent_stays(%x: tensor<?x?xf32>, %y: tensor
   %rows = tensor.expand_shape %z [[0, 1]] output_shape [%m, %k] : tensor<?xf32> into tensor<?x?xf32>
   return %rows : tensor<?x?xf32>
 }
+
+// CHECK-LABEL: @extent_of_an_unranked_tensor_stays(
+// CHECK: tensor.dim %arg0
+// CHECK: arith.muli
+func.func @extent_of_an_unranked_tensor_stays(%x: tensor<*xf32>) -> index {
+  %one = arith.constant 1 : index
+  %two = arith.constant 2 : i64
+  %n = tensor.dim %x, %one : tensor<*xf32>
+  %wide = arith.index_cast %n : index to i64
+  %twice = arith.muli %wide, %two : i64
+  %back = arith.index_cast %twice : i64 to index
+  return %back : index
+}
