@@ -13,7 +13,7 @@ from torch.fx import Graph, Node
 from torch.fx.node import map_arg
 
 from .function import extent_of
-from .nodes import kind_of, tensor_inputs, value_of
+from .nodes import kind_of, reach, tensor_inputs, value_of
 from .table import Kind, aten
 
 
@@ -63,28 +63,20 @@ def _base(node: Node) -> Node:
     return node
 
 
+def _find_users(node: Node) -> list[Node]:
+    """Those that take more than its size."""
+    return [user for user in node.users if not isinstance(value_of(user), torch.SymInt)]
+
+
 def _find_aliases(node: Node) -> set[Node]:
     """An op outside the table may return a view."""
-    found, stack = {node}, [node]
-    while stack:
-        for user in stack.pop().users:
-            is_size = isinstance(value_of(user), torch.SymInt)
-            if user not in found and not is_size and kind_of(user) in (Kind.VIEW, None):
-                found.add(user)
-                stack.append(user)
-    return found
+    return reach([node], lambda x: (y for y in _find_users(x) if kind_of(y) in (Kind.VIEW, None)))
 
 
 def _find_readers(node: Node) -> set[Node]:
     """What reads the node, directly or through views."""
-    readers, stack = set(), [node]
-    while stack:
-        for user in stack.pop().users:
-            if kind_of(user) == Kind.VIEW:
-                stack.append(user)
-            elif not isinstance(value_of(user), torch.SymInt):
-                readers.add(user)
-    return readers
+    views = reach([node], lambda x: (y for y in x.users if kind_of(y) == Kind.VIEW))
+    return {user for view in views for user in _find_users(view)} - views
 
 
 def _may_overwrite(old: Node, new: Node, results: Sequence[Any]) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,16 @@ def tensor_inputs(node: Node) -> list[Node]:
 def kind_of(node: Node) -> Kind | None:
     rule = find_rule(node.target) if node.op == "call_function" else None
     return rule.kind if rule else None
+
+
+def reach(roots: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> set[Node]:
+    """The roots, and whatever any number of steps leads to."""
+    found, stack = set(), list(roots)
+    while stack:
+        if (node := stack.pop()) not in found:
+            found.add(node)
+            stack.extend(step(node))
+    return found
 
 
 def hint(size: int | torch.SymInt) -> int:

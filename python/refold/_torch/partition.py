@@ -13,7 +13,7 @@ from itertools import accumulate
 
 from torch.fx import Graph, Node
 
-from .nodes import is_tensor, kind_of, size_of, tensor_inputs
+from .nodes import is_tensor, kind_of, reach, size_of, tensor_inputs
 from .table import Kind, aten
 
 LONGEST_LAYER = 16
@@ -91,11 +91,7 @@ class Partition:
         admits: Callable[[Node], bool],
         sources: Callable[[Node], Iterable[Node]],
     ) -> list[Node]:
-        found, stack = set(), list(roots)
-        while stack:
-            if (node := stack.pop()) not in found and admits(node):
-                found.add(node)
-                stack.extend(sources(node))
+        found = reach(filter(admits, roots), lambda node: filter(admits, sources(node)))
         return sorted(found, key=self._position.__getitem__)
 
     def _segment(self, nodes: list[Node]) -> Segment:
