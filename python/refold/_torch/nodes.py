@@ -10,6 +10,7 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.fx import Node
 
+from .function import extent_of
 from .table import Kind, find_rule
 
 TORCH = str(Path(torch.__file__).parent)
@@ -61,11 +62,7 @@ def memory_order(tensor: torch.Tensor) -> list[int]:
 
 def long_dims(tensor: torch.Tensor) -> list[int]:
     """Those of `memory_order` whose size is not always 1."""
-    return [dim for dim in memory_order(tensor) if not _is_one(tensor.shape[dim])]
-
-
-def _is_one(size: int | torch.SymInt) -> bool:
-    return bool((size if isinstance(size, int) else size.node.expr) == 1)
+    return [dim for dim in memory_order(tensor) if extent_of(tensor.shape[dim]) != 1]
 
 
 def dense_strides(sizes: Sequence[Any], order: Sequence[int]) -> dict[int, Any]:
