@@ -81,10 +81,6 @@ def var_mean(
     return (squares / freedom).to(x.dtype), centre.view(squares.shape).to(x.dtype)
 
 
-def var(x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
-    return NotImplemented if x.is_complex() else var_mean(x, *args, **kwargs)[0]
-
-
 def std_mean(x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
     """A deviation is in range where its square is not."""
     if x.is_complex():
@@ -93,8 +89,8 @@ def std_mean(x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
     return variance.sqrt().to(x.dtype), centre.to(x.dtype)
 
 
-def std(x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
-    return NotImplemented if x.is_complex() else std_mean(x, *args, **kwargs)[0]
+def without_mean(decompose: Any, x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+    return NotImplemented if x.is_complex() else decompose(x, *args, **kwargs)[0]
 
 
 def extreme(reduce: Any, x: torch.Tensor, dim: int, keepdim: bool = False) -> Any:
@@ -218,9 +214,9 @@ def decompositions() -> dict[Any, Any]:
         aten.scatter.src: scatter,
         aten.scatter.value: scatter,
         aten.split_with_sizes.default: split,
-        aten.std.correction: std,
+        aten.std.correction: partial(without_mean, std_mean),
         aten.std_mean.correction: std_mean,
         aten.threshold_backward.default: threshold_gradient,
-        aten.var.correction: var,
+        aten.var.correction: partial(without_mean, var_mean),
         aten.var_mean.correction: var_mean,
     }
