@@ -26,14 +26,6 @@ TYPES = {
     torch.float64: "f64",
 }
 
-# Infinity, its negative, and NaN.
-SPECIAL_BITS = {
-    torch.bfloat16: (0x7F80, 0xFF80, 0x7FC0),
-    torch.float16: (0x7C00, 0xFC00, 0x7E00),
-    torch.float32: (0x7F80 << 16, 0xFF80 << 16, 0x7FC0 << 16),
-    torch.float64: (0x7FF0 << 48, 0xFFF0 << 48, 0x7FF8 << 48),
-}
-
 # An op for floats, one for signed integers, one for unsigned ones, and one for truths.
 BINARY = {
     "add": ("addf", "addi", "addi", "ori"),
@@ -81,8 +73,8 @@ def literal(value: Number, dtype: torch.dtype) -> str:
     if math.isfinite(value):
         return f"{float(value):.17e} : {TYPES[dtype]}"
     # MLIR reads an infinity or a NaN only as its bits.
-    bits = SPECIAL_BITS[dtype][2 if math.isnan(value) else value < 0]
-    return f"{bits:#x} : {TYPES[dtype]}"
+    special = np.array(math.nan if math.isnan(value) else value, dtype_of(TYPES[dtype]))
+    return f"{special.view(f'u{dtype.itemsize}').item():#x} : {TYPES[dtype]}"
 
 
 def _column(dtype: torch.dtype) -> int:
