@@ -29,17 +29,25 @@ static SmallVector<Value> sourcesOf(Value value) {
                              [](OpOperand *operand) { return operand->get(); });
 }
 
+/// The dimension that `op` measures, if it is known and exists.
+static std::optional<Extent> measuredBy(tensor::DimOp op) {
+  std::optional<int64_t> dim = op.getConstantIndex();
+  TensorType type = op.getSource().getType();
+  if (!dim || !type.hasRank() || *dim < 0 || *dim >= type.getRank())
+    return std::nullopt;
+  return Extent(Value(op.getSource()), *dim);
+}
+
 /// The extents that `extent` is a copy of, on one path or another.
 static SmallVector<Extent> predecessorsOf(Builder &builder, Extent extent) {
   auto value = dyn_cast<Value>(extent.first);
   int64_t dim = extent.second;
   if (!value)
     return {};
-  if (auto op = value.getDefiningOp<tensor::DimOp>();
-      op && op.getConstantIndex())
-    return {{Value(op.getSource()), *op.getConstantIndex()}};
+  if (auto op = value.getDefiningOp<tensor::DimOp>(); op && measuredBy(op))
+    return {*measuredBy(op)};
   auto type = dyn_cast<RankedTensorType>(value.getType());
-  if (!type || dim < 0 || dim >= type.getRank())
+  if (!type)
     return {};
   if (!type.isDynamicDim(dim))
     return {{builder.getIndexAttr(type.getDimSize(dim)), 0}};
@@ -157,40 +165,31 @@ bool ExtentProduct::operator==(const ExtentProduct &other) const {
          std::ranges::is_permutation(factors, other.factors);
 }
 
-namespace {
 /// dim(stage, d)          ->  the extent of the axis that indexes d
 /// dim(carried value, d)  ->  dim(initial value, d)      if no trip changes it
 ///
 /// A `dim` inside a body also moves out to its tensor.
-struct ResolveDim : OpRewritePattern<tensor::DimOp> {
-  using OpRewritePattern::OpRewritePattern;
-
-  LogicalResult matchAndRewrite(tensor::DimOp op,
-                                PatternRewriter &rewriter) const override {
-    std::optional<int64_t> dim = op.getConstantIndex();
-    TypedValue<TensorType> source = op.getSource();
-    if (!dim || !source.getType().hasRank() || *dim < 0 ||
-        *dim >= source.getType().getRank())
-      return failure();
-    Extent own(Value(source), *dim), extent = own;
-    if (!sourcesOf(source).empty())
-      extent = originOf(rewriter, own).value_or(own);
-    if (extent == own && !source.getDefiningOp<StageOp>() &&
-        source.getParentBlock() == op->getBlock())
-      return failure();
-    OpFoldResult resolved = extent.first;
-    if (auto array = dyn_cast<Value>(resolved);
-        array && isa<TensorType>(array.getType()))
-      resolved = extentOf(rewriter, array, extent.second);
-    rewriter.replaceOp(
-        op, getValueOrCreateConstantIndexOp(rewriter, op.getLoc(), resolved));
-    return success();
-  }
-};
-} // namespace
+static LogicalResult resolveDim(tensor::DimOp op, PatternRewriter &rewriter) {
+  if (!measuredBy(op))
+    return failure();
+  Value source = op.getSource();
+  Extent own = *measuredBy(op), extent = own;
+  if (!sourcesOf(source).empty())
+    extent = originOf(rewriter, own).value_or(own);
+  if (extent == own && !source.getDefiningOp<StageOp>() &&
+      source.getParentBlock() == op->getBlock())
+    return failure();
+  OpFoldResult resolved = extent.first;
+  if (auto array = dyn_cast<Value>(resolved);
+      array && isa<TensorType>(array.getType()))
+    resolved = extentOf(rewriter, array, extent.second);
+  rewriter.replaceOp(
+      op, getValueOrCreateConstantIndexOp(rewriter, op.getLoc(), resolved));
+  return success();
+}
 
 void refold::populateExtentPatterns(RewritePatternSet &patterns) {
-  patterns.add<ResolveDim>(patterns.getContext());
+  patterns.add(resolveDim);
   tensor::DimOp::getCanonicalizationPatterns(patterns, patterns.getContext());
 }
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.fx import Node
 
+from .function import extent_of
 from .table import Kind, find_rule
 
 TORCH = str(Path(torch.__file__).parent)
@@ -35,6 +36,16 @@ def kind_of(node: Node) -> Kind | None:
     return rule.kind if rule else None
 
 
+def reach(roots: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> set[Node]:
+    """The roots, and whatever any number of steps leads to."""
+    found, stack = set(), list(roots)
+    while stack:
+        if (node := stack.pop()) not in found:
+            found.add(node)
+            stack.extend(step(node))
+    return found
+
+
 def hint(size: int | torch.SymInt) -> int:
     """The size while tracing. Asking this way adds no guard."""
     return size if isinstance(size, int) else int(size.node.hint or 0)
@@ -51,11 +62,7 @@ def memory_order(tensor: torch.Tensor) -> list[int]:
 
 def long_dims(tensor: torch.Tensor) -> list[int]:
     """Those of `memory_order` whose size is not always 1."""
-    return [dim for dim in memory_order(tensor) if not _is_one(tensor.shape[dim])]
-
-
-def _is_one(size: int | torch.SymInt) -> bool:
-    return bool((size if isinstance(size, int) else size.node.expr) == 1)
+    return [dim for dim in memory_order(tensor) if extent_of(tensor.shape[dim]) != 1]
 
 
 def dense_strides(sizes: Sequence[Any], order: Sequence[int]) -> dict[int, Any]:
