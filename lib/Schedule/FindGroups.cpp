@@ -7,7 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "GroupOps.h"
+#include "Group.h"
 #include "refold/Analysis/Effects.h"
 #include "refold/Dialect/Refold/LoopOutputs.h"
 #include "refold/Schedule/Schedule.h"

@@ -1,6 +1,6 @@
 //===- GroupOps.cpp - Making groups, and taking them apart ----------------===//
 
-#include "GroupOps.h"
+#include "Group.h"
 #include "Loops.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/RegionKindInterface.h"

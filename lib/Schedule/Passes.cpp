@@ -1,7 +1,7 @@
 //===- Passes.cpp - The schedule's smaller passes -------------------------===//
 
 #include "refold/Schedule/Passes.h"
-#include "GroupOps.h"
+#include "Group.h"
 #include "Loops.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

@@ -1,6 +1,6 @@
 //===- SizeGroups.cpp - Recording tile sizes and warps --------------------===//
 
-#include "GroupOps.h"
+#include "Group.h"
 #include "mlir/IR/IRMapping.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Schedule/Schedule.h"

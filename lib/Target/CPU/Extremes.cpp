@@ -1,6 +1,6 @@
 //===- Extremes.cpp - A maximum or a minimum as comparisons ---------------===//
 
-#include "Extremes.h"
+#include "TileValues.h"
 #include "refold/Analysis/Finite.h"
 
 using namespace refold;

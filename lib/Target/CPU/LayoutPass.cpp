@@ -10,7 +10,6 @@
 
 #include "Borders.h"
 #include "Packing.h"
-#include "Pairs.h"
 #include "RegisterTiles.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "refold/Analysis/AxisClasses.h"

@@ -119,6 +119,26 @@ private:
   DenseMap<Value, Value> spreads;
 };
 
+/// `part`, with -0 less than +0 if it is a maximum or a minimum.
+Expr orderZeros(Expr part);
+
+/// A faster form of a maximum or a minimum of two variables, or null.
+Expr expandExtreme(Expr part);
+
+/// A reduction in which each lane takes the terms up to its own.
+struct LaneScan {
+  /// The term that belongs to a lane.
+  Expr term;
+  bool reverse, exclusive;
+
+  /// The totals of `terms`. `identity` fills a vector.
+  Value create(ImplicitLocOpBuilder &builder, Value terms, Value identity,
+               function_ref<Value(Value, Value)> combine) const;
+};
+
+/// `stage` has its schedule.
+std::optional<LaneScan> matchLaneScan(const Stage &stage, int64_t lanes);
+
 } // namespace refold::cpu
 
 #endif // REFOLD_LIB_TARGET_CPU_TILEVALUES_H

@@ -1,9 +1,7 @@
 //===- Vectorize.cpp - refold-cpu-vectorize: the loops of a stage ---------===//
 
 #include "Borders.h"
-#include "Extremes.h"
-#include "LaneScans.h"
-#include "Pairs.h"
+#include "Packing.h"
 #include "Prefetch.h"
 #include "RegisterTiles.h"
 #include "Runs.h"

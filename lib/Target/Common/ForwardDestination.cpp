@@ -1,8 +1,7 @@
 //===- ForwardDestination.cpp - Computing a result in its place -----------===//
 
-#include "ForwardDestination.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "refold/Target/Common/MemoryPlan.h"
 
 using namespace refold;
 

@@ -7,7 +7,6 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
-#include "refold/Dialect/Refold/Expr.h"
 
 using namespace refold;
 

@@ -1,7 +1,6 @@
 //===- Intrinsics.cpp - Scalar arithmetic that suits a GPU ----------------===//
 
-#include "Intrinsics.h"
-#include "ThreadMap.h"
+#include "ThreadValues.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"

@@ -1,7 +1,6 @@
 //===- LowerStage.cpp - The code of one stage, for one thread -------------===//
 
 #include "Alignment.h"
-#include "Intrinsics.h"
 #include "ThreadValues.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

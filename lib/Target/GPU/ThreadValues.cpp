@@ -1,7 +1,6 @@
 //===- ThreadValues.cpp - Arithmetic and indices at one thread's points ---===//
 
 #include "ThreadValues.h"
-#include "Intrinsics.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 

@@ -4,7 +4,7 @@
 #define REFOLD_TARGET_COMMON_MEMORYPLAN_H
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "refold/Dialect/Refold/RefoldOps.h"
+#include "refold/Dialect/Refold/Stage.h"
 
 namespace refold {
 
@@ -38,6 +38,14 @@ Value isAddressable(ImplicitLocOpBuilder &builder, memref::AllocOp alloc);
 /// stays if its size is data or if it outlives an iteration.
 Value planMemory(Prologue &prologue, Value scratch, Value threads,
                  function_ref<Value(LoopOp)> threadIn);
+
+/// t = f(...); use(t); d[o + i] = g(t[i])
+///   ->  d[o + i] = f(...); use(d[o + i]); d[o + i] = g(d[o + i])
+///
+/// `op` is the last of those stages, and goes if `g` is the identity. Otherwise
+/// the gain is that the cache misses on `d` overlap the work of `f`. Does
+/// nothing if `d` is in other use from `f` on.
+void forwardDestination(RewriterBase &rewriter, StageOp op);
 
 } // namespace refold
 
