@@ -5,7 +5,7 @@
 #include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Effects.h"
-#include "refold/Dialect/Refold/Neighbours.h"
+#include "refold/Analysis/Formula.h"
 #include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Machine/MachineModel.h"
 #include "refold/Schedule/Schedule.h"
@@ -98,9 +98,7 @@ struct InlineWidening : StagePattern {
                                 factor->indices);
       }
       stage.rewrite([&](Expr root) {
-        return replace(root, [&](Expr part) {
-          return part == factor ? convert(half, factor->type) : nullptr;
-        });
+        return replacePart(root, factor, convert(half, factor->type));
       });
       stage.replace(rewriter, op);
       return success();
@@ -133,9 +131,7 @@ struct MakeEpilogue : StagePattern {
       if (!point)
         continue;
       Expr marker = stage.pool->argument(0, read->type);
-      Expr value = replace(output.value, [&](Expr part) {
-        return part == read ? marker : nullptr;
-      });
+      Expr value = replacePart(output.value, read, marker);
       output.value = bind(substitute(value, *point), fused.outputs[0].value);
       for (AffineExpr &index : output.indices)
         index = index.replaceDims(*point);

@@ -2,6 +2,7 @@
 
 #include "Packing.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "refold/Analysis/Formula.h"
 
 using namespace refold;
 using namespace refold::cpu;
@@ -79,9 +80,7 @@ static Indices mergeWindows(Builder &builder, const Stage &stage, Expr part,
   Expr box = pool.read(read->source, from,
                        read->attribute ? read->attribute
                                        : builder.getZeroAttr(read->type));
-  copy = merged.over(box->axes, replace(part, [&](Expr e) {
-                       return e == read ? box : nullptr;
-                     }));
+  copy = merged.over(box->axes, replacePart(part, read, box));
   return llvm::map_to_vector<4>(
       merged.indicesOf(box->axes),
       [&](AffineExpr axis) { return to[*asAxis(axis)]; });

@@ -13,7 +13,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
-#include "refold/Dialect/Refold/Neighbours.h"
+#include "refold/Analysis/Formula.h"
 
 using namespace refold;
 
@@ -50,11 +50,8 @@ void cpu::Model::adaptRounding(RewriterBase &rewriter, StageOp op) const {
                 pool.number(part->type, 0x1p-100));
     Expr k = stage.materialize(
         rewriter, select(isTiny, pool.number(part->type, 0x1p64), one));
-    Expr reciprocal = stage.materialize(
-        rewriter,
-        pool.apply<arith::DivFOp>({one, pool.apply<arith::MulFOp>({sum, k})}));
-    return pool.apply<arith::MulFOp>(
-        {pool.apply<arith::MulFOp>({part->operands[0], k}), reciprocal});
+    Expr reciprocal = stage.materialize(rewriter, divide(one, times(sum, k)));
+    return times(times(part->operands[0], k), reciprocal);
   };
   if (stage.rewrite([&](Expr root) { return replace(root, multiply); }))
     stage.replace(rewriter, op);

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Formula.h"
 #include "refold/Target/Common/Loops.h"
 #include "refold/Target/Common/MathFunctions.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -43,9 +44,7 @@ static void startFromState(Stage &stage) {
   init = bind(contractStep(stage, pool.apply<arith::AddFOp>({total, state})),
               {init});
   for (Output &output : stage.outputs)
-    output.value = replace(output.value, [&](Expr part) {
-      return part == users[0] ? total : nullptr;
-    });
+    output.value = replacePart(output.value, users[0], total);
 }
 
 namespace {
