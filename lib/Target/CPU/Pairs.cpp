@@ -13,15 +13,12 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Contractions.h"
+#include "refold/Target/Common/Float.h"
 
 using namespace refold;
 using namespace refold::cpu;
 
 constexpr int32_t halfBits = 16;
-
-static Expr word(ExprPool &pool, int32_t value) {
-  return pool.constant(Builder(pool.getContext()).getI32IntegerAttr(value));
-}
 
 static Expr join(Expr low, Expr high) {
   ExprPool &pool = *low->pool;
@@ -32,17 +29,15 @@ static Expr join(Expr low, Expr high) {
         {pool.apply<arith::BitcastOp>(types.getI16Type(), {half})});
   };
   return pool.apply<arith::OrIOp>(
-      {bitsOf(low),
-       pool.apply<arith::ShLIOp>({bitsOf(high), word(pool, halfBits)})});
+      {bitsOf(low), integer<arith::ShLIOp>(bitsOf(high), halfBits)});
 }
 
 /// The f32 that `OpT` with `operand` leaves of `pair`.
 template <typename OpT>
 static Expr halfOf(Expr pair, int32_t operand) {
-  ExprPool &pool = *pair->pool;
-  return pool.apply<arith::BitcastOp>(
-      Float32Type::get(pool.getContext()),
-      {pool.apply<OpT>({pair, word(pool, operand)})});
+  return pair->pool->apply<arith::BitcastOp>(
+      Float32Type::get(pair->pool->getContext()),
+      {integer<OpT>(pair, operand)});
 }
 
 static Expr dotProduct(Expr left, Expr right) {

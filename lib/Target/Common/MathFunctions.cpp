@@ -21,13 +21,6 @@ struct Reduced {
 };
 } // namespace
 
-template <typename OpT>
-static Expr integer(Expr left, int32_t right) {
-  ExprPool &pool = *left->pool;
-  return pool.apply<OpT>(
-      {left, pool.constant(IntegerAttr::get(left->type, right))});
-}
-
 constexpr double ln2 = std::numbers::ln2, ln2High = float(ln2);
 constexpr int32_t mantissaBits = 23, bias = 127;
 

@@ -14,23 +14,18 @@
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Finite.h"
+#include "refold/Target/Common/Float.h"
 
 using namespace refold;
 using namespace refold::simt;
 
 /// x = high + low, with `high` exact in TF32. Both have the sign of x, and are
 /// zero or infinite only if it is, so that products with infinity stay right.
-static Exprs splitForTf32(Expr x) {
-  ExprPool &pool = *x->pool;
-  Type bits = IntegerType::get(pool.getContext(), 32);
-  Expr smaller =
-      pool.apply<arith::MulFOp>({x, pool.number(x->type, 1 - 0x1p-23)});
-  Expr high = pool.apply<arith::BitcastOp>(
-      x->type, {pool.apply<arith::AndIOp>(
-                   {pool.apply<arith::BitcastOp>(bits, {smaller}),
-                    pool.constant(IntegerAttr::get(bits, -0x2000))})});
-  Expr low = pool.apply<arith::SubFOp>({x, high});
-  return {select(isNaN(low), x, low), high};
+static Exprs splitForTf32(Float x) {
+  Float smaller = x * (1 - 0x1p-23);
+  Float high = x.fromBits(integer<arith::AndIOp>(smaller.bits(), -0x2000));
+  Float low = x - high;
+  return {low.unless(isNaN(low.expr), x).expr, high.expr};
 }
 
 namespace {
@@ -47,7 +42,7 @@ public:
     bool isExact = extendsHalf(value);
     rounds = !isExact && stage.allows(Licence::Tf32);
     value = prepare(stage, halves ? value->operands[0] : value);
-    parts = isExact || rounds ? Exprs{value} : splitForTf32(value);
+    parts = isExact || rounds ? Exprs{value} : splitForTf32({value});
   }
 
   /// The fragment of each part, for the instruction that starts at `first`.

@@ -59,6 +59,14 @@ struct Float {
   }
 };
 
+/// `OpT` on the integer `left` and a constant, for work on a float's bits.
+template <typename OpT>
+Expr integer(Expr left, int32_t right) {
+  ExprPool &pool = *left->pool;
+  return pool.apply<OpT>(
+      {left, pool.constant(IntegerAttr::get(left->type, right))});
+}
+
 } // namespace refold
 
 #endif // REFOLD_TARGET_COMMON_FLOAT_H
