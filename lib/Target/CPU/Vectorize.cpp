@@ -147,21 +147,12 @@ private:
     if (condition->isBool(true))
       return then();
     DenseMap<Expr, Value> scalars;
+    Value test =
+        createScalar(builder, stage.loc, condition, tile.origin, scalars);
     Values results;
-    auto yield = [&](OpBuilder &at, function_ref<Values()> values) {
-      OpBuilder::InsertionGuard guard(builder);
-      builder.setInsertionPointToEnd(at.getInsertionBlock());
-      scf::YieldOp::create(builder, results = values());
-    };
-    return scf::IfOp::create(
-               builder,
-               createScalar(builder, stage.loc, condition, tile.origin,
-                            scalars),
-               [&](OpBuilder &at, Location) { yield(at, then); },
-               [&](OpBuilder &at, Location) {
-                 yield(at, [&] { return otherwise(results); });
-               })
-        .getResults();
+    return createIfElse(builder, test, [&](bool holds) {
+      return results = holds ? then() : otherwise(results);
+    });
   }
 
   /// Covers `extent` steps of `axis` with whole tiles, and then with smaller

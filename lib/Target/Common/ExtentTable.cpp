@@ -3,6 +3,7 @@
 #include "ExtentTable.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "refold/Target/Common/Loops.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace refold;
@@ -105,13 +106,11 @@ void refold::checkExtentsFirst(ArrayRef<func::FuncOp> functions,
     Value isFine =
         LLVM::ICmpOp::create(b, LLVM::ICmpPredicate::eq, message,
                              LLVM::ZeroOp::create(b, message.getType()));
-    auto branch = scf::IfOp::create(b, message.getType(), isFine,
-                                    /*withElseRegion=*/true);
-    func::ReturnOp::create(b, branch.getResults());
-    b.setInsertionPointToStart(branch.thenBlock());
-    scf::YieldOp::create(
-        b, func::CallOp::create(b, rest, first.getArguments()).getResults());
-    b.setInsertionPointToStart(branch.elseBlock());
-    scf::YieldOp::create(b, message);
+    auto proceed = [&](bool holds) -> SmallVector<Value> {
+      if (!holds)
+        return {message};
+      return func::CallOp::create(b, rest, first.getArguments()).getResults();
+    };
+    func::ReturnOp::create(b, createIfElse(b, isFine, proceed));
   }
 }

@@ -1,4 +1,4 @@
-//===- Loops.cpp - Loops over blocks, in order ----------------------------===//
+//===- Loops.cpp - Emitting loops, branches and their indices -------------===//
 
 #include "refold/Target/Common/Loops.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -45,6 +45,29 @@ SmallVector<Value> refold::createFor(
     scf::YieldOp::create(builder, body(index, carried));
   };
   return scf::ForOp::create(builder, first, end, step, state, inside)
+      .getResults();
+}
+
+void refold::createIf(ImplicitLocOpBuilder &builder, Value condition,
+                      function_ref<void()> body) {
+  OpBuilder::InsertionGuard guard(builder);
+  if (condition)
+    builder.setInsertionPoint(
+        scf::IfOp::create(builder, condition).thenYield());
+  body();
+}
+
+SmallVector<Value>
+refold::createIfElse(ImplicitLocOpBuilder &builder, Value condition,
+                     function_ref<SmallVector<Value>(bool)> arm) {
+  auto inside = [&](bool holds) {
+    return [&, holds](OpBuilder &at, Location) {
+      OpBuilder::InsertionGuard guard(builder);
+      builder.setInsertionPointToEnd(at.getInsertionBlock());
+      scf::YieldOp::create(builder, arm(holds));
+    };
+  };
+  return scf::IfOp::create(builder, condition, inside(true), inside(false))
       .getResults();
 }
 

@@ -4,7 +4,6 @@
 #include "ThreadValues.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Formula.h"
@@ -88,20 +87,14 @@ private:
 
   /// Most blocks are full, and their terms then need no mask.
   Values branchOnWhole(unsigned axis, const Values &state, Body body) {
-    auto branch = [&](bool whole) {
-      return [&, whole](OpBuilder &at, Location) {
-        OpBuilder::InsertionGuard guard(builder);
-        llvm::SaveAndRestore outer(step.whole,
-                                   step.whole | (whole ? axisBit(axis) : 0));
-        builder.setInsertionPointToEnd(at.getInsertionBlock());
-        scf::YieldOp::create(builder, body(state));
-      };
-    };
     Value isWhole = arith::CmpIOp::create(
         builder, arith::CmpIPredicate::eq, cast<Value>(stage.axes[axis].extent),
         createIndexConstant(builder, step.map.steps[axis]));
-    return scf::IfOp::create(builder, isWhole, branch(true), branch(false))
-        .getResults();
+    return createIfElse(builder, isWhole, [&](bool whole) {
+      llvm::SaveAndRestore outer(step.whole,
+                                 step.whole | (whole ? axisBit(axis) : 0));
+      return body(state);
+    });
   }
 
   Values forAxis(unsigned axis, Values state, Body body) {

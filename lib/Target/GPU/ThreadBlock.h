@@ -4,7 +4,7 @@
 #define REFOLD_LIB_TARGET_GPU_THREADBLOCK_H
 
 #include "SharedTile.h"
-#include "mlir/IR/ImplicitLocOpBuilder.h"
+#include "refold/Target/Common/Loops.h"
 
 namespace refold::simt {
 

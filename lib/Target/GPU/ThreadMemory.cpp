@@ -4,7 +4,6 @@
 #include "ThreadValues.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "refold/Analysis/Cost.h"
@@ -207,14 +206,9 @@ SmallVector<Value> ThreadValues::loadRun(Expr access, const Point &point,
     if (length > 1)
       otherwise = vector::BroadcastOp::create(
           builder, VectorType::get(length, stored), otherwise);
-    auto branch = scf::IfOp::create(builder, otherwise.getType(), exists,
-                                    /*withElseRegion=*/true);
-    OpBuilder::InsertionGuard guard(builder);
-    builder.setInsertionPointToEnd(branch.thenBlock());
-    scf::YieldOp::create(builder, create());
-    builder.setInsertionPointToEnd(branch.elseBlock());
-    scf::YieldOp::create(builder, otherwise);
-    loaded = branch.getResult(0);
+    loaded = createIfElse(builder, exists, [&](bool holds) {
+      return SmallVector<Value>{holds ? create() : otherwise};
+    })[0];
   } else {
     loaded = create();
   }

@@ -1,20 +1,10 @@
 //===- ThreadValues.cpp - Arithmetic and indices at one thread's points ---===//
 
 #include "ThreadValues.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace refold;
 using namespace refold::simt;
-
-void refold::simt::createIf(ImplicitLocOpBuilder &builder, Value condition,
-                            function_ref<void()> body) {
-  OpBuilder::InsertionGuard guard(builder);
-  if (condition)
-    builder.setInsertionPoint(
-        scf::IfOp::create(builder, condition).thenYield());
-  body();
-}
 
 Point ThreadValues::restrict(Point point, AxisSet axes) {
   for (auto [axis, offset] : llvm::enumerate(point))

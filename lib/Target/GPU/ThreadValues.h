@@ -95,10 +95,6 @@ private:
   Value firstOfPoint;
 };
 
-/// Creates ops with `body`, under `condition` if there is one.
-void createIf(ImplicitLocOpBuilder &builder, Value condition,
-              function_ref<void()> body);
-
 /// Global memory is written in sectors of 32 bytes, and a row of a fragment of
 /// halves fills only half of one. If a warp's runs along `axis` are that short,
 /// its lanes trade `values` so that they double. Returns the new thread map.

@@ -1,4 +1,4 @@
-//===- Loops.h - Loops over blocks, in order --------------------*- C++ -*-===//
+//===- Loops.h - Emitting loops, branches and their indices -----*- C++ -*-===//
 
 #ifndef REFOLD_TARGET_COMMON_LOOPS_H
 #define REFOLD_TARGET_COMMON_LOOPS_H
@@ -25,6 +25,15 @@ SmallVector<Value> createFor(
     ImplicitLocOpBuilder &builder, Value first, Value end, Value step,
     ValueRange state,
     function_ref<SmallVector<Value>(Value, const SmallVector<Value> &)> body);
+
+/// Creates ops with `body`, under `condition` if there is one.
+void createIf(ImplicitLocOpBuilder &builder, Value condition,
+              function_ref<void()> body);
+
+/// Creates an `scf.if`, whose results `arm` gives: first for true, and then for
+/// false. `builder` is inside the branch while that runs.
+SmallVector<Value> createIfElse(ImplicitLocOpBuilder &builder, Value condition,
+                                function_ref<SmallVector<Value>(bool)> arm);
 
 /// Moves the body of a bufferized loop to the builder, for the block at
 /// `offsets`. An argument beyond the offsets and sizes becomes `thread`.
