@@ -33,12 +33,11 @@ Sums cpu::createRuns(ImplicitLocOpBuilder &builder,
                      const Sums &zeros,
                      function_ref<Sums(const Row &, const Sums &)> addRow,
                      function_ref<Sums(Sums, const Sums &)> addRun) {
-  auto constant = [&](int64_t value) -> Value {
-    return arith::ConstantIndexOp::create(builder, value);
-  };
   SmallVector<Value> sizes =
       getValueOrCreateConstantIndexOp(builder, builder.getLoc(), extents);
-  Value zero = constant(0), one = constant(1), length = constant(runLength),
+  Value zero = createIndexConstant(builder, 0),
+        one = createIndexConstant(builder, 1),
+        length = createIndexConstant(builder, runLength),
         width = sizes.pop_back_val(), all = width;
   for (Value size : sizes)
     all = builder.createOrFold<arith::MulIOp>(all, size);

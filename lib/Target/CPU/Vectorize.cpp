@@ -7,7 +7,6 @@
 #include "Runs.h"
 #include "TileValues.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -32,7 +31,7 @@ class StageLowering {
 public:
   StageLowering(StageOp op, ExprPool &pool)
       : builder(op.getLoc(), op), stage(pool, op), reorders(mayReorder(stage)) {
-    tile.origin.resize(stage.axes.size(), constant(0));
+    tile.origin.resize(stage.axes.size(), createIndexConstant(builder, 0));
     tile.counts.resize(stage.axes.size(), 1);
     unroll = tile.counts;
     if (stage.schedule) {
@@ -75,9 +74,6 @@ public:
 private:
   using Body = function_ref<Values(const Values &)>;
 
-  Value constant(int64_t value) {
-    return arith::ConstantIndexOp::create(builder, value);
-  }
   /// A stage that may reorder its terms has no promise of its bits.
   Expr fixBits(Expr expr) const {
     return stage.allows(Licence::Reorder) ? expr : rewriteUp(expr, orderZeros);
@@ -128,14 +124,13 @@ private:
                     int64_t step, const Values &state, Body body) {
     std::optional<int64_t> from = getConstantIntValue(first),
                            to = getConstantIntValue(end);
-    auto value = [&](OpFoldResult bound) {
-      return getValueOrCreateConstantIndexOp(builder, builder.getLoc(), bound);
-    };
     if (from && to && *to - *from <= step) {
-      tile.origin[axis] = value(first);
+      tile.origin[axis] = materialize(builder, first);
       return *from < *to ? body(state) : state;
     }
-    return createFor(builder, value(first), value(end), constant(step), state,
+    return createFor(builder, materialize(builder, first),
+                     materialize(builder, end),
+                     createIndexConstant(builder, step), state,
                      [&](Value index, const Values &carried) {
                        tile.origin[axis] = index;
                        return body(carried);
@@ -211,10 +206,10 @@ private:
   }
 
   Value createTailMask(unsigned axis, int64_t count) {
-    Value extent = getValueOrCreateConstantIndexOp(builder, builder.getLoc(),
-                                                   stage.axes[axis].extent);
+    Value extent = materialize(builder, stage.axes[axis].extent);
     Value last = builder.createOrFold<arith::AddIOp>(
-        tile.origin[axis], constant((count - 1) * tile.lanes));
+        tile.origin[axis],
+        createIndexConstant(builder, (count - 1) * tile.lanes));
     return vector::CreateMaskOp::create(
         builder, VectorType::get(tile.lanes, builder.getI1Type()),
         builder.createOrFold<arith::SubIOp>(extent, last));
@@ -341,7 +336,8 @@ private:
       return reduceByRuns(axes, points, inits, state, addRow);
     }
     state = forAxes(ArrayRef(axes).drop_back(), state, [&](const Values &sums) {
-      return addRow(constant(0), stage.axes[innermost].extent, sums);
+      return addRow(createIndexConstant(builder, 0),
+                    stage.axes[innermost].extent, sums);
     });
     return joinParts(state, points);
   }

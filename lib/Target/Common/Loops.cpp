@@ -6,15 +6,20 @@
 
 using namespace refold;
 
-static Value materialize(ImplicitLocOpBuilder &builder, OpFoldResult value) {
-  return getValueOrCreateConstantIndexOp(builder, builder.getLoc(), value);
+Value refold::createIndexConstant(ImplicitLocOpBuilder &builder,
+                                  int64_t value) {
+  return arith::ConstantIndexOp::create(builder, value);
+}
+
+Value refold::materialize(ImplicitLocOpBuilder &builder, OpFoldResult index) {
+  return getValueOrCreateConstantIndexOp(builder, builder.getLoc(), index);
 }
 
 BlockGrid::BlockGrid(ImplicitLocOpBuilder &builder, LoopOp loop)
-    : total(arith::ConstantIndexOp::create(builder, 1)) {
+    : total(createIndexConstant(builder, 1)) {
   for (auto [extent, step] : llvm::zip(loop.getExtents(), loop.getSteps())) {
     extents.push_back(materialize(builder, extent));
-    steps.push_back(arith::ConstantIndexOp::create(builder, step));
+    steps.push_back(createIndexConstant(builder, step));
     counts.push_back(
         builder.createOrFold<arith::CeilDivUIOp>(extents.back(), steps.back()));
     total = builder.createOrFold<arith::MulIOp>(total, counts.back());
@@ -79,9 +84,8 @@ void refold::inlineBlock(ImplicitLocOpBuilder &builder, LoopOp loop,
     Value left =
         arith::SubIOp::create(builder, materialize(builder, extent), offset);
     arguments.append(
-        {offset,
-         arith::MinSIOp::create(
-             builder, left, arith::ConstantIndexOp::create(builder, step))});
+        {offset, arith::MinSIOp::create(builder, left,
+                                        createIndexConstant(builder, step))});
   }
   arguments.resize(loop.getBody()->getNumArguments(), thread);
   loop.getYield().erase();
@@ -94,10 +98,9 @@ void refold::lowerInOrder(LoopOp loop) {
   ImplicitLocOpBuilder builder(loop.getLoc(), loop);
   SmallVector<Value> offsets;
   for (auto [extent, step] : llvm::zip(loop.getExtents(), loop.getSteps())) {
-    auto inner =
-        scf::ForOp::create(builder, arith::ConstantIndexOp::create(builder, 0),
-                           materialize(builder, extent),
-                           arith::ConstantIndexOp::create(builder, step));
+    auto inner = scf::ForOp::create(builder, createIndexConstant(builder, 0),
+                                    materialize(builder, extent),
+                                    createIndexConstant(builder, step));
     offsets.push_back(inner.getInductionVar());
     builder.setInsertionPointToStart(inner.getBody());
   }
@@ -108,7 +111,7 @@ void refold::lowerInOrder(LoopOp loop) {
 Value refold::interleaveRows(ImplicitLocOpBuilder &builder, Value task,
                              Value tasks, Value length, int64_t rows) {
   Value whole = builder.createOrFold<arith::MulIOp>(
-      length, arith::ConstantIndexOp::create(builder, rows));
+      length, createIndexConstant(builder, rows));
   Value within = builder.createOrFold<arith::RemUIOp>(task, whole);
   Value first = builder.createOrFold<arith::SubIOp>(task, within);
   Value size = builder.createOrFold<arith::MinUIOp>(

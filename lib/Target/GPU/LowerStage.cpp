@@ -2,7 +2,6 @@
 
 #include "Alignment.h"
 #include "ThreadValues.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
@@ -106,8 +105,7 @@ private:
     if (bound <= size)
       return body(state);
     Value first = createIndexConstant(builder, 0),
-          end = getValueOrCreateConstantIndexOp(builder, builder.getLoc(),
-                                                extent);
+          end = materialize(builder, extent);
     bool whole = multipleOf(extent) % size == 0;
     if (whole || !stage.axes[axis].reduces || step.map.maskOf(axis) ||
         !step.map.matrix.empty())

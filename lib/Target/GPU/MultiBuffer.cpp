@@ -63,26 +63,24 @@ public:
     if (loop->getParentOp() != kernel)
       gpu::BarrierOp::create(builder);
     for (int64_t block : llvm::seq(slots - 1))
-      fetch(constant(block));
+      fetch(createIndexConstant(builder, block));
 
     builder.setInsertionPointToStart(loop.getBody());
-    Value block = constant(0);
+    Value block = createIndexConstant(builder, 0);
     for (auto [dim, step] : llvm::enumerate(loop.getSteps()))
       block = builder.createOrFold<arith::AddIOp>(
           builder.createOrFold<arith::MulIOp>(block, grid->counts[dim]),
-          builder.createOrFold<arith::DivUIOp>(loop.getOffset(dim),
-                                               constant(step)));
+          builder.createOrFold<arith::DivUIOp>(
+              loop.getOffset(dim), createIndexConstant(builder, step)));
     NVVM::CpAsyncWaitGroupOp::create(builder, slots - 2);
     gpu::BarrierOp::create(builder);
-    fetch(arith::AddIOp::create(builder, block, constant(slots - 1)));
+    fetch(arith::AddIOp::create(builder, block,
+                                createIndexConstant(builder, slots - 1)));
     redirectReaders(slotOf(block));
     return buffers;
   }
 
 private:
-  Value constant(int64_t value) {
-    return arith::ConstantIndexOp::create(builder, value);
-  }
   int64_t countContractions() {
     ExprPool pool(loop.getContext());
     return llvm::count_if(loop.getBody()->getOps<StageOp>(), [&](StageOp op) {
@@ -159,7 +157,7 @@ private:
           size, arith::MinSIOp::create(
                     builder,
                     arith::SubIOp::create(builder, grid->extents[dim], offset),
-                    constant(*boundOf(size))));
+                    createIndexConstant(builder, *boundOf(size))));
     }
     for (auto [op, buffer] : llvm::zip(fetches, buffers)) {
       auto moved = cast<StageOp>(ahead.clone(builder, op, mapping));

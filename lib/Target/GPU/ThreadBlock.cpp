@@ -11,11 +11,6 @@ Value refold::simt::createInt(ImplicitLocOpBuilder &builder, int64_t value) {
   return arith::ConstantIntOp::create(builder, value, 32);
 }
 
-Value refold::simt::createIndexConstant(ImplicitLocOpBuilder &builder,
-                                        int64_t value) {
-  return arith::ConstantIndexOp::create(builder, value);
-}
-
 Value refold::simt::createBitMap(ImplicitLocOpBuilder &builder, Value value,
                                  ArrayRef<int64_t> images) {
   // The bits that move by the same distance move together.

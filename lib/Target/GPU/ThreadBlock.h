@@ -13,7 +13,6 @@ namespace refold::simt {
 Value createBitMap(ImplicitLocOpBuilder &builder, Value value,
                    ArrayRef<int64_t> images);
 Value createInt(ImplicitLocOpBuilder &builder, int64_t value);
-Value createIndexConstant(ImplicitLocOpBuilder &builder, int64_t value);
 
 /// Gives each buffer of a kernel its memory, at the start of a task.
 class ThreadBlock {

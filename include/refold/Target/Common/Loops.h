@@ -8,6 +8,10 @@
 
 namespace refold {
 
+Value createIndexConstant(ImplicitLocOpBuilder &builder, int64_t value);
+/// `index` as a value, which is a new constant if it is static.
+Value materialize(ImplicitLocOpBuilder &builder, OpFoldResult index);
+
 /// The blocks of a loop, numbered in row-major order.
 struct BlockGrid {
   BlockGrid(ImplicitLocOpBuilder &builder, LoopOp loop);
