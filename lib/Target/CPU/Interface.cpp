@@ -9,6 +9,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Pass/PassManager.h"
 #include "refold/Target/CPU/Passes.h"
+#include "refold/Target/Common/Loops.h"
 #include "refold/Target/Common/MemoryPlan.h"
 
 namespace refold {
@@ -36,13 +37,11 @@ static void assertAllocated(memref::AllocOp alloc) {
 /// and LLVM both take a time that is quadratic in the loops of a function.
 static SmallVector<scf::ForOp> findSurplusLoops(func::FuncOp entry) {
   constexpr size_t mostLoops = 32;
-  auto needsEntry = [](Operation *op) -> WalkResult {
-    return success(!isa<cf::AssertOp, memref::AllocOp, LLVM::CallOp>(op));
-  };
   auto loops =
       llvm::filter_to_vector(entry.getOps<scf::ForOp>(), [&](scf::ForOp loop) {
         return loop.getNumResults() == 0 &&
-               !loop.walk(needsEntry).wasInterrupted();
+               !contains<cf::AssertOp, memref::AllocOp, LLVM::CallOp>(
+                   loop.getRegion());
       });
   if (loops.size() <= mostLoops)
     loops.clear();
@@ -68,7 +67,7 @@ struct CpuInterface : refold::impl::CpuInterfacePassBase<CpuInterface> {
       cpu::outlineLoop(loop, types, symbols, tasks);
 
     // What the plan could not place comes from the heap.
-    if (!allocates(module))
+    if (!contains<memref::AllocOp>(module.getBodyRegion()))
       return;
     entry->walk(assertAllocated);
     OpPassManager freeing(ModuleOp::getOperationName());

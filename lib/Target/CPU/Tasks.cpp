@@ -121,12 +121,6 @@ void cpu::outlineLoop(Operation *loop, const LLVMTypeConverter &types,
                        context);
 }
 
-static bool skipsBlocks(LoopOp loop) {
-  return loop.getBody()
-      ->walk([](scf::IfOp) { return WalkResult::interrupt(); })
-      .wasInterrupted();
-}
-
 /// Under a causal mask the last tasks of a row are the longest, so they start
 /// first. Enough rows do so together to give each core a few tasks.
 static Value longestFirst(ImplicitLocOpBuilder &builder, LoopOp loop,
@@ -153,7 +147,8 @@ void cpu::lowerToTasks(LoopOp loop, Value threads,
 
   BlockGrid grid(builder, loop);
   Value number = task.getArgument(1);
-  if (skipsBlocks(loop))
+  bool skipsBlocks = contains<scf::IfOp>(loop.getRegion());
+  if (skipsBlocks)
     number = longestFirst(inside, loop, number, grid.total, grid.counts.back());
   inlineBlock(inside, loop, grid.offsetsOf(inside, number),
               task.getArgument(2));

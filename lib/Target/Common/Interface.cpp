@@ -249,8 +249,3 @@ FailureOr<func::FuncOp> refold::createInterface(func::FuncOp entry, Lent lent,
   entry->removeAttr("llvm.linkage");
   return Interface(entry, types).lower(lent, symbols);
 }
-
-bool refold::allocates(ModuleOp module) {
-  return module.walk([](memref::AllocOp) { return WalkResult::interrupt(); })
-      .wasInterrupted();
-}

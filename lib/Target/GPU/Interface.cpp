@@ -10,6 +10,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Pass/PassManager.h"
+#include "refold/Target/Common/Loops.h"
 #include "refold/Target/Common/Structs.h"
 #include "refold/Target/GPU/Passes.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -93,7 +94,7 @@ struct GpuInterface : refold::impl::GpuInterfacePassBase<GpuInterface> {
       return failure();
     assertAligned(*run, type, types);
 
-    if (!allocates(module))
+    if (!contains<memref::AllocOp>(module.getBodyRegion()))
       return success();
     OpPassManager freeing(ModuleOp::getOperationName());
     bufferization::buildBufferDeallocationPipeline(freeing, {});

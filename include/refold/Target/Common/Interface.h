@@ -24,9 +24,6 @@ FailureOr<func::FuncOp> createInterface(func::FuncOp entry, Lent lent,
                                         const LLVMTypeConverter &types,
                                         SymbolTable &symbols);
 
-/// Whether `module` has a buffer that the plan could not place.
-bool allocates(ModuleOp module);
-
 } // namespace refold
 
 #endif // REFOLD_TARGET_COMMON_INTERFACE_H
