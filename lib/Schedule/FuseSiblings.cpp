@@ -107,11 +107,9 @@ static StageOp merge(RewriterBase &rewriter, StageOp first, StageOp second,
   if (!place)
     return nullptr;
 
-  Stage both(pool, a.loc);
-  both.axes = a.axes;
-  both.licence = a.licence;
-  both.wide = a.wide;
-  both.pinned = a.pinned;
+  Stage both = a;
+  both.accumulators.clear();
+  both.outputs.clear();
   for (const Stage *part : {&a, &b})
     append(both, *part, a.accumulators.size() + b.accumulators.size());
   rewriter.setInsertionPoint(place);

@@ -15,11 +15,6 @@ constexpr int64_t mostPoints = 128, pointsInLoop = 16;
 constexpr int64_t mostProducts = 512, termsInLoop = 8, mostMatrixTerms = 256;
 constexpr int64_t longestStep = 1 << 16;
 
-static AxisSet switchAxesOf(const Stage &stage) {
-  std::optional<unsigned> axis = findSwitchAxis(stage);
-  return axis ? axisBit(*axis) : 0;
-}
-
 namespace {
 /// Hands out the bits of each axis from low to high.
 class ThreadMapBuilder {
@@ -88,7 +83,7 @@ public:
     llvm::fill(next, 1);
     // A step is the unit of a loop, and only then must it be short.
     shrink(stage.reductionAxes(), stage.allAxes(), pointsInLoop);
-    shrink(stage.parallelAxes() & ~switchAxesOf(stage), stage.allAxes(),
+    shrink(stage.parallelAxes() & ~privateAxesOf(stage), stage.allAxes(),
            stage.reduces() ? mostPoints : pointsInLoop);
     return map;
   }

@@ -13,10 +13,8 @@ using namespace refold::simt;
 
 /// Converts between an element and the form in which memory holds it.
 static Value convertTo(ImplicitLocOpBuilder &builder, Value value, Type type) {
-  return value.getType() == type
-             ? value
-             : convertScalarToDtype(builder, builder.getLoc(), value, type,
-                                    /*isUnsignedCast=*/true);
+  return convertScalarToDtype(builder, builder.getLoc(), value, type,
+                              /*isUnsignedCast=*/true);
 }
 
 //===----------------------------------------------------------------------===//
