@@ -7,12 +7,11 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "WideTotals.h"
+#include "Loops.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Dialect/Refold/BlockView.h"
-#include "refold/Machine/MachineModel.h"
 #include "refold/Schedule/Passes.h"
 
 namespace refold {

@@ -12,7 +12,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Loops.h"
-#include "WideTotals.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"

@@ -1,12 +1,12 @@
 //===- ChooseRounding.cpp - refold-choose-rounding ------------------------===//
 
-#include "WideTotals.h"
+#include "Loops.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Dialect/Refold/Simplify.h"
-#include "refold/Machine/MachineModel.h"
 #include "refold/Schedule/Passes.h"
 
 namespace refold {

@@ -1,4 +1,4 @@
-//===- Loops.h - Making and splitting loops over blocks ---------*- C++ -*-===//
+//===- Loops.h - Long reductions: blocks, splits and totals -----*- C++ -*-===//
 
 #ifndef REFOLD_LIB_SCHEDULE_LOOPS_H
 #define REFOLD_LIB_SCHEDULE_LOOPS_H
@@ -29,6 +29,15 @@ void blockScan(RewriterBase &rewriter, ScanOp op, const MachineModel &machine);
 ///
 /// Applies to each output that only the map g reads. The loop moves down to it.
 void fuseEpilogues(RewriterBase &rewriter, LoopOp loop);
+
+/// In f32 and in order, this many equal terms have an error below 2^-19.
+constexpr int64_t accurateRun = 64;
+
+/// sum(t)  ->  trunc(sum(ext(t)))
+///
+/// An f64 has 29 bits more than an f32, so most such sums are exact. Their bits
+/// then do not depend on the lanes, the blocks or the threads.
+Stage withWideTotals(Stage stage);
 
 } // namespace refold
 

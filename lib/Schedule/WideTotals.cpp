@@ -1,6 +1,7 @@
 //===- WideTotals.cpp - Totals of f32 that are kept in f64 ----------------===//
 
-#include "WideTotals.h"
+#include "Loops.h"
+#include "refold/Analysis/Combiners.h"
 
 using namespace refold;
 

@@ -1,7 +1,6 @@
 //===- Prefetch.cpp - Asking for lines before they are needed -------------===//
 
-#include "Prefetch.h"
-#include "Accesses.h"
+#include "RegisterTiles.h"
 
 using namespace refold;
 using namespace refold::cpu;

@@ -1,7 +1,6 @@
 //===- Streams.cpp - The next block of a loop that runs once --------------===//
 
-#include "Accesses.h"
-#include "Prefetch.h"
+#include "RegisterTiles.h"
 
 using namespace refold;
 using namespace refold::cpu;

@@ -2,7 +2,6 @@
 
 #include "Borders.h"
 #include "Packing.h"
-#include "Prefetch.h"
 #include "RegisterTiles.h"
 #include "Runs.h"
 #include "TileValues.h"
