@@ -2,7 +2,6 @@
 
 #include "ChooseThreadMap.h"
 #include "Alignment.h"
-#include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
 
 using namespace refold;

@@ -7,7 +7,6 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "refold/Analysis/Cost.h"
 #include "refold/Runtime/Abi.h"
 #include "refold/Target/Common/Structs.h"
 #include "llvm/ADT/TypeSwitch.h"
