@@ -1,4 +1,4 @@
-//===- FuseSiblings.cpp - Merging stages that read the same ---------------===//
+//===- FuseSiblings.cpp - Merging stages that read the same elements ------===//
 
 #include "mlir/IR/RegionKindInterface.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"

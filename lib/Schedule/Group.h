@@ -59,8 +59,8 @@ Workload describeWork(const Group &group);
 Tiling chooseTiling(const Group &group, const MachineModel &machine,
                     std::optional<int64_t> cores = std::nullopt);
 
-/// The only op of a group, whose blocks are to be dealt out in parts of
-/// `length` terms.
+/// A loop that is alone in its group, and is to be cut into parts of `length`
+/// terms that run in parallel.
 struct Split {
   LoopOp loop;
   int64_t length = 0;

@@ -1,4 +1,4 @@
-//===- SplitLoops.cpp - Dealing the blocks of one loop to tasks -----------===//
+//===- SplitLoops.cpp - Splitting one loop's blocks among tasks -----------===//
 //
 // Decoding attends with one query to 16,384 keys. That is one task, so all
 // other cores would idle. If the loop has a merge region, its keys can be cut

@@ -29,7 +29,7 @@ public:
 constexpr llvm::StringLiteral cannotTime =
     "autotune cannot time this program: ";
 
-/// A number to choose.
+/// A parameter to tune, such as one tile size.
 struct Knob {
   int64_t byModel;
   /// The other values, each list leading away from the model's.

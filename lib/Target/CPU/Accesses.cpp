@@ -1,4 +1,4 @@
-//===- Accesses.cpp - How a stage walks through memory --------------------===//
+//===- Accesses.cpp - Strides, reuse and buffers on a CPU -----------------===//
 
 #include "Accesses.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"

@@ -1,4 +1,4 @@
-//===- Accesses.h - How a stage walks through memory ------------*- C++ -*-===//
+//===- Accesses.h - Strides, reuse and buffers on a CPU ---------*- C++ -*-===//
 
 #ifndef REFOLD_LIB_TARGET_CPU_ACCESSES_H
 #define REFOLD_LIB_TARGET_CPU_ACCESSES_H

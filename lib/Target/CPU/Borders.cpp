@@ -1,4 +1,4 @@
-//===- Borders.cpp - Where a padded read leaves its buffer ----------------===//
+//===- Borders.cpp - Skipping the products with zero padding --------------===//
 //
 // Of the products of a 3 x 3 filter on a 7 x 7 image, 18% are with padding.
 // A sum that may reorder its terms leaves them out, if the filter is finite.

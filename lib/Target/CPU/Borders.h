@@ -1,4 +1,4 @@
-//===- Borders.h - Where a padded read leaves its buffer --------*- C++ -*-===//
+//===- Borders.h - Skipping the products with zero padding ------*- C++ -*-===//
 
 #ifndef REFOLD_LIB_TARGET_CPU_BORDERS_H
 #define REFOLD_LIB_TARGET_CPU_BORDERS_H
@@ -11,8 +11,8 @@ namespace refold::cpu {
 Expr isWithin(const Stage &stage, AffineExpr index, AffineExpr extent);
 
 struct LiveTaps {
-  /// Fails where a factor of the terms is zero padding, for a whole register
-  /// tile and a whole inner loop.
+  /// A tap is one position of a filter. This is false where a tap meets only
+  /// zero padding, for a whole register tile and a whole inner loop.
   Expr test;
   /// The axes of the other factor, unless that is known to be finite.
   std::optional<AxisSet> unsure;

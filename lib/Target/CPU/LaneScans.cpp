@@ -1,4 +1,4 @@
-//===- LaneScans.cpp - A triangle within one vector -----------------------===//
+//===- LaneScans.cpp - A prefix scan across one vector's lanes ------------===//
 //
 //   y[i] = reduce_k select(k <= i, t[k], identity)
 //

@@ -1,4 +1,4 @@
-//===- Reciprocals.cpp - One division for a row of weights ----------------===//
+//===- Reciprocals.cpp - One division for each row of a softmax -----------===//
 //
 //   exp(x_j) / s  ->  (exp(x_j) * k) * (1 / (s * k))
 //

@@ -1,4 +1,4 @@
-//===- Streams.cpp - The next block of a loop that runs once --------------===//
+//===- Streams.cpp - Prefetching the rows of a loop's next block ----------===//
 
 #include "RegisterTiles.h"
 

@@ -125,7 +125,7 @@ Expr orderZeros(Expr part);
 /// A faster form of a maximum or a minimum of two variables, or null.
 Expr expandExtreme(Expr part);
 
-/// A reduction in which each lane takes the terms up to its own.
+/// A reduction in which lane i combines the terms 0 to i: a prefix scan.
 struct LaneScan {
   /// The term that belongs to a lane.
   Expr term;

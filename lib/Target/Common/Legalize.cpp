@@ -1,4 +1,4 @@
-//===- Legalize.cpp - Arithmetic that LLVM gets right ---------------------===//
+//===- Legalize.cpp - Making arithmetic safe to hand to LLVM --------------===//
 
 #include "refold/Target/Common/Legalize.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -1,4 +1,4 @@
-//===- SharedCode.cpp - One function for all with the same code -----------===//
+//===- SharedCode.cpp - Merging functions with identical code -------------===//
 
 #include "refold/Target/Common/SharedCode.h"
 

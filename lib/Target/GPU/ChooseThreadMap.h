@@ -11,7 +11,7 @@ namespace refold::simt {
 /// Lanes lie side by side in memory, in the largest of `accesses`.
 ThreadMap coalesce(const Stage &stage, ArrayRef<Expr> accesses, unsigned bits);
 
-/// What the neighbours of a contraction would like.
+/// What the stages around a contraction would like of its thread map.
 struct Wishes {
   /// The thread maps of its arrays, over its axes, most important first.
   SmallVector<ThreadBits, 2> maps;

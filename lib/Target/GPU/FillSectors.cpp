@@ -1,4 +1,4 @@
-//===- FillSectors.cpp - Trading values for wider stores ------------------===//
+//===- FillSectors.cpp - Swapping values among lanes for wider stores -----===//
 //
 // One bit of the lane changes places with one bit of the register. A lane keeps
 // the runs for which the two bits agree, and swaps the others with its partner.

@@ -1,5 +1,4 @@
-//===- PropagateThreadMaps.cpp - refold-gpu-layout: propagating thread maps
-//---===//
+//===- PropagateThreadMaps.cpp - refold-gpu-layout ------------------------===//
 //
 // An array can stay in registers if all its stages give each element to the
 // same thread. So contractions choose first, as they have the least freedom,

@@ -35,7 +35,7 @@ struct Effect {
   /// The fetch, until it has been waited for.
   Operation *pending = nullptr;
 };
-/// Those since the last barrier.
+/// The reads and writes since the last barrier.
 using Effects = SmallVector<Effect>;
 
 class Hazards {

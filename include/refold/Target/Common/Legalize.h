@@ -1,4 +1,4 @@
-//===- Legalize.h - Arithmetic that LLVM gets right -------------*- C++ -*-===//
+//===- Legalize.h - Making arithmetic safe to hand to LLVM ------*- C++ -*-===//
 
 #ifndef REFOLD_TARGET_COMMON_LEGALIZE_H
 #define REFOLD_TARGET_COMMON_LEGALIZE_H

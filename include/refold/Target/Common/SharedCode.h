@@ -1,4 +1,4 @@
-//===- SharedCode.h - One function for all with the same code ---*- C++ -*-===//
+//===- SharedCode.h - Merging functions with identical code -----*- C++ -*-===//
 
 #ifndef REFOLD_TARGET_COMMON_SHAREDCODE_H
 #define REFOLD_TARGET_COMMON_SHAREDCODE_H
