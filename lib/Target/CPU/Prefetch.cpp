@@ -1,6 +1,7 @@
 //===- Prefetch.cpp - Asking for lines before they are needed -------------===//
 
 #include "RegisterTiles.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace refold;
 using namespace refold::cpu;

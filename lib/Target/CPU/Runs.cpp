@@ -2,6 +2,7 @@
 
 #include "Runs.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Target/Common/Loops.h"
