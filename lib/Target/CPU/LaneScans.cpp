@@ -1,4 +1,4 @@
-//===- LaneScans.cpp - A triangle within one vector -----------------------===//
+//===- LaneScans.cpp - A prefix scan across one vector's lanes ------------===//
 //
 //   y[i] = reduce_k select(k <= i, t[k], identity)
 //
@@ -10,7 +10,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "LaneScans.h"
+#include "TileValues.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Combiners.h"
 

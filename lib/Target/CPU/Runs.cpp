@@ -2,6 +2,7 @@
 
 #include "Runs.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Target/Common/Loops.h"
@@ -33,12 +34,11 @@ Sums cpu::createRuns(ImplicitLocOpBuilder &builder,
                      const Sums &zeros,
                      function_ref<Sums(const Row &, const Sums &)> addRow,
                      function_ref<Sums(Sums, const Sums &)> addRun) {
-  auto constant = [&](int64_t value) -> Value {
-    return arith::ConstantIndexOp::create(builder, value);
-  };
   SmallVector<Value> sizes =
       getValueOrCreateConstantIndexOp(builder, builder.getLoc(), extents);
-  Value zero = constant(0), one = constant(1), length = constant(runLength),
+  Value zero = createIndexConstant(builder, 0),
+        one = createIndexConstant(builder, 1),
+        length = createIndexConstant(builder, runLength),
         width = sizes.pop_back_val(), all = width;
   for (Value size : sizes)
     all = builder.createOrFold<arith::MulIOp>(all, size);

@@ -1,7 +1,6 @@
-//===- Streams.cpp - The next block of a loop that runs once --------------===//
+//===- Streams.cpp - Prefetching the rows of a loop's next block ----------===//
 
-#include "Accesses.h"
-#include "Prefetch.h"
+#include "RegisterTiles.h"
 
 using namespace refold;
 using namespace refold::cpu;

@@ -1,15 +1,11 @@
 //===- Vectorize.cpp - refold-cpu-vectorize: the loops of a stage ---------===//
 
 #include "Borders.h"
-#include "Extremes.h"
-#include "LaneScans.h"
-#include "Pairs.h"
-#include "Prefetch.h"
+#include "Packing.h"
 #include "RegisterTiles.h"
 #include "Runs.h"
 #include "TileValues.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -34,7 +30,7 @@ class StageLowering {
 public:
   StageLowering(StageOp op, ExprPool &pool)
       : builder(op.getLoc(), op), stage(pool, op), reorders(mayReorder(stage)) {
-    tile.origin.resize(stage.axes.size(), constant(0));
+    tile.origin.resize(stage.axes.size(), createIndexConstant(builder, 0));
     tile.counts.resize(stage.axes.size(), 1);
     unroll = tile.counts;
     if (stage.schedule) {
@@ -77,9 +73,6 @@ public:
 private:
   using Body = function_ref<Values(const Values &)>;
 
-  Value constant(int64_t value) {
-    return arith::ConstantIndexOp::create(builder, value);
-  }
   /// A stage that may reorder its terms has no promise of its bits.
   Expr fixBits(Expr expr) const {
     return stage.allows(Licence::Reorder) ? expr : rewriteUp(expr, orderZeros);
@@ -130,14 +123,13 @@ private:
                     int64_t step, const Values &state, Body body) {
     std::optional<int64_t> from = getConstantIntValue(first),
                            to = getConstantIntValue(end);
-    auto value = [&](OpFoldResult bound) {
-      return getValueOrCreateConstantIndexOp(builder, builder.getLoc(), bound);
-    };
     if (from && to && *to - *from <= step) {
-      tile.origin[axis] = value(first);
+      tile.origin[axis] = materialize(builder, first);
       return *from < *to ? body(state) : state;
     }
-    return createFor(builder, value(first), value(end), constant(step), state,
+    return createFor(builder, materialize(builder, first),
+                     materialize(builder, end),
+                     createIndexConstant(builder, step), state,
                      [&](Value index, const Values &carried) {
                        tile.origin[axis] = index;
                        return body(carried);
@@ -149,21 +141,12 @@ private:
     if (condition->isBool(true))
       return then();
     DenseMap<Expr, Value> scalars;
+    Value test =
+        createScalar(builder, stage.loc, condition, tile.origin, scalars);
     Values results;
-    auto yield = [&](OpBuilder &at, function_ref<Values()> values) {
-      OpBuilder::InsertionGuard guard(builder);
-      builder.setInsertionPointToEnd(at.getInsertionBlock());
-      scf::YieldOp::create(builder, results = values());
-    };
-    return scf::IfOp::create(
-               builder,
-               createScalar(builder, stage.loc, condition, tile.origin,
-                            scalars),
-               [&](OpBuilder &at, Location) { yield(at, then); },
-               [&](OpBuilder &at, Location) {
-                 yield(at, [&] { return otherwise(results); });
-               })
-        .getResults();
+    return createIfElse(builder, test, [&](bool holds) {
+      return results = holds ? then() : otherwise(results);
+    });
   }
 
   /// Covers `extent` steps of `axis` with whole tiles, and then with smaller
@@ -222,10 +205,10 @@ private:
   }
 
   Value createTailMask(unsigned axis, int64_t count) {
-    Value extent = getValueOrCreateConstantIndexOp(builder, builder.getLoc(),
-                                                   stage.axes[axis].extent);
+    Value extent = materialize(builder, stage.axes[axis].extent);
     Value last = builder.createOrFold<arith::AddIOp>(
-        tile.origin[axis], constant((count - 1) * tile.lanes));
+        tile.origin[axis],
+        createIndexConstant(builder, (count - 1) * tile.lanes));
     return vector::CreateMaskOp::create(
         builder, VectorType::get(tile.lanes, builder.getI1Type()),
         builder.createOrFold<arith::SubIOp>(extent, last));
@@ -352,7 +335,8 @@ private:
       return reduceByRuns(axes, points, inits, state, addRow);
     }
     state = forAxes(ArrayRef(axes).drop_back(), state, [&](const Values &sums) {
-      return addRow(constant(0), stage.axes[innermost].extent, sums);
+      return addRow(createIndexConstant(builder, 0),
+                    stage.axes[innermost].extent, sums);
     });
     return joinParts(state, points);
   }

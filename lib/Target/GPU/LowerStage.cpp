@@ -1,13 +1,11 @@
 //===- LowerStage.cpp - The code of one stage, for one thread -------------===//
 
 #include "Alignment.h"
-#include "Intrinsics.h"
 #include "ThreadValues.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Formula.h"
 #include "refold/Target/Common/Loops.h"
 #include "refold/Target/Common/MathFunctions.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -44,9 +42,7 @@ static void startFromState(Stage &stage) {
   init = bind(contractStep(stage, pool.apply<arith::AddFOp>({total, state})),
               {init});
   for (Output &output : stage.outputs)
-    output.value = replace(output.value, [&](Expr part) {
-      return part == users[0] ? total : nullptr;
-    });
+    output.value = replacePart(output.value, users[0], total);
 }
 
 namespace {
@@ -90,20 +86,14 @@ private:
 
   /// Most blocks are full, and their terms then need no mask.
   Values branchOnWhole(unsigned axis, const Values &state, Body body) {
-    auto branch = [&](bool whole) {
-      return [&, whole](OpBuilder &at, Location) {
-        OpBuilder::InsertionGuard guard(builder);
-        llvm::SaveAndRestore outer(step.whole,
-                                   step.whole | (whole ? axisBit(axis) : 0));
-        builder.setInsertionPointToEnd(at.getInsertionBlock());
-        scf::YieldOp::create(builder, body(state));
-      };
-    };
     Value isWhole = arith::CmpIOp::create(
         builder, arith::CmpIPredicate::eq, cast<Value>(stage.axes[axis].extent),
         createIndexConstant(builder, step.map.steps[axis]));
-    return scf::IfOp::create(builder, isWhole, branch(true), branch(false))
-        .getResults();
+    return createIfElse(builder, isWhole, [&](bool whole) {
+      llvm::SaveAndRestore outer(step.whole,
+                                 step.whole | (whole ? axisBit(axis) : 0));
+      return body(state);
+    });
   }
 
   Values forAxis(unsigned axis, Values state, Body body) {
@@ -115,8 +105,7 @@ private:
     if (bound <= size)
       return body(state);
     Value first = createIndexConstant(builder, 0),
-          end = getValueOrCreateConstantIndexOp(builder, builder.getLoc(),
-                                                extent);
+          end = materialize(builder, extent);
     bool whole = multipleOf(extent) % size == 0;
     if (whole || !stage.axes[axis].reduces || step.map.maskOf(axis) ||
         !step.map.matrix.empty())

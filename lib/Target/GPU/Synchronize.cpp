@@ -6,7 +6,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Kernel.h"
 #include "KernelUses.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -36,7 +35,7 @@ struct Effect {
   /// The fetch, until it has been waited for.
   Operation *pending = nullptr;
 };
-/// Those since the last barrier.
+/// The reads and writes since the last barrier.
 using Effects = SmallVector<Effect>;
 
 class Hazards {

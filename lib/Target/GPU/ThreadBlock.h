@@ -4,7 +4,7 @@
 #define REFOLD_LIB_TARGET_GPU_THREADBLOCK_H
 
 #include "SharedTile.h"
-#include "mlir/IR/ImplicitLocOpBuilder.h"
+#include "refold/Target/Common/Loops.h"
 
 namespace refold::simt {
 
@@ -13,7 +13,6 @@ namespace refold::simt {
 Value createBitMap(ImplicitLocOpBuilder &builder, Value value,
                    ArrayRef<int64_t> images);
 Value createInt(ImplicitLocOpBuilder &builder, int64_t value);
-Value createIndexConstant(ImplicitLocOpBuilder &builder, int64_t value);
 
 /// Gives each buffer of a kernel its memory, at the start of a task.
 class ThreadBlock {

@@ -95,10 +95,6 @@ private:
   Value firstOfPoint;
 };
 
-/// Creates ops with `body`, under `condition` if there is one.
-void createIf(ImplicitLocOpBuilder &builder, Value condition,
-              function_ref<void()> body);
-
 /// Global memory is written in sectors of 32 bytes, and a row of a fragment of
 /// halves fills only half of one. If a warp's runs along `axis` are that short,
 /// its lanes trade `values` so that they double. Returns the new thread map.
@@ -114,6 +110,17 @@ void multiplyMatrices(ImplicitLocOpBuilder &builder, const Model &machine,
 
 /// Replaces `op`, which has a thread map.
 void lowerStage(StageOp op, ThreadBlock &block);
+
+/// Rewrites `root` of `stage` to what the hardware computes.
+Expr prepare(const Stage &stage, Expr root);
+
+/// Whether the op of a prepared expression is one special instruction.
+bool isNative(Expr part);
+Value createNative(ImplicitLocOpBuilder &builder, Expr part,
+                   ValueRange operands);
+
+/// `value` as the lane has it whose number differs in the bits of `mask`.
+Value createShuffle(ImplicitLocOpBuilder &builder, Value value, int32_t mask);
 
 } // namespace refold::simt
 

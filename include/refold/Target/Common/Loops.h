@@ -1,4 +1,4 @@
-//===- Loops.h - Loops over blocks, in order --------------------*- C++ -*-===//
+//===- Loops.h - Emitting loops, branches and their indices -----*- C++ -*-===//
 
 #ifndef REFOLD_TARGET_COMMON_LOOPS_H
 #define REFOLD_TARGET_COMMON_LOOPS_H
@@ -7,6 +7,10 @@
 #include "refold/Dialect/Refold/RefoldOps.h"
 
 namespace refold {
+
+Value createIndexConstant(ImplicitLocOpBuilder &builder, int64_t value);
+/// `index` as a value, which is a new constant if it is static.
+Value materialize(ImplicitLocOpBuilder &builder, OpFoldResult index);
 
 /// The blocks of a loop, numbered in row-major order.
 struct BlockGrid {
@@ -26,6 +30,15 @@ SmallVector<Value> createFor(
     ValueRange state,
     function_ref<SmallVector<Value>(Value, const SmallVector<Value> &)> body);
 
+/// Creates ops with `body`, under `condition` if there is one.
+void createIf(ImplicitLocOpBuilder &builder, Value condition,
+              function_ref<void()> body);
+
+/// Creates an `scf.if`, whose results `arm` gives: first for true, and then for
+/// false. `builder` is inside the branch while that runs.
+SmallVector<Value> createIfElse(ImplicitLocOpBuilder &builder, Value condition,
+                                function_ref<SmallVector<Value>(bool)> arm);
+
 /// Moves the body of a bufferized loop to the builder, for the block at
 /// `offsets`. An argument beyond the offsets and sizes becomes `thread`.
 void inlineBlock(ImplicitLocOpBuilder &builder, LoopOp loop, ValueRange offsets,
@@ -39,6 +52,15 @@ void lowerInOrder(LoopOp loop);
 /// not start last.
 Value interleaveRows(ImplicitLocOpBuilder &builder, Value task, Value tasks,
                      Value length, int64_t rows);
+
+/// Whether `region` has one of `Ops`, at any depth.
+template <typename... Ops>
+bool contains(Region &region) {
+  auto find = [](Operation *op) {
+    return WalkResult(failure(isa<Ops...>(op)));
+  };
+  return region.walk(find).wasInterrupted();
+}
 
 } // namespace refold
 
