@@ -1,6 +1,6 @@
 //===- Interrupts.cpp - Stopping a compilation ----------------------------===//
 
-#include "Interrupts.h"
+#include "Bindings.h"
 
 #include "refold/Engine/Worker.h"
 

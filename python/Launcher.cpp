@@ -1,6 +1,6 @@
 //===- Launcher.cpp - Calling a kernel on PyTorch's tensors ---------------===//
 
-#include "Launcher.h"
+#include "Bindings.h"
 
 #include "Arrays.h"
 #include "Errors.h"

@@ -1,9 +1,8 @@
 //===- Module.cpp - The extension module refold._core ---------------------===//
 
 #include "Arrays.h"
+#include "Bindings.h"
 #include "Errors.h"
-#include "Interrupts.h"
-#include "Launcher.h"
 #include "refold/Engine/Emit.h"
 #include "refold/Engine/Kernel.h"
 #include "refold/Engine/Object.h"

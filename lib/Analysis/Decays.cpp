@@ -11,7 +11,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "refold/Analysis/Finite.h"
 #include "refold/Analysis/Formula.h"
 #include "refold/Analysis/Separability.h"
 #include "llvm/ADT/MapVector.h"

@@ -1,6 +1,5 @@
 //===- Padding.cpp - Tests of bounds that are padding ---------------------===//
 
-#include "refold/Analysis/Padding.h"
 #include "refold/Analysis/IndexTests.h"
 
 using namespace refold;

@@ -2,7 +2,6 @@
 
 #include "refold/Analysis/Separability.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "refold/Analysis/Finite.h"
 #include "refold/Analysis/Formula.h"
 
 using namespace refold;

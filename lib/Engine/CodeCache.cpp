@@ -1,6 +1,6 @@
 //===- CodeCache.cpp - Compiled code on disk ------------------------------===//
 
-#include "CodeCache.h"
+#include "Compilation.h"
 
 #include "refold/Support/CacheFile.h"
 #include "refold/Target/CPU/Chips.h"

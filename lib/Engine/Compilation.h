@@ -53,6 +53,11 @@ private:
   std::unique_ptr<llvm::Module> llvmModule, deviceModule;
 };
 
+/// Performs `job`, unless its options use the cache and its code is there. Then
+/// the source is not even parsed. `machine` is that of `createHostMachine`.
+llvm::Expected<Code> findOrCompile(const CompileJob &job,
+                                   const llvm::TargetMachine &machine);
+
 } // namespace refold::engine
 
 #endif // REFOLD_LIB_ENGINE_COMPILATION_H

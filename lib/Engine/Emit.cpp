@@ -5,7 +5,7 @@
 #include "Compilation.h"
 #include "refold/Analysis/Describe.h"
 #include "refold/Engine/Failure.h"
-#include "refold/Schedule/OrderDimensions.h"
+#include "refold/Schedule/Schedule.h"
 
 using namespace llvm;
 using namespace refold::engine;

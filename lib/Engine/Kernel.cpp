@@ -3,7 +3,6 @@
 #include "refold/Engine/Kernel.h"
 
 #include "Call.h"
-#include "CodeCache.h"
 #include "Compilation.h"
 #include "refold/Engine/Failure.h"
 #include "refold/Target/CPU/Chips.h"

@@ -3,7 +3,7 @@
 #include "refold/Engine/Timer.h"
 
 #include "Compilation.h"
-#include "Trial.h"
+#include "Tuning.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

@@ -1,6 +1,6 @@
 //===- Trial.cpp - Timing a kernel on made-up inputs ----------------------===//
 
-#include "Trial.h"
+#include "Tuning.h"
 
 #include "refold/Engine/Kernel.h"
 

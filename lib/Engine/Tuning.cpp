@@ -2,7 +2,6 @@
 
 #include "Tuning.h"
 #include "Compilation.h"
-#include "Trial.h"
 
 #include "refold/Engine/Timer.h"
 

@@ -16,13 +16,16 @@ std::unique_ptr<MachineModel> MachineModel::of(TargetAttr target) {
   return createModel.load()(target);
 }
 
+int64_t Chip::countDotTerms() const {
+  const auto *dot =
+      std::ranges::find(instructions, 1, &MatrixInstruction::rows);
+  return dot == instructions.end() ? 1 : dot->terms;
+}
+
 TargetAttr Chip::toAttribute(MLIRContext *context) const {
-  int64_t dotTerms = 1;
-  for (const MatrixInstruction &instruction : instructions)
-    if (instruction.rows == 1)
-      dotTerms = instruction.terms;
   return TargetAttr::get(context, vectorBits, vectorRegisters, memory[L1].bytes,
-                         memory[L2].bytes, cores, block, warps, dotTerms, name);
+                         memory[L2].bytes, cores, block, warps, countDotTerms(),
+                         name);
 }
 
 MachineModel::MachineModel(ArrayRef<Chip> chips, TargetAttr target)

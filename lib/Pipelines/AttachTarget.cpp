@@ -1,15 +1,12 @@
 //===- AttachTarget.cpp - refold-attach-target ----------------------------===//
 
-#include "refold/Pipelines/Passes.h"
 #include "refold/Target/CPU/Chips.h"
 #include "refold/Target/CPU/Machine.h"
 #include "refold/Target/GPU/Chips.h"
 #include "refold/Target/GPU/Machine.h"
 
-namespace refold {
 #define GEN_PASS_DEF_ATTACHTARGETPASS
-#include "refold/Pipelines/Passes.h.inc"
-} // namespace refold
+#include "refold/Pipelines/Passes.h"
 
 using namespace refold;
 

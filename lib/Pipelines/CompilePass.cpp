@@ -2,16 +2,13 @@
 
 #include "refold/Dialect/Compile/CompileOps.h"
 #include "refold/Dialect/Refold/RefoldOps.h"
-#include "refold/Pipelines/Passes.h"
 #include "refold/Pipelines/Pipelines.h"
 #include "refold/Target/GPU/Machine.h"
 
-namespace refold {
 #define GEN_PASS_DEF_ATTACHPIPELINEPASS
 #define GEN_PASS_DEF_COMPILEPASS
 #define GEN_PASS_DEF_PRINTSYMBOLSPASS
-#include "refold/Pipelines/Passes.h.inc"
-} // namespace refold
+#include "refold/Pipelines/Passes.h"
 
 using namespace refold;
 

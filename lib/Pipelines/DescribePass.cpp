@@ -6,15 +6,12 @@
 #include "refold/Analysis/Describe.h"
 #include "refold/Conversion/Passes.h"
 #include "refold/Dialect/Refold/Simplify.h"
-#include "refold/Pipelines/Passes.h"
 #include "refold/Support/Silence.h"
 
 #include <mutex>
 
-namespace refold {
 #define GEN_PASS_DEF_DESCRIBEPASS
-#include "refold/Pipelines/Passes.h.inc"
-} // namespace refold
+#include "refold/Pipelines/Passes.h"
 
 using namespace refold;
 

@@ -6,7 +6,6 @@
 #include "refold/Dialect/Compile/CompileOps.h"
 #include "refold/Dialect/Refold/Bufferization.h"
 #include "refold/Dialect/Refold/RefoldOps.h"
-#include "refold/Dialect/Refold/Tiling.h"
 #include "refold/Pipelines/Passes.h"
 #include "refold/Pipelines/Pipelines.h"
 #include "refold/Schedule/Passes.h"
@@ -33,7 +32,6 @@ void refold::registerDialects(DialectRegistry &registry) {
   registerAllExtensions(registry);
   registry.insert<RefoldDialect, compile::CompileDialect>();
   registerBufferizationModels(registry);
-  registerTilingModels(registry);
 }
 
 /// Makes a flag of some phases of a stock pipeline.

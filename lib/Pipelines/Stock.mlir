@@ -126,9 +126,9 @@ compile.script {
   %gpu-derive = compile.list(%device, %tier)
   %gpu-algorithms = compile.phase "algorithms" %gpu-derive
 
-  // Layouts propagate while tiles are values. They do so again for the copies
-  // and the tests of guards, which come later. A reshape reads its shape from
-  // the device, which only a load can do.
+  // Thread maps propagate while tiles are values. They do so again for the
+  // copies and the tests of guards, which come later. A reshape reads its shape
+  // from the device, which only a load can do.
   %trim-loops = compile.pass "refold-trim-loops"
   %stage-operands = compile.pass "refold-gpu-stage-operands"
   %gpu-layout = compile.pass "refold-gpu-layout"

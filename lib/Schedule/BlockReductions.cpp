@@ -12,12 +12,9 @@
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Dialect/Refold/BlockView.h"
-#include "refold/Schedule/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_BLOCKREDUCTIONSPASS
-#include "refold/Schedule/Passes.h.inc"
-} // namespace refold
+#include "refold/Schedule/Passes.h"
 
 using namespace refold;
 

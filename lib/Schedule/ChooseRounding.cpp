@@ -7,12 +7,9 @@
 #include "refold/Analysis/Cost.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Dialect/Refold/Simplify.h"
-#include "refold/Schedule/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_CHOOSEROUNDINGPASS
-#include "refold/Schedule/Passes.h.inc"
-} // namespace refold
+#include "refold/Schedule/Passes.h"
 
 using namespace refold;
 

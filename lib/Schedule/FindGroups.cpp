@@ -9,7 +9,6 @@
 
 #include "Group.h"
 #include "refold/Analysis/Effects.h"
-#include "refold/Dialect/Refold/LoopOutputs.h"
 #include "refold/Schedule/Schedule.h"
 
 using namespace refold;

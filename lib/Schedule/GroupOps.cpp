@@ -70,11 +70,12 @@ static LogicalResult prepareGroups(Block &block) {
        llvm::make_early_inc_range(block.getOps<scf::ExecuteRegionOp>()))
     if (failed(adoptRegion(op)))
       return failure();
-  for (GroupOp group : block.getOps<GroupOp>())
-    if (uint64_t most = MachineModel::of(group)->warps;
-        most != 0 && group.getWarps() > most)
-      return group.emitOpError("has ")
-             << *group.getWarps() << " warps, but the target allows " << most;
+  IRRewriter rewriter(block.getParentOp()->getContext());
+  for (GroupOp group : llvm::to_vector(block.getOps<GroupOp>()))
+    if (!GroupOp::admits(*group.getBody()))
+      group.dissolve(rewriter);
+    else if (failed(MachineModel::of(group)->verify(group)))
+      return failure();
   return success();
 }
 

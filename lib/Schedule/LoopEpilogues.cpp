@@ -3,7 +3,6 @@
 #include "Loops.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include "refold/Dialect/Refold/LoopOutputs.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;

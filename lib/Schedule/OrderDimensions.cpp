@@ -9,17 +9,14 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "refold/Schedule/OrderDimensions.h"
 #include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Machine/MachineModel.h"
-#include "refold/Schedule/Passes.h"
+#include "refold/Schedule/Schedule.h"
 #include "llvm/ADT/EquivalenceClasses.h"
 
-namespace refold {
 #define GEN_PASS_DEF_ORDERDIMENSIONSPASS
-#include "refold/Schedule/Passes.h.inc"
-} // namespace refold
+#include "refold/Schedule/Passes.h"
 
 using namespace refold;
 using Stages = SmallVector<std::pair<StageOp, Stage>, 0>;

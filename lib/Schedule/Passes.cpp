@@ -1,6 +1,5 @@
 //===- Passes.cpp - The schedule's smaller passes -------------------------===//
 
-#include "refold/Schedule/Passes.h"
 #include "Group.h"
 #include "Loops.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -8,12 +7,10 @@
 #include "refold/Dialect/Refold/ExpandScan.h"
 #include "refold/Dialect/Refold/Simplify.h"
 
-namespace refold {
 #define GEN_PASS_DEF_MERGEROWSPASS
 #define GEN_PASS_DEF_PREPARETILESPASS
 #define GEN_PASS_DEF_TILEPASS
-#include "refold/Schedule/Passes.h.inc"
-} // namespace refold
+#include "refold/Schedule/Passes.h"
 
 using namespace refold;
 

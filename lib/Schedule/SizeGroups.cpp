@@ -30,7 +30,11 @@ public:
   Site(GroupOp op, DissolvedGroup given, StageCache &cache)
       : op(op), machine(MachineModel::of(op)), given(std::move(given)),
         group(this->given.members, cache),
-        model(chooseTiling(group, *machine)) {}
+        model(chooseTiling(group, *machine)) {
+    if (!this->given.warps)
+      modelWarps = warpsFor(this->given.tile ? this->given.sizesFor(group)
+                                             : model.sizes);
+  }
 
   double getCycles() const { return model.cycles; }
 
@@ -39,10 +43,8 @@ public:
     if (!given.tile)
       for (auto [size, extent] : llvm::zip(model.sizes, group.extents))
         knobs.push_back(knobAround(size, estimate(extent)));
-    if (choosesWarps()) {
-      knobs.push_back(
-          knobAround(warpsFor(given.tile ? given.sizesFor(group) : model.sizes),
-                     machine->warps));
+    if (modelWarps) {
+      knobs.push_back(knobAround(modelWarps, machine->warps));
       knobs.back().byModel = 0;
     }
     return knobs;
@@ -56,15 +58,13 @@ public:
       choice = choice.drop_front(sizes.size());
       op.setTile(given.toTile(group, sizes));
     }
-    if (!choosesWarps())
+    if (!modelWarps)
       return;
     int64_t warps = choice.consume_front();
     op.setWarps(warps ? warps : warpsFor(sizes));
   }
 
 private:
-  bool choosesWarps() const { return machine->warps > 0 && !given.warps; }
-
   int64_t warpsFor(ArrayRef<int64_t> sizes) const {
     SmallVector<Stage, 0> tiles;
     for (const Group::Member &member : group.stages) {
@@ -82,6 +82,8 @@ private:
   DissolvedGroup given;
   Group group;
   Tiling model;
+  /// 0 if there are no warps to choose.
+  int64_t modelWarps = 0;
 };
 } // namespace
 

@@ -15,12 +15,11 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/IR/IRMapping.h"
 #include "refold/Analysis/Cost.h"
-#include "refold/Dialect/Refold/LoopOutputs.h"
 
 using namespace refold;
 
 /// The most parts that pay, if one task would take `cycles`. Each has to be
-/// started, and its state merged.
+/// started, and its state merged. A merge with no wait sets no second limit.
 static double partsThatPay(double cycles, double stateSize,
                            const Rates &rates) {
   return std::min(

@@ -10,7 +10,6 @@
 #include "Group.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "refold/Dialect/Refold/LoopOutputs.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;

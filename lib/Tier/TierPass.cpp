@@ -1,13 +1,10 @@
 //===- TierPass.cpp - refold-tier: its members, keys and profiles ---------===//
 
-#include "refold/Tier/Passes.h"
 #include "refold/Tier/Tier.h"
 #include "llvm/ADT/StringExtras.h"
 
-namespace refold {
 #define GEN_PASS_DEF_TIERPASS
-#include "refold/Tier/Passes.h.inc"
-} // namespace refold
+#include "refold/Tier/Passes.h"
 
 using namespace refold;
 

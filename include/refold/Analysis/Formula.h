@@ -3,6 +3,7 @@
 #ifndef REFOLD_ANALYSIS_FORMULA_H
 #define REFOLD_ANALYSIS_FORMULA_H
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
 namespace refold {
@@ -60,6 +61,17 @@ inline Expr replacePart(Expr root, Expr old, Expr replacement) {
 inline Expr createRead(OpBuilder &builder, const Stage &stage) {
   return stage.pool->read(stage.build(builder).getResult(0),
                           stage.outputs[0].indices);
+}
+
+/// The test that `value` is neither infinite nor NaN.
+inline Expr isFinite(Expr value) {
+  ExprPool &pool = *value->pool;
+  return compare(arith::CmpFPredicate::OLT, pool.apply<math::AbsFOp>({value}),
+                 pool.number(value->type, INFINITY));
+}
+
+inline Expr isNaN(Expr value) {
+  return compare(arith::CmpFPredicate::UNO, value, value);
 }
 
 } // namespace refold

@@ -34,6 +34,12 @@ Expr assumeNonNegative(Expr value, AffineExpr index);
 /// the floats hold the indices exactly. Returns any other `test` as it is.
 Expr asIndexTest(Expr test, const Stage &stage);
 
+/// select(0 <= i < n, x[i], c)  ->  x[i] else c
+///
+/// Returns `choice` itself unless its condition holds exactly where the read is
+/// in bounds, in the domain of `stage`.
+Expr asPaddedRead(Expr choice, const Stage &stage);
+
 } // namespace refold
 
 #endif // REFOLD_ANALYSIS_INDEXTESTS_H

@@ -98,6 +98,8 @@ struct TaskTraits {
 struct Chip {
   enum Level { L1, L2, LastCache, MainMemory };
 
+  /// The terms of its dot product, or 1 if it has none.
+  int64_t countDotTerms() const;
   /// The attribute that records this chip and its limits on a module.
   TargetAttr toAttribute(MLIRContext *context) const;
 

@@ -74,6 +74,8 @@ public:
   /// The warps that should share a task of `stages`, or 0 if one thread runs
   /// it.
   virtual int64_t chooseWarps(ArrayRef<Stage> /*stages*/) const { return 0; }
+  /// Reports what a user has asked of `group` that the target cannot do.
+  virtual LogicalResult verify(GroupOp /*group*/) const { return success(); }
 
   /// Rewrites that suit only this target. The first may round a map in another
   /// way that its licence allows, and the second reshapes contractions.

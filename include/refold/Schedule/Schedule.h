@@ -3,13 +3,14 @@
 // The schedule fuses stages, cuts long reductions into blocks, puts stages into
 // groups, chooses their tile sizes, and turns each group into a parallel loop.
 // Passes.td has most of these steps. The catalogue has a name for the others,
-// and its passes only call the functions below.
+// and its passes only call the first four functions below.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef REFOLD_SCHEDULE_SCHEDULE_H
 #define REFOLD_SCHEDULE_SCHEDULE_H
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace refold {
@@ -25,6 +26,12 @@ mlir::LogicalResult findGroups(mlir::Operation *root);
 
 /// `refold-autotune`: gives every stage a group, and every group its sizes.
 mlir::LogicalResult sizeGroups(mlir::ModuleOp module, bool byTiming);
+
+/// For each argument of an imported function, the order of dimensions in which
+/// it is best stored, from the slowest to the fastest. An NCHW image that a
+/// convolution reads gets [0, 2, 3, 1].
+llvm::SmallVector<llvm::SmallVector<unsigned>>
+chooseInputOrders(mlir::func::FuncOp function);
 
 } // namespace refold
 

@@ -16,13 +16,10 @@
 #include "mlir/Transforms/Passes.h"
 #include "refold/Analysis/InputLimits.h"
 #include "refold/Conversion/MathCalls.h"
-#include "refold/Conversion/Passes.h"
 #include "refold/Conversion/RaiseLoopNests.h"
 
-namespace refold {
 #define GEN_PASS_DEF_IMPORTPASS
-#include "refold/Conversion/Passes.h.inc"
-} // namespace refold
+#include "refold/Conversion/Passes.h"
 
 using namespace refold;
 

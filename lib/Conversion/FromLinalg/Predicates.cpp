@@ -7,7 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Import.h"
-#include "refold/Analysis/Padding.h"
+#include "refold/Analysis/IndexTests.h"
 
 using namespace refold;
 using arith::CmpIPredicate;

@@ -4,16 +4,13 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Iterators.h"
-#include "refold/Conversion/Passes.h"
 #include "refold/Dialect/Refold/ExpandScan.h"
 #include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Support/Remark.h"
 #include "llvm/ADT/TypeSwitch.h"
 
-namespace refold {
 #define GEN_PASS_DEF_EXPORTPASS
-#include "refold/Conversion/Passes.h.inc"
-} // namespace refold
+#include "refold/Conversion/Passes.h"
 
 using namespace refold;
 

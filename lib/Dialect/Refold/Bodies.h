@@ -50,9 +50,6 @@ SmallVector<Type> joinTypes(Ranges &&...ranges) {
 
 SmallVector<Type> elementTypes(ValueRange values);
 
-/// A copy of `op` in the full form.
-MapReducePostOp createFullForm(OpBuilder &builder, MapReduceOp op);
-
 } // namespace refold
 
 #endif // REFOLD_LIB_DIALECT_REFOLD_BODIES_H

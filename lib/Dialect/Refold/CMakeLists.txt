@@ -16,5 +16,4 @@ refold_library(RefoldDialect
   ScanOp.cpp
   Simplify.cpp
   Stage.cpp
-  StageBuilder.cpp
-  Tiling.cpp)
+  StageBuilder.cpp)

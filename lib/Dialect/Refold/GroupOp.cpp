@@ -1,7 +1,6 @@
 //===- GroupOp.cpp - refold.group -----------------------------------------===//
 
 #include "Bodies.h"
-#include "refold/Dialect/Refold/LoopOutputs.h"
 #include "refold/Dialect/Refold/Stage.h"
 
 using namespace refold;
@@ -34,18 +33,23 @@ bool GroupOp::admits(Operation *op) {
              });
 }
 
+static bool isFromMember(Block &body, Value value) {
+  return value.getParentBlock() == &body &&
+         GroupOp::admits(value.getDefiningOp());
+}
+
+static bool fits(Operation &op) {
+  auto isMembers = [&](Value x) { return isFromMember(*op.getBlock(), x); };
+  return GroupOp::admits(&op) ||
+         (op.getNumRegions() == 0 && wouldOpBeTriviallyDead(&op) &&
+          llvm::none_of(op.getOperands(), isMembers));
+}
+
 bool GroupOp::admits(Block &body) {
-  auto isFromMember = [&](Value value) {
-    return value.getParentBlock() == &body && admits(value.getDefiningOp());
-  };
-  auto isMember = [](Operation &op) { return admits(&op); };
-  return llvm::any_of(body, isMember) &&
-         llvm::all_of(body.back().getOperands(), isFromMember) &&
-         llvm::all_of(body.without_terminator(), [&](Operation &op) {
-           return isMember(op) ||
-                  (op.getNumRegions() == 0 && wouldOpBeTriviallyDead(&op) &&
-                   llvm::none_of(op.getOperands(), isFromMember));
-         });
+  return llvm::any_of(body, [](Operation &op) { return admits(&op); }) &&
+         llvm::all_of(body.without_terminator(), fits) &&
+         llvm::all_of(body.back().getOperands(),
+                      [&](Value x) { return isFromMember(body, x); });
 }
 
 void GroupOp::dissolve(RewriterBase &rewriter) {
@@ -60,9 +64,8 @@ LogicalResult GroupOp::verifyRegions() {
   if (failed(verifySignature(getRegion(), "body", {}, getResultTypes())))
     return failure();
   // (C1)
-  if (!admits(*getBody()))
-    return emitOpError("expects stages and loops of them, and to yield their "
-                       "results");
+  if (!llvm::all_of(getBody()->without_terminator(), fits))
+    return emitOpError("expects stages and loops of them");
   // (C3)
   size_t rank = getNumResults()
                     ? cast<ShapedType>(getResults().back().getType()).getRank()

@@ -2,7 +2,7 @@
 
 #include "Bodies.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include "refold/Dialect/Refold/LoopOutputs.h"
+#include "refold/Dialect/Refold/RefoldOps.h"
 
 using namespace refold;
 

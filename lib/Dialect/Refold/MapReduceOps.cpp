@@ -188,23 +188,17 @@ LogicalResult MapReducePostOp::verifyRegions() {
   return success();
 }
 
-MapReducePostOp refold::createFullForm(OpBuilder &builder, MapReduceOp op) {
+LogicalResult MapReduceOp::canonicalize(MapReduceOp op,
+                                        PatternRewriter &rewriter) {
   auto full = MapReducePostOp::create(
-      builder, op.getLoc(), op.getResultTypes(), op.getStaticExtents(),
+      rewriter, op.getLoc(), op.getResultTypes(), op.getStaticExtents(),
       op.getDynamicExtents(), op.getReductions(), op.getSymbols(), op.getMaps(),
       op.getFills(), op.getLicence(), op.getPinned(), op.getWide(),
       op.getInputs(), op.getInits(),
       /*post_inputs=*/{}, /*outputs=*/{}, /*schedule=*/nullptr);
-  builder.cloneRegionBefore(op.getMap(), full.getMap(), full.getMap().end());
-  if (!op.getCombine().empty())
-    builder.cloneRegionBefore(op.getCombine(), full.getCombine(),
-                              full.getCombine().end());
-  return full;
-}
-
-LogicalResult MapReduceOp::canonicalize(MapReduceOp op,
-                                        PatternRewriter &rewriter) {
-  rewriter.replaceOp(op, createFullForm(rewriter, op));
+  for (auto [from, to] : llvm::zip(op->getRegions(), full->getRegions()))
+    rewriter.inlineRegionBefore(from, to, to.end());
+  rewriter.replaceOp(op, full);
   return success();
 }
 

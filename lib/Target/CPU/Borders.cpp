@@ -13,7 +13,7 @@
 #include "refold/Analysis/Constants.h"
 #include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
-#include "refold/Analysis/Finite.h"
+#include "refold/Analysis/Formula.h"
 
 using namespace refold;
 
@@ -64,7 +64,7 @@ static AxisSet steadyAxes(const Stage &stage) {
   return steady & ~innermost & ~axisBit(lanes);
 }
 
-static Expr unwidened(Expr factor) {
+static Expr asHalf(Expr factor) {
   return extendsHalf(factor) ? factor->operands[0] : factor;
 }
 
@@ -78,7 +78,7 @@ cpu::LiveTaps cpu::findLiveTaps(StageOp op, const Stage &stage) {
     return {always};
   for (auto [factor, other] :
        llvm::zip(term->operands, llvm::reverse(term->operands))) {
-    Expr read = unwidened(factor), filter = unwidened(other), live = always;
+    Expr read = asHalf(factor), filter = asHalf(other), live = always;
     auto fill = dyn_cast_or_null<FloatAttr>(read->attribute);
     if (!read->isRead() || !fill || !fill.getValue().isZero())
       continue;

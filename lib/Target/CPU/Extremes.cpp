@@ -1,7 +1,7 @@
 //===- Extremes.cpp - A maximum or a minimum as comparisons ---------------===//
 
 #include "TileValues.h"
-#include "refold/Analysis/Finite.h"
+#include "refold/Analysis/Formula.h"
 
 using namespace refold;
 using arith::CmpFPredicate;

@@ -8,14 +8,11 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Pass/PassManager.h"
-#include "refold/Target/CPU/Passes.h"
 #include "refold/Target/Common/Loops.h"
 #include "refold/Target/Common/MemoryPlan.h"
 
-namespace refold {
 #define GEN_PASS_DEF_CPUINTERFACEPASS
-#include "refold/Target/CPU/Passes.h.inc"
-} // namespace refold
+#include "refold/Target/CPU/Passes.h"
 
 using namespace refold;
 

@@ -14,12 +14,9 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "refold/Analysis/AxisClasses.h"
 #include "refold/Analysis/Combiners.h"
-#include "refold/Target/CPU/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_CPULAYOUTPASS
-#include "refold/Target/CPU/Passes.h.inc"
-} // namespace refold
+#include "refold/Target/CPU/Passes.h"
 
 using namespace refold;
 using namespace refold::cpu;

@@ -1,6 +1,5 @@
 //===- Legalize.cpp - refold-cpu-legalize ---------------------------------===//
 
-#include "refold/Target/Common/Legalize.h"
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -10,12 +9,10 @@
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "refold/Dialect/Refold/RefoldOps.h"
-#include "refold/Target/CPU/Passes.h"
+#include "refold/Target/Common/Arithmetic.h"
 
-namespace refold {
 #define GEN_PASS_DEF_CPULEGALIZEPASS
-#include "refold/Target/CPU/Passes.h.inc"
-} // namespace refold
+#include "refold/Target/CPU/Passes.h"
 
 using namespace mlir;
 

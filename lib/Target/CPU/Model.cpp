@@ -12,10 +12,11 @@ using namespace refold::cpu;
 
 Model::Model(TargetAttr target) : MachineModel(allChips(), target) {
   // The target may grant or withhold a dot product, whatever its row has.
+  if (countDotTerms() == target.getDotTerms())
+    return;
   instructions = {};
   for (const Chip &chip : allChips())
-    if (!chip.instructions.empty() &&
-        chip.instructions.front().terms == target.getDotTerms())
+    if (chip.countDotTerms() == target.getDotTerms())
       instructions = chip.instructions;
 }
 

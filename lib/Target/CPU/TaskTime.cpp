@@ -7,11 +7,34 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "RegisterTiles.h"
+#include "Model.h"
 #include "mlir/IR/Matchers.h"
 #include "refold/Analysis/Cost.h"
 
 using namespace refold;
+
+/// The axis along which a contraction's operands are charged for copying, if it
+/// is the only one in its loop. The lanes are chosen later, for the whole task,
+/// and may differ. The rates are fitted to this rule.
+static std::optional<unsigned> findCopyAxis(const Work &work) {
+  if (!work.contraction || work.sharesLoop)
+    return std::nullopt;
+  const Stage &stage = *work.stage;
+  std::optional<unsigned> last = asAxis(stage.outputs[0].indices.back());
+  if (!last)
+    return last;
+  // Where an operand has to be transposed, a few rows are cheaper.
+  constexpr double fewRows = 32;
+  Contraction product = work.contraction->rows & axisBit(*last)
+                            ? work.contraction->transposed()
+                            : *work.contraction;
+  if (product.right->isRead() && product.right->uses(*last) &&
+      !product.right->indices.back().isFunctionOfDim(*last) &&
+      volumeOf(stage, product.rows) <=
+          std::min(fewRows, volumeOf(stage, product.columns)))
+    return longestOf(stage, product.rows);
+  return last;
+}
 
 namespace {
 /// How a task gets at an operand.
@@ -26,12 +49,7 @@ enum class Supply {
 } // namespace
 
 static SmallVector<Supply> chooseSupplies(const Work &work) {
-  // Other reductions in its loop would have a say in the lanes.
-  int lanes =
-      work.contraction && !work.sharesLoop
-          ? cpu::chooseLanes(work.op, *work.stage, TargetAttr::lookUp(work.op))
-                .axis
-          : -1;
+  std::optional<unsigned> lanes = findCopyAxis(work);
   return llvm::map_to_vector(work.accesses, [&](const Work::Access &access) {
     Expr read = access.read;
     if (!read || !work.contraction ||
@@ -39,10 +57,10 @@ static SmallVector<Supply> chooseSupplies(const Work &work) {
       return Supply::InPlace;
     if (matchPattern(read->source, m_Constant()))
       return Supply::Panels;
-    if (lanes < 0 || !read->uses(lanes) || access.local)
+    if (!lanes || !read->uses(*lanes) || access.local)
       return Supply::InPlace;
-    return read->indices.back().isFunctionOfDim(lanes) ? Supply::Packed
-                                                       : Supply::Transposed;
+    return read->indices.back().isFunctionOfDim(*lanes) ? Supply::Packed
+                                                        : Supply::Transposed;
   });
 }
 

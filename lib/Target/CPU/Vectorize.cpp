@@ -11,15 +11,12 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Combiners.h"
-#include "refold/Target/CPU/Passes.h"
+#include "refold/Target/Common/Arithmetic.h"
 #include "refold/Target/Common/Loops.h"
-#include "refold/Target/Common/MathFunctions.h"
 #include "llvm/Support/SaveAndRestore.h"
 
-namespace refold {
 #define GEN_PASS_DEF_CPUVECTORIZEPASS
-#include "refold/Target/CPU/Passes.h.inc"
-} // namespace refold
+#include "refold/Target/CPU/Passes.h"
 
 using namespace refold;
 using namespace refold::cpu;

@@ -12,12 +12,9 @@
 #include "refold/Dialect/Refold/Bufferization.h"
 #include "refold/Dialect/Refold/Stage.h"
 #include "refold/Target/Common/MemoryPlan.h"
-#include "refold/Target/Common/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_BUFFERIZEPASS
-#include "refold/Target/Common/Passes.h.inc"
-} // namespace refold
+#include "refold/Target/Common/Passes.h"
 
 using namespace refold;
 

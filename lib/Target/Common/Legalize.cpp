@@ -1,11 +1,11 @@
 //===- Legalize.cpp - Making arithmetic safe to hand to LLVM --------------===//
 
-#include "refold/Target/Common/Legalize.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 #include "mlir/IR/Matchers.h"
+#include "refold/Target/Common/Arithmetic.h"
 #include "llvm/ADT/APSInt.h"
 
 using namespace mlir;

@@ -6,12 +6,9 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Dialect/Refold/RefoldOps.h"
 #include "refold/Support/Vectors.h"
-#include "refold/Target/Common/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_LOWERVECTORSPASS
-#include "refold/Target/Common/Passes.h.inc"
-} // namespace refold
+#include "refold/Target/Common/Passes.h"
 
 using namespace refold;
 

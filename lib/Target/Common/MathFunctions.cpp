@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "refold/Target/Common/MathFunctions.h"
+#include "refold/Target/Common/Arithmetic.h"
 #include "refold/Target/Common/Float.h"
 #include <numbers>
 

@@ -23,14 +23,12 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "refold/Analysis/Regions.h"
 #include "refold/Target/Common/Loops.h"
-#include "refold/Target/Common/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
 
-namespace refold {
 #define GEN_PASS_DEF_RAISEAFFINEPASS
-#include "refold/Target/Common/Passes.h.inc"
-} // namespace refold
+#include "refold/Target/Common/Passes.h"
 
 using namespace refold;
 using namespace mlir::affine;
@@ -171,10 +169,15 @@ static void raiseAccess(RewriterBase &rewriter, OpT op) {
         op, op.getValueToStore(), op.getBase(), at.map, at.operands);
 }
 
-/// Any other loop stays, because the size of its block is a symbol only there.
-static bool hasEqualBlocks(LoopOp loop) {
+/// A loop stays if it has to be an affine scope: for the size of its block to
+/// be a symbol, or for the affine ops that are in it already.
+static bool mayRaise(LoopOp loop) {
+  auto needsScope = [](Operation *op) {
+    return isa<AffineForOp, AffineIfOp, AffineParallelOp,
+               AffineMapAccessInterface>(op);
+  };
   return !loop.getParallel() && loop.getNumResults() == 0 &&
-         loop.getYield().getGuards().empty() &&
+         loop.getYield().getGuards().empty() && !anyOp(loop, needsScope) &&
          llvm::all_of(llvm::seq(loop.getRank()), [&](unsigned dim) {
            return loop.getBody()->getArgument(2 * dim + 1).use_empty();
          });
@@ -184,7 +187,7 @@ namespace {
 struct RaiseAffine : refold::impl::RaiseAffinePassBase<RaiseAffine> {
   void runOnOperation() override {
     getOperation().walk([](LoopOp loop) {
-      if (hasEqualBlocks(loop))
+      if (mayRaise(loop))
         lowerInOrder(loop);
     });
     // Outer loops go first, so that inner ops find their indices affine.

@@ -10,12 +10,9 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/IndexTests.h"
-#include "refold/Target/Common/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_SKIPBLOCKSPASS
-#include "refold/Target/Common/Passes.h.inc"
-} // namespace refold
+#include "refold/Target/Common/Passes.h"
 
 using namespace refold;
 

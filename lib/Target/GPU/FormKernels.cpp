@@ -6,12 +6,9 @@
 #include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Support/Remark.h"
-#include "refold/Target/GPU/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_GPUFORMKERNELSPASS
-#include "refold/Target/GPU/Passes.h.inc"
-} // namespace refold
+#include "refold/Target/GPU/Passes.h"
 
 using namespace refold;
 using namespace refold::simt;

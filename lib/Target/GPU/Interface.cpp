@@ -12,13 +12,10 @@
 #include "mlir/Pass/PassManager.h"
 #include "refold/Target/Common/Loops.h"
 #include "refold/Target/Common/Structs.h"
-#include "refold/Target/GPU/Passes.h"
 #include "llvm/Support/FormatVariadic.h"
 
-namespace refold {
 #define GEN_PASS_DEF_GPUINTERFACEPASS
-#include "refold/Target/GPU/Passes.h.inc"
-} // namespace refold
+#include "refold/Target/GPU/Passes.h"
 
 using namespace refold;
 

@@ -5,8 +5,8 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "refold/Target/Common/Arithmetic.h"
 #include "refold/Target/Common/Float.h"
-#include "refold/Target/Common/MathFunctions.h"
 #include <numbers>
 
 using namespace refold;

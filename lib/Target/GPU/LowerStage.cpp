@@ -6,8 +6,8 @@
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Formula.h"
+#include "refold/Target/Common/Arithmetic.h"
 #include "refold/Target/Common/Loops.h"
-#include "refold/Target/Common/MathFunctions.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace refold;

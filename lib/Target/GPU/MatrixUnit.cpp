@@ -13,7 +13,7 @@
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "refold/Analysis/Finite.h"
+#include "refold/Analysis/Formula.h"
 #include "refold/Target/Common/Float.h"
 
 using namespace refold;
@@ -118,6 +118,8 @@ void refold::simt::multiplyMatrices(ImplicitLocOpBuilder &builder,
   const MatrixInstruction *instruction =
       machine.findInstruction(contractionOf(stage, step.map));
   std::array shape{instruction->rows, instruction->columns, instruction->terms};
+  assert(std::ranges::equal(shape, matrixShape, std::less_equal()) &&
+         "the fragments are too small for this instruction");
 
   // A thread has two columns in each of two rows of an instruction's result.
   struct Fragment {

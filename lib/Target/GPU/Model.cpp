@@ -86,3 +86,10 @@ int64_t Model::chooseWarps(ArrayRef<Stage> stages) const {
   return llvm::bit_ceil<uint64_t>(
       std::min<double>(wanted, std::max<int64_t>(1, warps)));
 }
+
+LogicalResult Model::verify(GroupOp group) const {
+  if (group.getWarps() <= uint64_t(warps))
+    return success();
+  return group.emitOpError("has ")
+         << *group.getWarps() << " warps, but the target allows " << warps;
+}

@@ -27,6 +27,7 @@ public:
   ScanBlocks chooseScanBlocks(int64_t lanes, bool sideBySide) const override;
   /// A power of two, within the target's limit.
   int64_t chooseWarps(ArrayRef<Stage> stages) const override;
+  LogicalResult verify(GroupOp group) const override;
 
 private:
   int64_t termsInBlock(const Stage &stage) const;

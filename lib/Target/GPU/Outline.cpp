@@ -9,12 +9,9 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "refold/Target/Common/SharedCode.h"
-#include "refold/Target/GPU/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_GPUOUTLINEPASS
-#include "refold/Target/GPU/Passes.h.inc"
-} // namespace refold
+#include "refold/Target/GPU/Passes.h"
 
 using namespace mlir;
 

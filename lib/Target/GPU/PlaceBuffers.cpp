@@ -4,12 +4,9 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "refold/Support/Remark.h"
-#include "refold/Target/GPU/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_GPUPLACEBUFFERSPASS
-#include "refold/Target/GPU/Passes.h.inc"
-} // namespace refold
+#include "refold/Target/GPU/Passes.h"
 
 using namespace refold;
 using namespace refold::simt;

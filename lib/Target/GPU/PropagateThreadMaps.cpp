@@ -12,13 +12,10 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "refold/Analysis/AxisClasses.h"
 #include "refold/Analysis/Cost.h"
-#include "refold/Target/GPU/Passes.h"
 #include "llvm/ADT/EquivalenceClasses.h"
 
-namespace refold {
 #define GEN_PASS_DEF_GPULAYOUTPASS
-#include "refold/Target/GPU/Passes.h.inc"
-} // namespace refold
+#include "refold/Target/GPU/Passes.h"
 
 using namespace refold;
 using namespace refold::simt;

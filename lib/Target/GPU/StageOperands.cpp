@@ -7,12 +7,9 @@
 #include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
-#include "refold/Target/GPU/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_GPUSTAGEOPERANDSPASS
-#include "refold/Target/GPU/Passes.h.inc"
-} // namespace refold
+#include "refold/Target/GPU/Passes.h"
 
 using namespace refold;
 using namespace refold::simt;

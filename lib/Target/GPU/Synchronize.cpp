@@ -11,12 +11,9 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "refold/Target/GPU/Passes.h"
 
-namespace refold {
 #define GEN_PASS_DEF_GPUSYNCHRONIZEPASS
-#include "refold/Target/GPU/Passes.h.inc"
-} // namespace refold
+#include "refold/Target/GPU/Passes.h"
 
 using namespace refold;
 using namespace refold::simt;

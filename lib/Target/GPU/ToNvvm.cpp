@@ -24,14 +24,11 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
-#include "refold/Target/Common/Legalize.h"
-#include "refold/Target/GPU/Passes.h"
+#include "refold/Target/Common/Arithmetic.h"
 #include "llvm/TargetParser/Triple.h"
 
-namespace refold {
 #define GEN_PASS_DEF_GPUTONVVMPASS
-#include "refold/Target/GPU/Passes.h.inc"
-} // namespace refold
+#include "refold/Target/GPU/Passes.h"
 
 using namespace mlir;
 

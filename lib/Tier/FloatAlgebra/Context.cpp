@@ -31,7 +31,7 @@ static bool keepsFinite(Expr part) {
           isa<FunctionOpInterface>(input.getOwner()->getParentOp()));
 }
 
-bool algebra::isFinite(Expr value) {
+bool algebra::isKnownFinite(Expr value) {
   // An argument stands for an accumulator, whose terms are not visible here.
   return !value->hasArgument && !mayDependOn({value}, std::not_fn(keepsFinite));
 }

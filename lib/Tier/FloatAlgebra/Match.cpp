@@ -53,7 +53,7 @@ static bool matchLeaf(const Form &form, Expr value, Match &match) {
       !std::isfinite(value->number().value_or(NAN)))
     return false;
   return match.variables.try_emplace(form.name, value).first->second == value &&
-         (form.kind != Form::Finite || isFinite(value));
+         (form.kind != Form::Finite || isKnownFinite(value));
 }
 
 static std::optional<Match> complete(Match match) {

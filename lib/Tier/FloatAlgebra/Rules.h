@@ -47,7 +47,7 @@ std::optional<Stage> applyRule(const Rule &rule, StageOp op,
 
 /// Whether `value` is finite if the inputs of the program are. An infinity that
 /// the program writes itself is not.
-bool isFinite(Expr value);
+bool isKnownFinite(Expr value);
 
 /// Why no rule may change how `op` rounds, or nothing if one may. Next to a
 /// `refold.loop` the reason is empty: the user wrote no such code to remark on.

@@ -40,7 +40,6 @@
 #define REFOLD_LIB_TIER_ONLINESOFTMAX_PLAN_H
 
 #include "refold/Analysis/Combiners.h"
-#include "refold/Analysis/Finite.h"
 #include "refold/Analysis/Formula.h"
 #include "refold/Dialect/Refold/BlockView.h"
 #include "refold/Machine/MachineModel.h"

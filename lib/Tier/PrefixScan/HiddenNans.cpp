@@ -9,7 +9,7 @@
 
 #include "Plan.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "refold/Analysis/Finite.h"
+#include "refold/Analysis/Formula.h"
 
 using namespace refold;
 using namespace refold::scan;

@@ -3,7 +3,7 @@
 #include "Convolution.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "refold/Analysis/Combiners.h"
-#include "refold/Analysis/Padding.h"
+#include "refold/Analysis/IndexTests.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 #include "llvm/Support/FormatVariadic.h"
 

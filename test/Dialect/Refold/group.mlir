@@ -15,20 +15,6 @@ func.func @round_trip(%x: tensor<8xf32>) -> tensor<8xf32> {
 
 // -----
 
-func.func @group_c1_yields_no_member(%x: tensor<8xf32>) {
-  // expected-error @below {{expects stages and loops of them}}
-  %y = refold.group -> tensor<8xf32> {
-    %n = refold.map_reduce_post (%i = 8) ins(%e = %x[%i] : tensor<8xf32>) {
-      %minus = arith.negf %e : f32
-      refold.yield %minus : f32
-    } outs([%i] : tensor<8xf32>)
-    refold.yield %x : tensor<8xf32>
-  }
-  return
-}
-
-// -----
-
 func.func @group_c1_other_op_uses_a_member(%x: tensor<8xf32>) {
   // expected-error @below {{expects stages and loops of them}}
   %y = refold.group -> tensor<8xf32> {

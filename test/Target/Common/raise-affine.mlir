@@ -122,3 +122,17 @@ func.func @loops_that_stay(%x: memref<?xindex>, %n: index, %narrow: i32) {
   }
   return
 }
+
+// The offset is a symbol only as long as this loop is there.
+// CHECK-LABEL: @scope_that_stays(
+// CHECK: refold.loop
+// CHECK: affine.for
+func.func @scope_that_stays(%x: memref<?xindex>) {
+  refold.loop (%at, %size) = 64 by 8 {
+    affine.for %i = 0 to %at {
+      affine.store %i, %x[%i + symbol(%at)] : memref<?xindex>
+    }
+    refold.yield
+  }
+  return
+}

@@ -26,4 +26,11 @@ constexpr unsigned maxAxes = 32;
 #define GET_OP_CLASSES
 #include "refold/Dialect/Refold/RefoldOps.h.inc"
 
+namespace refold {
+/// A carried tensor is an output of `loop` if each iteration only accumulates
+/// into it and yields the result. Otherwise it is a state. Returns the op that
+/// writes output `number`, perhaps in an inner loop. Null for a state.
+AccumulateOp writerOf(LoopOp loop, unsigned number);
+} // namespace refold
+
 #endif // REFOLD_DIALECT_REFOLD_REFOLDOPS_H

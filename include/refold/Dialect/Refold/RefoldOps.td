@@ -225,11 +225,12 @@ def Refold_GroupOp : Refold_Op<"group", [NoRegionArguments, RecursiveMemoryEffec
     Runs its body once, and returns what that yields. `refold-tile` turns it
     into one parallel loop, so that the tensors between its members only ever
     exist one tile at a time. `tile` has a size for each dimension of the last
-    result, where 0 leaves one whole. On a GPU, `warps` share each tile.
+    result, where 0 leaves one whole. On a GPU, `warps` share each tile. A group
+    that yields anything but its members' results, as after constant folding,
+    is taken apart and its members are scheduled anew.
 
-    - (C1) The body has members, which are stages on tensors and sequential
-      loops of them. It yields only their results. Any other op has no region,
-      writes nothing, and uses no member.
+    - (C1) The members are stages on tensors and sequential loops of them. Any
+      other op in the body has no region, writes nothing, and uses no member.
     - (C2) The yielded values have the types of the results.
     - (C3) `tile` has one size, from 0, for each dimension of the last result.
     - (C4) `warps` is a power of two.
@@ -258,7 +259,7 @@ def Refold_GroupOp : Refold_Op<"group", [NoRegionArguments, RecursiveMemoryEffec
   let extraClassDeclaration = [{
     /// Whether `op` could be a member.
     static bool admits(::mlir::Operation *op);
-    /// Whether `body` satisfies C1.
+    /// Whether `body` satisfies C1, has members, and yields only their results.
     static bool admits(::mlir::Block &body);
 
     ::mlir::Block *getBody() { return &getRegion().front(); }

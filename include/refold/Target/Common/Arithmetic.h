@@ -1,8 +1,9 @@
-//===- MathFunctions.h - Scalar functions as vector arithmetic --*- C++ -*-===//
+//===- Arithmetic.h - Scalar code that LLVM can take ------------*- C++ -*-===//
 
-#ifndef REFOLD_TARGET_COMMON_MATHFUNCTIONS_H
-#define REFOLD_TARGET_COMMON_MATHFUNCTIONS_H
+#ifndef REFOLD_TARGET_COMMON_ARITHMETIC_H
+#define REFOLD_TARGET_COMMON_ARITHMETIC_H
 
+#include "mlir/IR/Operation.h"
 #include "refold/Dialect/Refold/Stage.h"
 
 namespace refold {
@@ -20,6 +21,12 @@ Expr expandMath(Expr root, function_ref<Expr(Expr)> ownForm = nullptr);
 /// same way wherever it is computed.
 Expr contractStep(const Stage &stage, Expr step);
 
+/// Makes every integer division and every conversion to an integer under `root`
+/// defined, and expands the `math` ops that upstream cannot lower. Fails on a
+/// float that no kernel has, with a message that names the `processor`.
+mlir::LogicalResult legalizeArithmetic(mlir::Operation *root,
+                                       llvm::StringRef processor);
+
 } // namespace refold
 
-#endif // REFOLD_TARGET_COMMON_MATHFUNCTIONS_H
+#endif // REFOLD_TARGET_COMMON_ARITHMETIC_H
