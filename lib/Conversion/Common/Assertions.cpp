@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "refold/Conversion/Assertions.h"
+#include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -200,6 +201,20 @@ static void assertCast(tensor::CastOp op) {
                   builder.getIndexAttr(extent));
 }
 
+/// A group holds no assertion, so each goes before it, with all that it needs.
+static void hoistChecks(GroupOp group) {
+  BackwardSliceOptions inGroup(
+      [&](Operation *op) { return op->getParentOp() == group; });
+  inGroup.inclusive = true;
+  inGroup.omitUsesFromAbove = false;
+  inGroup.omitBlockArguments = true;
+  SetVector<Operation *> checks;
+  for (cf::AssertOp check : group.getOps<cf::AssertOp>())
+    std::ignore = getBackwardSlice(check, &checks, inGroup);
+  for (Operation *op : checks)
+    op->moveBefore(group);
+}
+
 void refold::assertCastsAndStages(Operation *root) {
   root->walk<WalkOrder::PreOrder>([](Operation *op) {
     if (auto cast = dyn_cast<tensor::CastOp>(op))
@@ -212,6 +227,7 @@ void refold::assertCastsAndStages(Operation *root) {
     }
     return isa<LoopOp>(op) ? WalkResult::skip() : WalkResult::advance();
   });
+  root->walk(hoistChecks);
 }
 
 static void assertElement(Operation *op, Value array, ValueRange position) {

@@ -94,69 +94,60 @@ void refold::expandShortForms(Operation *root) {
   walkAndApplyPatterns(root, std::move(patterns));
 }
 
-namespace {
 /// (a, b) = map(...)      ->  a = map(...), b = map(...)
 /// (a, dead) = reduce()   ->  a = reduce()
-struct SeparateResults : StagePattern {
-  using StagePattern::StagePattern;
-
-  LogicalResult rewriteStage(StageOp op, Stage &stage,
-                             PatternRewriter &rewriter) const override {
-    auto isLive = [](Value result) { return !result.use_empty(); };
-    if (op.getNumResults() == 1 ||
-        (stage.reduces() && llvm::all_of(op.getResults(), isLive)))
-      return failure();
-    Stage part = stage;
-    SmallVector<Value> old, replacements;
+static LogicalResult separateResults(StageOp op, Stage &stage,
+                                     PatternRewriter &rewriter) {
+  auto isLive = [](Value result) { return !result.use_empty(); };
+  if (op.getNumResults() == 1 ||
+      (stage.reduces() && llvm::all_of(op.getResults(), isLive)))
+    return failure();
+  Stage part = stage;
+  SmallVector<Value> old, replacements;
+  part.outputs.clear();
+  for (auto [result, output] : llvm::zip(op.getResults(), stage.outputs)) {
+    if (!isLive(result))
+      continue;
+    old.push_back(result);
+    part.outputs.push_back(output);
+    if (stage.reduces())
+      continue;
+    replacements.push_back(part.build(rewriter).getResult(0));
     part.outputs.clear();
-    for (auto [result, output] : llvm::zip(op.getResults(), stage.outputs)) {
-      if (!isLive(result))
-        continue;
-      old.push_back(result);
-      part.outputs.push_back(output);
-      if (stage.reduces())
-        continue;
-      replacements.push_back(part.build(rewriter).getResult(0));
-      part.outputs.clear();
-    }
-    if (!part.outputs.empty())
-      replacements = part.build(rewriter).getResults();
-    for (auto [result, replacement] : llvm::zip_equal(old, replacements))
-      rewriter.replaceAllUsesWith(
-          result, castTo(rewriter, replacement, result.getType()));
-    rewriter.eraseOp(op);
-    return success();
   }
-};
+  if (!part.outputs.empty())
+    replacements = part.build(rewriter).getResults();
+  for (auto [result, replacement] : llvm::zip_equal(old, replacements))
+    rewriter.replaceAllUsesWith(
+        result, castTo(rewriter, replacement, result.getType()));
+  rewriter.eraseOp(op);
+  return success();
+}
 
 /// Rebuilds an op that has a unit axis, a constant as a dynamic extent, a cast
 /// as an input, or an epilogue without a reduction.
-struct Rebuild : StagePattern {
-  using StagePattern::StagePattern;
-
-  LogicalResult rewriteStage(StageOp op, Stage &stage,
-                             PatternRewriter &rewriter) const override {
-    SmallVector<int64_t> extents = stage.staticExtents();
-    Exprs reads = readsOf(stage.roots());
-    auto isRead = [&](Value input) {
-      return llvm::any_of(reads, [&](Expr e) { return e->source == input; });
-    };
-    if ((stage.schedule || !llvm::is_contained(extents, 1)) &&
-        ArrayRef(extents) == op.getStaticExtents() &&
-        llvm::all_of(op.getInputs(), isRead) &&
-        llvm::all_of(op.getPostInputs(), isRead) &&
-        op.getInputs().size() ==
-            readsOf(stage.reduces() ? stage.terms() : stage.values()).size() &&
-        (stage.reduces() || op.getPost().empty()))
-      return failure();
-    stage.replace(rewriter, op);
-    return success();
-  }
-};
-} // namespace
+static LogicalResult rebuild(StageOp op, Stage &stage,
+                             PatternRewriter &rewriter) {
+  SmallVector<int64_t> extents = stage.staticExtents();
+  Exprs reads = readsOf(stage.roots());
+  auto isRead = [&](Value input) {
+    return llvm::any_of(reads, [&](Expr e) { return e->source == input; });
+  };
+  if ((stage.schedule || !llvm::is_contained(extents, 1)) &&
+      ArrayRef(extents) == op.getStaticExtents() &&
+      llvm::all_of(op.getInputs(), isRead) &&
+      llvm::all_of(op.getPostInputs(), isRead) &&
+      op.getInputs().size() ==
+          readsOf(stage.reduces() ? stage.terms() : stage.values()).size() &&
+      (stage.reduces() || op.getPost().empty()))
+    return failure();
+  stage.replace(rewriter, op);
+  return success();
+}
 
 void refold::populateNormalFormPatterns(RewritePatternSet &patterns) {
   MLIRContext *context = patterns.getContext();
   MapReduceOp::getCanonicalizationPatterns(patterns, context);
-  patterns.add<SeparateResults, Rebuild>(context, /*benefit=*/10);
+  patterns.add<OnStage<separateResults>, OnStage<rebuild>>(context,
+                                                           /*benefit=*/10);
 }

@@ -203,7 +203,10 @@ struct StrengthReduce : refold::impl::StrengthReducePassBase<StrengthReduce> {
     Type type = getElementTypeOrSelf(op->getResult(0));
     if (type.isIndex() && DataLayout::closest(op).getTypeSizeInBits(type) != 64)
       return {};
-    return reduceDivision(op, multiplyHigh);
+    // A stage may hold no op with two results, such as a wide product.
+    return reduceDivision(
+        op, multiplyHigh && !isa<StageOp, MapReduceOp, ScanOp, AccumulateOp>(
+                                op->getParentOp()));
   }
 
   void runOnOperation() override {

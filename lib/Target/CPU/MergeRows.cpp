@@ -88,45 +88,39 @@ static void merge(PatternRewriter &rewriter, StageOp op, Stage &stage,
       op, op.getType(0), stage.build(rewriter).getResult(0), groups);
 }
 
-namespace {
-struct MergeTwo : StagePattern {
-  using StagePattern::StagePattern;
-
-  LogicalResult rewriteStage(StageOp op, Stage &stage,
-                             PatternRewriter &rewriter) const override {
-    constexpr int64_t longRun = 512;
-    std::optional<Contraction> product = matchContraction(stage);
-    if (!product || op.getNumResults() != 1)
-      return rewriter.notifyMatchFailure(op, "it is no single contraction");
-    if (op->getParentOfType<LoopOp>())
-      return rewriter.notifyMatchFailure(op, "it is a block already");
-    if ((product->rows | product->columns) != stage.parallelAxes())
-      return rewriter.notifyMatchFailure(
-          op, "its batches need their group, which a reshape would end");
-    if (!cast<ShapedType>(op.getType(0)).hasStaticShape())
-      return rewriter.notifyMatchFailure(op, "an extent is dynamic");
-    // The width of a register tile of f32, and a multiple of that of f64.
-    int64_t twoVectors = TargetAttr::lookUp(op).getVectorBits() / 16;
-    ArrayRef<AffineExpr> dims = stage.outputs[0].indices;
-    for (auto [outer, inner] : llvm::zip(dims, dims.drop_front())) {
-      if (!asAxis(outer) || !asAxis(inner))
-        continue;
-      Rows rows{*asAxis(outer), *asAxis(inner)};
-      int64_t run = stage.staticExtents()[rows.inner];
-      if (run % twoVectors != 0 && run <= longRun && areOneRun(stage, rows)) {
-        merge(rewriter, op, stage, rows);
-        return success();
-      }
+static LogicalResult mergeTwo(StageOp op, Stage &stage,
+                              PatternRewriter &rewriter) {
+  constexpr int64_t longRun = 512;
+  std::optional<Contraction> product = matchContraction(stage);
+  if (!product || op.getNumResults() != 1)
+    return rewriter.notifyMatchFailure(op, "it is no single contraction");
+  if (op->getParentOfType<LoopOp>())
+    return rewriter.notifyMatchFailure(op, "it is a block already");
+  if ((product->rows | product->columns) != stage.parallelAxes())
+    return rewriter.notifyMatchFailure(
+        op, "its batches need their group, which a reshape would end");
+  if (!cast<ShapedType>(op.getType(0)).hasStaticShape())
+    return rewriter.notifyMatchFailure(op, "an extent is dynamic");
+  // The width of a register tile of f32, and a multiple of that of f64.
+  int64_t twoVectors = TargetAttr::lookUp(op).getVectorBits() / 16;
+  ArrayRef<AffineExpr> dims = stage.outputs[0].indices;
+  for (auto [outer, inner] : llvm::zip(dims, dims.drop_front())) {
+    if (!asAxis(outer) || !asAxis(inner))
+      continue;
+    Rows rows{*asAxis(outer), *asAxis(inner)};
+    int64_t run = stage.staticExtents()[rows.inner];
+    if (run % twoVectors != 0 && run <= longRun && areOneRun(stage, rows)) {
+      merge(rewriter, op, stage, rows);
+      return success();
     }
-    return rewriter.notifyMatchFailure(op, "no short rows follow each other");
   }
-};
-} // namespace
+  return rewriter.notifyMatchFailure(op, "no short rows follow each other");
+}
 
 LogicalResult cpu::Model::adaptShapes(Operation *function) const {
   MLIRContext *context = function->getContext();
   RewritePatternSet patterns(context);
-  patterns.add<MergeTwo>(context);
+  patterns.add<OnStage<mergeTwo>>(context);
   tensor::CollapseShapeOp::getCanonicalizationPatterns(patterns, context);
   tensor::ExpandShapeOp::getCanonicalizationPatterns(patterns, context);
   return simplify(function, std::move(patterns));

@@ -12,6 +12,7 @@ from typing import TypeAlias
 
 import sympy
 import torch
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils._sympy import functions
 
 from .scalars import TYPES, Block, Number, Scalar, literal
@@ -33,7 +34,11 @@ INDEX_OPS = {
 
 
 def extent_of(size: int | torch.SymInt) -> Extent:
-    return size.node.expr if isinstance(size, torch.SymInt) else sympy.Integer(size)
+    if not isinstance(size, torch.SymInt):
+        return sympy.Integer(size)
+    # To broadcast a size such as (n + 3) // 4, PyTorch guards that it is 1, and leaves it as it is.
+    is_one = size.node.hint == 1 and statically_known_true(size == 1)
+    return sympy.S.One if is_one else size.node.expr
 
 
 def shape_of(sizes: Iterable[int | torch.SymInt]) -> Shape:
@@ -302,11 +307,15 @@ class Function(Block):
         result = Tensor(x.name, shape, x.dtype)
         old, new = x.extents, result.extents
         runs = match_runs(old, new)
+        before = tuple(math.prod(old[n] for n in run) for run, _ in runs)
+        after = tuple(math.prod(new[n] for n in run) for _, run in runs)
         if len(runs) < len(old):
-            merged = Tensor("", tuple(math.prod(old[n] for n in run) for run, _ in runs), x.dtype)
-            groups = [list(run) for run, _ in runs]
+            merged, groups = Tensor("", before, x.dtype), [list(run) for run, _ in runs]
             op = f"tensor.collapse_shape {x.name} {groups} : {x.type} into {merged.type}"
             x = self._define(op, merged)
+        # A guard may hold a product of symbols equal to a number.
+        if old and (equal := Tensor("", after, x.dtype)).type != x.type:
+            x = self._define(f"tensor.cast {x.name} : {x.type} to {equal.type}", equal)
         if len(runs) < len(new):
             groups, sizes = [list(run) for _, run in runs], ", ".join(map(self.mixed, new))
             op = f"tensor.expand_shape {x.name} {groups} output_shape [{sizes}]"

@@ -68,3 +68,14 @@ func.func @floats(%x: f32) {
   %3 = arith.divf %x, %huge : f32
   return
 }
+
+// CHECK-LABEL: @stage_holds_no_wide_product(
+// CHECK: arith.divsi
+func.func @stage_holds_no_wide_product(%x: tensor<8xi64>) -> tensor<8xi64> {
+  %c = arith.constant 12 : i64
+  %n = refold.map_reduce_post (%i = 8) ins(%e = %x[%i] : tensor<8xi64>) {
+    %v = arith.divsi %e, %c : i64
+    refold.yield %v : i64
+  } outs([%i] : tensor<8xi64>)
+  return %n : tensor<8xi64>
+}

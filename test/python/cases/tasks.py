@@ -30,10 +30,10 @@ ASK_THE_GPU = "%number = gpu.block_id x"
 
 
 def order_of_tasks(rows, together):
-    """From the last row on, `together` rows at a time. They start their longest tasks first."""
+    """Bands of `together` rows, from the last band on. Each starts its longest tasks first."""
     order, number = [[None] * 4 for _ in range(rows)], 0
-    for end in range(rows, 0, -together):
+    for first in reversed(range(0, rows, together)):
         for column in reversed(range(4)):
-            for row in reversed(range(max(0, end - together), end)):
+            for row in reversed(range(first, min(rows, first + together))):
                 order[row][column], number = number, number + 1
     return order

@@ -342,6 +342,25 @@ def test_a_result_with_merged_dynamic_sizes(function):
     assert not check(function, torch.randn(2, 3, 4), dynamic=True).fallbacks
 
 
+@pytest.mark.parametrize(
+    ("function", "shapes"),
+    [
+        (lambda x: x[::4] + x, [(3, 8), (4, 5)]),
+        (lambda x: x[::4].view(1, -1) * x, [(3, 8), (2, 9)]),
+        (lambda x: (x[::2] + 1).view(2, 2).sum(0), [(7,), (8,)]),
+        (lambda x: x.relu().flatten(1) @ torch.arange(120.0).view(24, 5), [(2, 3, 8), (5, 6, 4)]),
+    ],
+    ids=["broadcast", "unit view", "split", "classifier"],
+)
+def test_a_dynamic_size_that_a_guard_holds_equal_to_a_number(function, shapes):
+    ours, explanation = compiled(function, dynamic=True)
+    for x in randn(*shapes):
+        x.requires_grad_()
+        results = [(y := f(x), *torch.autograd.grad(y.square().sum(), x)) for f in (ours, function)]
+        assert_same(*results)
+    assert not [op for op in explanation.fallbacks if "slice" not in str(op)]
+
+
 def test_a_chain_of_views_longer_than_any_recursion():
     def function(x):
         for _ in range(sys.getrecursionlimit() // 2):
