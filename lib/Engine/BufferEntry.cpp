@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "BufferEntry.h"
+#include "Program.h"
 
 #include "refold/Analysis/Effects.h"
 

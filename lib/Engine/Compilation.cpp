@@ -5,7 +5,7 @@
 
 #include "refold/Engine/Failure.h"
 #include "refold/Pipelines/Pipelines.h"
-#include "refold/Target/CPU/Machine.h"
+#include "refold/Target/CPU/Chips.h"
 #include "refold/Target/GPU/Machine.h"
 #include "refold/Target/GPU/Passes.h"
 

@@ -1,11 +1,10 @@
 //===- Program.cpp - A parsed source --------------------------------------===//
 
 #include "Program.h"
-#include "BufferEntry.h"
 #include "FrontEnds.h"
 
 #include "refold/Analysis/InputLimits.h"
-#include "refold/Conversion/MathCalls.h"
+#include "refold/Conversion/Raise.h"
 #include "refold/Engine/Failure.h"
 #include "refold/Pipelines/Pipelines.h"
 #include "refold/Support/Vectors.h"

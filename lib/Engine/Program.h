@@ -44,6 +44,11 @@ private:
   Signature signature;
 };
 
+/// Gives `entry` a tensor for each memref that it takes or returns. It copies
+/// each argument to a buffer of its own, and after its results it returns those
+/// that it may write.
+mlir::LogicalResult passBuffersAsTensors(mlir::func::FuncOp entry);
+
 } // namespace refold::engine
 
 #endif // REFOLD_LIB_ENGINE_PROGRAM_H

@@ -1,7 +1,6 @@
 //===- AttachTarget.cpp - refold-attach-target ----------------------------===//
 
 #include "refold/Target/CPU/Chips.h"
-#include "refold/Target/CPU/Machine.h"
 #include "refold/Target/GPU/Chips.h"
 #include "refold/Target/GPU/Machine.h"
 

@@ -117,8 +117,9 @@ static Range withLast(Range range, unsigned position) {
 
 /// If a filter slides along the last dimension of `image`, the channels are the
 /// last dimension along which the filter varies too.
-static std::optional<unsigned> findChannels(StageOp op, Expr image, Expr filter,
-                                            const SlidingAxes &sliding) {
+static std::optional<unsigned> findInputChannels(StageOp op, Expr image,
+                                                 Expr filter,
+                                                 const SlidingAxes &sliding) {
   auto ownAxes = [&](AffineExpr index) {
     return image->pool->index(index)->axes & ~filter->axes;
   };
@@ -140,7 +141,7 @@ refold::chooseInputOrders(func::FuncOp function) {
     if (Exprs reads = readsOf(stage.terms()); reads.size() == 2)
       for (unsigned image : {0, 1})
         if (auto dim =
-                findChannels(op, reads[image], reads[1 - image], sliding))
+                findInputChannels(op, reads[image], reads[1 - image], sliding))
           moves.try_emplace(reads[image]->source, *dim);
   return llvm::map_to_vector(function.getArguments(), [&](Value input) {
     auto type = dyn_cast<RankedTensorType>(input.getType());

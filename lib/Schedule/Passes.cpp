@@ -4,7 +4,6 @@
 #include "Loops.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "refold/Dialect/Refold/ExpandScan.h"
 #include "refold/Dialect/Refold/Simplify.h"
 
 #define GEN_PASS_DEF_MERGEROWSPASS

@@ -15,8 +15,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "refold/Analysis/InputLimits.h"
-#include "refold/Conversion/MathCalls.h"
-#include "refold/Conversion/RaiseLoopNests.h"
+#include "refold/Conversion/Raise.h"
 
 #define GEN_PASS_DEF_IMPORTPASS
 #include "refold/Conversion/Passes.h"

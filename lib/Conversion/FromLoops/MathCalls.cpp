@@ -1,9 +1,9 @@
 //===- MathCalls.cpp - Calls of C's math library --------------------------===//
 
-#include "refold/Conversion/MathCalls.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "refold/Conversion/Raise.h"
 
 using namespace mlir;
 

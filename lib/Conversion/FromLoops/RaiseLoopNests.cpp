@@ -1,7 +1,7 @@
 //===- RaiseLoopNests.cpp - Raising each function, and reporting on it ----===//
 
-#include "refold/Conversion/RaiseLoopNests.h"
 #include "Raise.h"
+#include "refold/Conversion/Raise.h"
 #include "refold/Support/Remark.h"
 
 using namespace mlir;

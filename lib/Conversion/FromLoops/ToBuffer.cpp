@@ -3,7 +3,7 @@
 #include "Raise.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "refold/Conversion/RaiseLoopNests.h"
+#include "refold/Conversion/Raise.h"
 #include "refold/Dialect/Refold/Indices.h"
 
 using namespace refold;

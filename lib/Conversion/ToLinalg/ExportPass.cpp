@@ -4,7 +4,6 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Iterators.h"
-#include "refold/Dialect/Refold/ExpandScan.h"
 #include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Support/Remark.h"
 #include "llvm/ADT/TypeSwitch.h"

@@ -1,7 +1,7 @@
 //===- ExpandScan.cpp - A scan as a loop ----------------------------------===//
 
-#include "refold/Dialect/Refold/ExpandScan.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Dialect/Refold/Stage.h"
 
 using namespace refold;

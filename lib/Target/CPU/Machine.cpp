@@ -1,7 +1,7 @@
 //===- Machine.cpp - LLVM's code generator for a processor ----------------===//
 
-#include "refold/Target/CPU/Machine.h"
 #include "refold/Support/Llvm.h"
+#include "refold/Target/CPU/Chips.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/TargetParser/AArch64TargetParser.h"
 #include "llvm/TargetParser/Host.h"

@@ -2,7 +2,6 @@
 
 #include "refold/Support/Llvm.h"
 #include "refold/Target/CPU/Chips.h"
-#include "refold/Target/CPU/Machine.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IRBuilder.h"

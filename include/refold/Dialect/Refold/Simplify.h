@@ -48,6 +48,10 @@ void expandShortForms(Operation *root);
 /// results and unit axes.
 void populateNormalFormPatterns(RewritePatternSet &patterns);
 
+/// Turns each `refold.scan` into a `refold.loop` of step 1 around a stage and
+/// one `refold.accumulate` for each result.
+void populateExpandScanPatterns(mlir::RewritePatternSet &patterns);
+
 } // namespace refold
 
 #endif // REFOLD_DIALECT_REFOLD_SIMPLIFY_H

@@ -4,6 +4,8 @@
 #define REFOLD_TARGET_CPU_CHIPS_H
 
 #include "refold/Machine/MachineModel.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/Error.h"
 #include "llvm/Target/TargetMachine.h"
 
 namespace refold::cpu {
@@ -22,6 +24,14 @@ TargetAttr describe(MLIRContext *context, const llvm::TargetMachine &machine,
 bool runsOnHost(const llvm::TargetMachine &machine);
 
 std::unique_ptr<MachineModel> createModel(TargetAttr target);
+
+/// The machine for an LLVM processor name of x86-64 or AArch64, such as
+/// `haswell` or `neoverse-v1`. An empty name is the host.
+llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
+createMachine(llvm::StringRef arch);
+
+/// Retargets `module` to `machine`, and runs LLVM's passes on it.
+void optimize(llvm::Module &module, llvm::TargetMachine &machine);
 
 } // namespace refold::cpu
 

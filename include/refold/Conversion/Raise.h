@@ -1,7 +1,7 @@
-//===- RaiseLoopNests.h - From loops over buffers to formulas ---*- C++ -*-===//
+//===- Raise.h - From loops and calls to formulas ---------------*- C++ -*-===//
 
-#ifndef REFOLD_CONVERSION_RAISELOOPNESTS_H
-#define REFOLD_CONVERSION_RAISELOOPNESTS_H
+#ifndef REFOLD_CONVERSION_RAISE_H
+#define REFOLD_CONVERSION_RAISE_H
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -24,6 +24,12 @@ void copyTensorsToBuffers(mlir::ModuleOp module);
 /// that keeps every bit.
 void raiseLoopNests(mlir::ModuleOp module, const RaiseOptions &options);
 
+/// call @expf(x)  ->  math.exp x
+///
+/// The callee has no body, and has the name and the type that `<math.h>` gives
+/// it for `float` or `double`.
+void raiseMathCalls(mlir::ModuleOp module);
+
 } // namespace refold
 
-#endif // REFOLD_CONVERSION_RAISELOOPNESTS_H
+#endif // REFOLD_CONVERSION_RAISE_H
