@@ -29,8 +29,9 @@ static bool reusesOperands(Stage stage) {
 }
 
 /// Whether refold-block-reductions will widen just the totals of its blocks.
-static bool widensBlocks(StageOp op, const Stage &stage) {
-  return MachineModel::of(op)->traits.widensOnlyBlockTotals &&
+static bool widensBlocks(StageOp op, const Stage &stage,
+                         const MachineModel &machine) {
+  return machine.traits.widensOnlyBlockTotals &&
          !op->getParentOfType<LoopOp>() && mayReorder(stage) &&
          llvm::has_single_bit(stage.reductionAxes()) && reusesOperands(stage);
 }
@@ -44,7 +45,8 @@ static void inlineProducts(Stage &stage) {
         accumulator.term = term;
 }
 
-static void chooseTotals(RewriterBase &rewriter, StageOp op) {
+static void chooseTotals(RewriterBase &rewriter, StageOp op,
+                         const MachineModel &machine) {
   ExprPool pool(op.getContext());
   Stage stage(pool, op);
   double terms = volumeOf(stage, stage.reductionAxes());
@@ -54,7 +56,7 @@ static void chooseTotals(RewriterBase &rewriter, StageOp op) {
     stage.wide = false;
     stage.pinned = true;
   }
-  if (stage.wide && !widensBlocks(op, stage))
+  if (stage.wide && !widensBlocks(op, stage, machine))
     stage = withWideTotals(stage);
   if (stage.pinned)
     inlineProducts(stage);
@@ -71,7 +73,7 @@ struct ChooseRounding : refold::impl::ChooseRoundingPassBase<ChooseRounding> {
       if (!op.getOutputs().empty())
         return;
       if (!op.getInits().empty() && (op.getWide() || op.getPinned()))
-        chooseTotals(rewriter, op);
+        chooseTotals(rewriter, op, *machine);
       else
         machine->adaptRounding(rewriter, op);
     });

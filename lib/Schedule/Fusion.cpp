@@ -6,6 +6,7 @@
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Effects.h"
 #include "refold/Analysis/Formula.h"
+#include "refold/Analysis/Regions.h"
 #include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Machine/MachineModel.h"
 #include "refold/Schedule/Schedule.h"
@@ -218,14 +219,6 @@ static LogicalResult sinkCollapse(StageOp op, Stage &stage,
   return failure();
 }
 
-static bool holdsStages(Operation *root) {
-  auto find = [](Operation *op) {
-    return isa<StageOp, MapReduceOp>(op) ? WalkResult::interrupt()
-                                         : WalkResult::advance();
-  };
-  return root->walk(find).wasInterrupted();
-}
-
 /// Maps merge first, so that an epilogue is judged whole.
 static LogicalResult fuse(Operation *function) {
   MLIRContext *context = function->getContext();
@@ -248,7 +241,8 @@ static LogicalResult fuse(Operation *function) {
 
 LogicalResult refold::fuseStages(Operation *root) {
   WalkResult walk = root->walk([](FunctionOpInterface function) -> WalkResult {
-    return holdsStages(function) ? fuse(function) : success();
+    bool holdsStages = anyOp(function, llvm::IsaPred<StageOp, MapReduceOp>);
+    return holdsStages ? fuse(function) : success();
   });
   return failure(walk.wasInterrupted());
 }

@@ -31,7 +31,7 @@ enum class Phase {
 
 struct Listing {
   std::string text;
-  /// What the tier said, each as "file:line:col: text".
+  /// What the compiler applied and declined.
   Remarks remarks;
 };
 

@@ -50,7 +50,7 @@ public:
 
   const Signature &getSignature() const { return signature; }
   int64_t getThreads() const { return threads; }
-  /// What the tier said, each as "file:line:col: text".
+  /// What the compiler applied and declined.
   const Remarks &getRemarks() const { return remarks; }
 
   Target getTarget() const { return options.getTarget(); }

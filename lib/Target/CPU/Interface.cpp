@@ -8,6 +8,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Pass/PassManager.h"
+#include "refold/Analysis/Regions.h"
 #include "refold/Target/Common/Loops.h"
 #include "refold/Target/Common/MemoryPlan.h"
 
@@ -37,8 +38,9 @@ static SmallVector<scf::ForOp> findSurplusLoops(func::FuncOp entry) {
   auto loops =
       llvm::filter_to_vector(entry.getOps<scf::ForOp>(), [&](scf::ForOp loop) {
         return loop.getNumResults() == 0 &&
-               !contains<cf::AssertOp, memref::AllocOp, LLVM::CallOp>(
-                   loop.getRegion());
+               !anyOp(
+                   loop,
+                   llvm::IsaPred<cf::AssertOp, memref::AllocOp, LLVM::CallOp>);
       });
   if (loops.size() <= mostLoops)
     loops.clear();
@@ -64,7 +66,7 @@ struct CpuInterface : refold::impl::CpuInterfacePassBase<CpuInterface> {
       cpu::outlineLoop(loop, types, symbols, tasks);
 
     // What the plan could not place comes from the heap.
-    if (!contains<memref::AllocOp>(module.getBodyRegion()))
+    if (!anyOp(module, llvm::IsaPred<memref::AllocOp>))
       return;
     entry->walk(assertAllocated);
     OpPassManager freeing(ModuleOp::getOperationName());

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Regions.h"
 #include "refold/Target/Common/Loops.h"
 #include "refold/Target/Common/Structs.h"
 
@@ -145,7 +146,7 @@ void cpu::lowerToTasks(LoopOp loop, Value threads,
 
   BlockGrid grid(builder, loop);
   Value number = task.getArgument(1);
-  bool skipsBlocks = contains<scf::IfOp>(loop.getRegion());
+  bool skipsBlocks = anyOp(loop, llvm::IsaPred<scf::IfOp>);
   if (skipsBlocks)
     number = longestFirst(inside, loop, number, grid.total, grid.counts.back());
   inlineBlock(inside, loop, grid.offsetsOf(inside, number),

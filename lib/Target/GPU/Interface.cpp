@@ -10,6 +10,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Pass/PassManager.h"
+#include "refold/Analysis/Regions.h"
 #include "refold/Target/Common/Loops.h"
 #include "refold/Target/Common/Structs.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -91,7 +92,7 @@ struct GpuInterface : refold::impl::GpuInterfacePassBase<GpuInterface> {
       return failure();
     assertAligned(*run, type, types);
 
-    if (!contains<memref::AllocOp>(module.getBodyRegion()))
+    if (!anyOp(module, llvm::IsaPred<memref::AllocOp>))
       return success();
     OpPassManager freeing(ModuleOp::getOperationName());
     bufferization::buildBufferDeallocationPipeline(freeing, {});

@@ -53,15 +53,6 @@ void lowerInOrder(LoopOp loop);
 Value interleaveRows(ImplicitLocOpBuilder &builder, Value task, Value tasks,
                      Value length, int64_t rows);
 
-/// Whether `region` has one of `Ops`, at any depth.
-template <typename... Ops>
-bool contains(Region &region) {
-  auto find = [](Operation *op) {
-    return WalkResult(failure(isa<Ops...>(op)));
-  };
-  return region.walk(find).wasInterrupted();
-}
-
 } // namespace refold
 
 #endif // REFOLD_TARGET_COMMON_LOOPS_H
