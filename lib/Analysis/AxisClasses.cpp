@@ -18,10 +18,10 @@ unsigned AxisClasses::enrol(Value array) {
                cast<ShapedType>(array.getType()).getRank());
 }
 
-void AxisClasses::add(StageOp op, const Stage &stage) {
+void AxisClasses::add(StageOp op, const Stage &stage, bool isSummed) {
   unsigned axes = enrol(op, stage.axes.size());
   for (auto [position, axis] : llvm::enumerate(stage.axes))
-    if (axis.reduces)
+    if (axis.reduces && !isSummed)
       entangled.push_back(axes + position);
 
   // A local array was made with explicit extents, so this creates nothing.

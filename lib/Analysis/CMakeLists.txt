@@ -17,8 +17,10 @@ refold_library(RefoldAnalysis
   IntegerFacts.cpp
   LinearIndex.cpp
   Lookahead.cpp
+  Masks.cpp
   Padding.cpp
   Separability.cpp
+  Squares.cpp
   Stack.cpp
   Totals.cpp
   Triangles.cpp

@@ -50,6 +50,18 @@ Expr refold::mayHold(Expr condition,
                    }));
 }
 
+Expr refold::assume(Expr value, Expr condition) {
+  if (condition->is<arith::AndIOp>())
+    return assume(assume(value, condition->operands[0]),
+                  condition->operands[1]);
+  Expr opposite = negate(condition);
+  return replace(value, [&](Expr part) {
+    return part == condition || part == opposite
+               ? value->pool->boolean(part == condition)
+               : nullptr;
+  });
+}
+
 Expr refold::assumeNonNegative(Expr value, AffineExpr index) {
   ExprPool &pool = *value->pool;
   return replace(value, [&](Expr part) -> Expr {

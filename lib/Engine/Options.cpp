@@ -41,12 +41,16 @@ static ArrayRef<Key> allKeys() {
            " ");
   static const Key keys[] = {
       {"profile", tier, "reproducible balanced approximate"},
+      {"split-seams", tier, truths},
+      {"exchange-sums", tier, truths},
       {"online-softmax", tier, truths},
       {"online-softmax-block", tier, "auto", 0},
       {"winograd", tier, truths},
       {"winograd-tile", tier, "auto", 0},
       {"prefix-scan", tier, truths},
       {"prefix-scan-chunk", tier, "auto", 0},
+      {"recompute", tier, truths},
+      {"recompute-block", tier, "auto", 1},
       {"fp-contract", tier, truths},
       {"fp-reorder", tier, truths},
       {"fp-reassociate", tier, truths},

@@ -42,8 +42,9 @@ compile.script {
   %fusion-hint = compile.pass "refold-region-fusion-hint"
   %autotune = compile.pass "refold-autotune"
   %tile = compile.pass "refold-tile"
+  %report-stored = compile.pass "refold-report-stored"
   %schedule = compile.list(
-    %fuse : !compile.list, %prepare-tiles, %fusion-hint, %autotune, %tile)
+    %fuse : !compile.list, %prepare-tiles, %fusion-hint, %autotune, %tile, %report-stored)
   %tiles = compile.phase "tiles" %schedule
 
   // Layouts are chosen for the stages that will run, and no guard is one.

@@ -11,10 +11,13 @@ refold_library(RefoldSchedule
   LoopEpilogues.cpp
   OrderDimensions.cpp
   Passes.cpp
+  ReportStored.cpp
   SizeGroups.cpp
   SplitLoops.cpp
   TileGroup.cpp
+  TileInTurns.cpp
   TileSizes.cpp
+  Tiler.cpp
   Timing.cpp
   WideTotals.cpp
   LINKS RefoldMachine RefoldSupport)

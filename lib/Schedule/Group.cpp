@@ -2,6 +2,9 @@
 
 #include "Group.h"
 #include "refold/Analysis/AxisClasses.h"
+#include "refold/Analysis/Combiners.h"
+#include "refold/Analysis/Formula.h"
+#include "refold/Analysis/Triangles.h"
 
 using namespace refold;
 
@@ -30,10 +33,46 @@ Group::Group(ArrayRef<Operation *> members, StageCache &cache, bool keepsAll)
         results.push_back(result);
   }
 
+  findExtents(/*mayMeet=*/false);
+}
+
+/// The reduction whose blocks are added up in `result`, if that is an output.
+static StageOp findSummed(const Group &group, Value result) {
+  auto loop = result.getDefiningOp<LoopOp>();
+  AccumulateOp write =
+      loop ? writerOf(loop, cast<OpResult>(result).getResultNumber()) : nullptr;
+  if (!write || write.getCombine().empty() || !write.getValue().hasOneUse())
+    return nullptr;
+  const auto *member =
+      llvm::find_if(group.stages, [&](const Group::Member &one) {
+        return one.op == write.getValue().getDefiningOp();
+      });
+  if (member == group.stages.end() || member->stage->accumulators.size() != 1 ||
+      !mayReorder(*member->stage))
+    return nullptr;
+  const Stage &stage = *member->stage;
+  Type type = write.getType().getElementType();
+  Exprs arguments{stage.pool->argument(0, type), stage.pool->argument(1, type)};
+  Expr step = liftBody(*stage.pool, write.getCombine().front(), arguments)[0];
+  Combiner own = *combinerOf(stage);
+  bool isPartial = uncast(stage.values()[0])->kind == ExprKind::Argument &&
+                   stage.inits()[0]->isConstant() &&
+                   isIgnored(own, stage.inits()[0]);
+  return isPartial && step->name == own.op->name &&
+                 std::ranges::is_permutation(step->operands, arguments)
+             ? member->op
+             : nullptr;
+}
+
+void Group::findExtents(bool mayMeet) {
+  auto summed = llvm::map_to_vector(results, [&](Value result) {
+    return mayMeet ? findSummed(*this, result) : nullptr;
+  });
   auto isLocal = [&](Value array) { return locals.contains(array); };
   AxisClasses classes(isLocal);
   for (const Member &member : stages)
-    classes.add(member.op, *member.stage);
+    classes.add(member.op, *member.stage,
+                llvm::is_contained(summed, member.op));
   for (Operation *op : ops)
     if (auto loop = dyn_cast<LoopOp>(op)) {
       for (AccumulateOp write : loop.getBody()->getOps<AccumulateOp>())
@@ -53,24 +92,41 @@ Group::Group(ArrayRef<Operation *> members, StageCache &cache, bool keepsAll)
         llvm::seq(cast<ShapedType>(array.getType()).getRank()),
         [&](unsigned dim) { return classes.classOf(array, dim); });
   };
+  auto isSummedIn = [&](StageOp op, unsigned id) {
+    return op &&
+           llvm::any_of(llvm::enumerate(op.getReductions()), [&](auto axis) {
+             return axis.value() && classes.classOf(op, axis.index()) == id;
+           });
+  };
   SmallVector<unsigned> shared;
   OpBuilder builder(ops.front());
-  if (!results.empty())
-    for (auto [dim, id] : llvm::enumerate(classesOf(results.back())))
-      if (classes.isSeparable(id) && llvm::all_of(results, [&](Value result) {
-            return llvm::is_contained(classesOf(result), id);
+  extents.clear();
+  auto addClassesOf = [&](Value array, bool meets) {
+    for (auto [dim, id] : llvm::enumerate(classesOf(array)))
+      if (!llvm::is_contained(shared, id) && classes.isSeparable(id) &&
+          llvm::all_of(llvm::zip(results, summed), [&](auto result) {
+            auto [value, op] = result;
+            return llvm::is_contained(classesOf(value), id) ||
+                   (meets && isSummedIn(op, id));
           })) {
         shared.push_back(id);
-        extents.push_back(extentOf(builder, results.back(), dim));
+        extents.push_back(extentOf(builder, array, dim));
       }
+  };
+  if (!results.empty())
+    addClassesOf(results.back(), /*meets=*/false);
+  if (mayMeet)
+    for (Value result : results)
+      addClassesOf(result, /*meets=*/true);
 
   auto cutOf = [&](unsigned id) -> int {
     auto *found = llvm::find(shared, id);
     return found == shared.end() ? uncut : found - shared.begin();
   };
   for (Member &member : stages)
-    for (unsigned axis : llvm::seq(member.stage->axes.size()))
-      member.cuts.push_back(cutOf(classes.classOf(member.op, axis)));
+    member.cuts = llvm::map_to_vector<6>(
+        llvm::seq(member.stage->axes.size()),
+        [&](unsigned axis) { return cutOf(classes.classOf(member.op, axis)); });
   for (auto &[array, cuts] : locals)
-    llvm::append_range(cuts, llvm::map_range(classesOf(array), cutOf));
+    cuts = llvm::map_to_vector<6>(classesOf(array), cutOf);
 }

@@ -31,6 +31,10 @@ struct Group {
   Group(ArrayRef<Operation *> members, StageCache &cache,
         bool keepsAll = false);
 
+  /// Appends the extents along which tiles would meet in an output, because a
+  /// loop adds their partial results up there. Those tiles have to take turns.
+  void addMeetingExtents() { findExtents(/*mayMeet=*/true); }
+
   /// Whether `op` is a member, or is inside one.
   bool contains(Operation *op) const {
     return llvm::is_contained(
@@ -51,6 +55,9 @@ struct Group {
   /// Those that are also needed outside it.
   SmallVector<Value> results;
   SmallVector<OpFoldResult> extents;
+
+private:
+  void findExtents(bool mayMeet);
 };
 
 Workload describeWork(const Group &group);

@@ -18,6 +18,11 @@ void splitIfStarved(RewriterBase &rewriter, LoopOp loop,
 void splitInTwoPasses(RewriterBase &rewriter, LoopOp loop, LoopOp summary,
                       const MachineModel &machine);
 
+/// Tiles a loop whose tiles meet in an output, because each adds its partial
+/// results there. Leaves any other as it is, and says whether it was one.
+bool tileInTurns(RewriterBase &rewriter, LoopOp loop,
+                 const MachineModel &machine);
+
 /// Takes the merge region from each loop in `root`, so that none is split.
 void dropMerges(Operation *root);
 

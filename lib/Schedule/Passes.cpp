@@ -38,7 +38,8 @@ struct PrepareTiles : refold::impl::PrepareTilesPassBase<PrepareTiles> {
     auto split = [&](Block &block) {
       for (LoopOp loop : llvm::to_vector(block.getOps<LoopOp>())) {
         fuseEpilogues(rewriter, loop);
-        splitIfStarved(rewriter, loop, *machine);
+        if (!tileInTurns(rewriter, loop, *machine))
+          splitIfStarved(rewriter, loop, *machine);
       }
       // Only an outermost loop is split.
       for (Operation &op : block)

@@ -58,21 +58,26 @@ static LogicalResult reachFixpoint(Operation *root,
   populateNormalFormPatterns(normalForm);
   FrozenRewritePatternSet tidy(std::move(normalForm));
 
+  if (failed(simplify(root, tidy)))
+    return failure();
   for (unsigned round = 0;; ++round) {
-    if (failed(simplify(root, tidy)))
-      return failure();
     for (const Running &one : running)
       if (one.member->annotate)
         one.member->annotate(root, options);
     OwningOpRef<Operation *> before = root->clone();
     SmallVector<StringRef> rewrote;
     for (auto &[member, own, patterns, trace] : running) {
+      if (!member->keepsAssumptions)
+        dropAssumptions(root);
       int64_t applications = trace.applications;
       if (failed(applyCapped(root, patterns, &trace)))
         return emitError(root->getLoc())
                << member->name << " never stops rewriting";
-      if (trace.applications != applications)
-        rewrote.push_back(member->name);
+      if (trace.applications == applications)
+        continue;
+      rewrote.push_back(member->name);
+      if (failed(simplify(root, tidy)))
+        return failure();
     }
     if (rewrote.empty() ||
         OperationEquivalence::isEquivalentTo(
@@ -134,6 +139,7 @@ LogicalResult refold::runTier(Operation *root, ArrayRef<TierMember> members,
   if (!running.empty() && failed(reachFixpoint(root, running, options)))
     return failure();
 
+  dropAssumptions(root);
   for (Running &one : running)
     for (auto &[loc, remark] : one.trace.events) {
       remark.member = one.member->name;

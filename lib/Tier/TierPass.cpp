@@ -26,12 +26,16 @@ struct Tier : refold::impl::TierPassBase<Tier> {
     if (!balanced && profile != "reproducible")
       return refuse(profile, "reproducible, balanced or approximate");
 
-    TierOptions options{.onlineSoftmax = readSwitch(onlineSoftmax, balanced),
+    TierOptions options{.splitSeams = readSwitch(splitSeams, balanced),
+                        .exchangeSums = readSwitch(exchangeSums, balanced),
+                        .onlineSoftmax = readSwitch(onlineSoftmax, balanced),
                         .onlineSoftmaxBlock = readSize(onlineSoftmaxBlock),
                         .winograd = readSwitch(winograd, approximate),
                         .winogradTile = readSize(winogradTile),
                         .prefixScan = readSwitch(prefixScan, balanced),
                         .prefixScanChunk = readSize(prefixScanChunk),
+                        .recompute = readSwitch(recompute, balanced),
+                        .recomputeBlock = readSize(recomputeBlock),
                         .fpContract = readSwitch(fpContract, balanced),
                         .fpContractMaps = readSwitch(fpContract, approximate),
                         .fpReorder = readSwitch(fpReorder, balanced),

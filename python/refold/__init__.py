@@ -4,7 +4,7 @@ from ._accuracy import Agreement, compare
 from ._arrays import DeviceArray, TensorType
 from ._compiler import Kernel, Listing, compile, describe, emit, reference
 from ._core import CompileError, DeviceError
-from ._explanation import Explanation, Finding, explain
+from ._explanation import Explanation, Finding, StoredTensor, explain
 from ._gpu import Simulator
 from ._library import Library, emit_library
 from ._remarks import Remark
@@ -23,6 +23,7 @@ __all__ = [
     "Listing",
     "Remark",
     "Simulator",
+    "StoredTensor",
     "TensorType",
     "compare",
     "compile",

@@ -1,5 +1,6 @@
 """What became of a PyTorch program, at the user's lines."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -15,6 +16,24 @@ class Finding(NamedTuple):
     text: str
 
 
+class StoredTensor(NamedTuple):
+    """An intermediate that is far larger than what it is made from, and is stored all the same."""
+
+    place: str
+    subject: str
+    """The op that makes it."""
+    text: str
+    """The reason."""
+    bytes: int
+    """With dynamic shapes, its size in the call that was explained."""
+
+
+def _list(title: str, lines: list[str]) -> list[str]:
+    counts = Counter(lines)
+    entries = [f"  {line}" + (f" ({n} times)" if n > 1 else "") for line, n in counts.items()]
+    return [f"{title}:", *entries] if entries else []
+
+
 @dataclass
 class Explanation:
     """A finding is listed once for each layer that it holds for. Printing omits minor ones."""
@@ -26,26 +45,23 @@ class Explanation:
     """More than one means that Dynamo broke the graph, or that gradients were compiled."""
     kernels: list[str] = field(default_factory=list)
     """The MLIR of each launch, which `tensor-run` accepts."""
+    stored: list[StoredTensor] = field(default_factory=list)
 
     def __str__(self) -> str:
-        distinct = len(set(self.kernels))
-        lines = [
-            f"graphs: {self.graphs}, launches: {len(self.kernels)}, distinct kernels: {distinct}"
-        ]
         # A line is about the first member that speaks of it. Scalar algebra changes no algorithm.
         members: dict[str, str] = {}
         for place, subject, _ in self.derived + self.declined:
             if subject != "float-algebra":
                 members.setdefault(place, subject)
-        for title, findings in [
-            ("Derived", [x for x in self.derived if x.subject != "float-algebra"]),
-            ("Nearly derived", [x for x in self.declined if members.get(x.place) == x.subject]),
-            ("Left to PyTorch", self.fallbacks),
-        ]:
-            lines += [f"{title}:"] if findings else []
-            for finding in dict.fromkeys(findings):
-                count = findings.count(finding)
-                lines.append(f"  {': '.join(finding)}" + (f" ({count} times)" if count > 1 else ""))
+        derived = [x for x in self.derived if x.subject != "float-algebra"]
+        declined = [x for x in self.declined if members.get(x.place) == x.subject]
+        stored = [f"{x.place}: {x.bytes / 2**20:,.0f} MiB, because {x.text}" for x in self.stored]
+        lines = _list("Large matrices that are stored", stored) or ["No large matrix is stored."]
+        lines += _list("Derived", list(map(": ".join, derived)))
+        lines += _list("Nearly derived", list(map(": ".join, declined)))
+        lines += _list("Left to PyTorch", list(map(": ".join, self.fallbacks)))
+        launches, distinct = len(self.kernels), len(set(self.kernels))
+        lines.append(f"graphs: {self.graphs}, launches: {launches}, distinct kernels: {distinct}")
         return "\n".join(lines)
 
 

@@ -23,7 +23,9 @@ public:
   /// `isLocal` picks the arrays that tie stages together.
   AxisClasses(function_ref<bool(Value)> isLocal) : isLocal(isLocal) {}
 
-  void add(StageOp op, const Stage &stage);
+  /// If `isSummed`, an output adds up the results of the stage's tiles. Its
+  /// reduction axes may then be cut too.
+  void add(StageOp op, const Stage &stage, bool isSummed = false);
   /// Both the value and the destination must be local.
   void add(AccumulateOp op);
   /// Ties the dimensions of `first` to the leading ones of `second`.

@@ -28,6 +28,10 @@ inline Expr unwidened(Expr value) {
   return value->is<arith::ExtFOp>() ? value->operands[0] : value;
 }
 
+inline Expr uncast(Expr value) {
+  return isCast(value) ? uncast(value->operands[0]) : value;
+}
+
 /// What `read` reads, if that is an elementwise stage. Otherwise null.
 inline Expr lookThrough(Expr read) {
   StageOp producer = producerOf(read);

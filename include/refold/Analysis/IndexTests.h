@@ -27,6 +27,9 @@ Expr unlessKnown(const Stage &stage, AffineExpr index);
 Expr mayHold(Expr condition, function_ref<AffineExpr(AffineExpr)> greatest,
              function_ref<Expr(Expr)> onData = nullptr);
 
+/// `value`, given that `condition` holds.
+Expr assume(Expr value, Expr condition);
+
 /// `value`, simplified on the assumption that `index >= 0`.
 Expr assumeNonNegative(Expr value, AffineExpr index);
 

@@ -93,6 +93,9 @@ struct TaskTraits {
   /// Whether a long sum that reuses its operands should add blocks of terms in
   /// f32, and only their totals in f64.
   bool widensOnlyBlockTotals;
+  /// The most private copies of an output that tasks may add their tiles to. If
+  /// that leaves cores idle, or is 0, each output gets a pass of its own.
+  int64_t mostPrivateCopies;
 };
 
 struct Chip {

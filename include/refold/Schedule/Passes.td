@@ -62,11 +62,24 @@ def PrepareTilesPass : Pass<"refold-prepare-tiles", "::mlir::func::FuncOp"> {
   let description = [{
     A loop that can merge its states is split if there are too few tiles for
     the target's cores, in two passes if it has outputs. Its parts are tiled at
-    once, by model. A map of an output moves into its loop. No merge region and
-    no scan remains.
+    once, by model. So is a loop whose tiles meet in an output. A map of an
+    output moves into its loop. No merge region and no scan remains.
     Example: test/Schedule/split.mlir
   }];
   let dependentDialects = ["::refold::RefoldDialect"];
+}
+
+def ReportStoredPass : Pass<"refold-report-stored", "::mlir::func::FuncOp"> {
+  let summary = "Remark on each square that tiling has left whole";
+  let description = [{
+    That is an intermediate tensor of at least 1 MiB, which is at least four
+    times as large as what it is made from. The remark has its `bytes`, if those
+    are static, and says what needs it. The IR stays as it is.
+
+    Example: test/Schedule/report-stored.mlir
+  }];
+  let options = [Option<"explain", "explain", "bool", "false",
+                        "Print the remarks, if nothing collects them">];
 }
 
 def TilePass : Pass<"refold-tile"> {

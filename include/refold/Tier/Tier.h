@@ -10,6 +10,8 @@ namespace refold {
 
 /// The keys of `refold-tier`, with the profile applied.
 struct TierOptions {
+  bool splitSeams = false;
+  bool exchangeSums = false;
   bool onlineSoftmax = false;
   /// Automatic if there is none. 0 asks for one pass with no blocks.
   std::optional<int64_t> onlineSoftmaxBlock;
@@ -19,6 +21,9 @@ struct TierOptions {
   bool prefixScan = false;
   /// Automatic if there is none.
   std::optional<int64_t> prefixScanChunk;
+  bool recompute = false;
+  /// Automatic if there is none.
+  std::optional<int64_t> recomputeBlock;
   /// Whether a product may be fused into the accumulator of a reduction, and
   /// whether into any sum.
   bool fpContract = false, fpContractMaps = false;
@@ -36,6 +41,11 @@ struct TierOptions {
   /// Takes a pattern's remark, if that has figures. The driver sets this, and
   /// adds the member's name.
   std::function<void(Location, Remark)> report;
+
+  /// Whether the member `recompute` will run.
+  bool recomputes() const {
+    return recompute && !llvm::is_contained(disable, "recompute");
+  }
 
   /// Whether a rewrite may cancel or overflow where the source does not, or the
   /// reverse.
@@ -57,6 +67,9 @@ struct TierMember {
   std::function<void()> reset;
   /// Marks ops before each round, ahead of any member's patterns. May be empty.
   std::function<void(Operation *, const TierOptions &)> annotate;
+  /// Whether each `refold.assume_equal` stays while the member runs. Its
+  /// formula would otherwise look like work that has to be done.
+  bool keepsAssumptions = false;
 };
 
 #define REFOLD_TIER_MEMBER(function) TierMember function();

@@ -157,7 +157,24 @@ static LogicalResult dropCopy(StageOp op, Stage &stage,
   return success();
 }
 
+/// assume_equal(collapse(t), x)  ->  assume_equal(t, expand(x))
+static LogicalResult assumeOfSource(AssumeEqualOp op,
+                                    PatternRewriter &rewriter) {
+  Operation *view = op.getFormula().getDefiningOp();
+  if (!isa_and_nonnull<tensor::CastOp, tensor::CollapseShapeOp>(view) ||
+      !isa<RankedTensorType>(view->getOperandTypes()[0]))
+    return failure();
+  Value formula = view->getOperand(0), saved = op.getSaved();
+  if (auto collapse = dyn_cast<tensor::CollapseShapeOp>(view))
+    saved = createExpansion(rewriter, op.getLoc(), saved,
+                            collapse.getReassociationIndices(),
+                            extentsOf(rewriter, formula));
+  rewriter.replaceOpWithNewOp<AssumeEqualOp>(op, formula, saved);
+  return success();
+}
+
 void refold::populateInlineMovePatterns(RewritePatternSet &patterns) {
+  patterns.add(assumeOfSource);
   patterns.add<OnStage<inlineMoves>>(patterns.getContext(), /*benefit=*/5);
   patterns.add(inlineScalar);
   patterns.add<OnStage<sinkBroadcast>, OnStage<dropCopy>>(

@@ -35,6 +35,7 @@ struct Export : refold::impl::ExportPassBase<Export> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     IRRewriter rewriter(&getContext());
+    dropAssumptions(module);
     module.walk([&](GroupOp group) { group.dissolve(rewriter); });
     if (module.walk(refuseMemrefs).wasInterrupted() ||
         failed(simplify(module, patterns)))

@@ -94,6 +94,18 @@ void refold::expandShortForms(Operation *root) {
   walkAndApplyPatterns(root, std::move(patterns));
 }
 
+void refold::dropAssumptions(Operation *root) {
+  llvm::SmallSetVector<Block *, 2> blocks;
+  root->walk([&](AssumeEqualOp op) {
+    blocks.insert(op->getBlock());
+    op.erase();
+  });
+  for (Block *block : blocks)
+    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*block)))
+      if (isOpTriviallyDead(&op))
+        op.erase();
+}
+
 /// (a, b) = map(...)      ->  a = map(...), b = map(...)
 /// (a, dead) = reduce()   ->  a = reduce()
 static LogicalResult separateResults(StageOp op, Stage &stage,

@@ -31,7 +31,8 @@ constexpr Rates rates{.opCycles = 0.5,
 constexpr TaskTraits traits{.hasScratchpad = false,
                             .padsTilesToPowersOfTwo = false,
                             .callerRunsTiles = true,
-                            .widensOnlyBlockTotals = true};
+                            .widensOnlyBlockTotals = true,
+                            .mostPrivateCopies = 16};
 
 // clang-format off
 constexpr std::array<MemoryLevel, 4> memory{{

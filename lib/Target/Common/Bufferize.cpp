@@ -10,6 +10,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "refold/Dialect/Refold/Bufferization.h"
+#include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Dialect/Refold/Stage.h"
 #include "refold/Target/Common/MemoryPlan.h"
 
@@ -129,6 +130,7 @@ struct Bufferize : refold::impl::BufferizePassBase<Bufferize> {
     using namespace bufferization;
     ModuleOp module = getOperation();
     IRRewriter rewriter(&getContext());
+    dropAssumptions(module);
     module.walk([&](GroupOp group) { group.dissolve(rewriter); });
     dropSigns(module);
     if (module.walk(checkBufferizable).wasInterrupted())

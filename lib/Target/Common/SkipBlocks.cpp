@@ -9,6 +9,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "refold/Analysis/Combiners.h"
+#include "refold/Analysis/Cost.h"
 #include "refold/Analysis/IndexTests.h"
 
 #define GEN_PASS_DEF_SKIPBLOCKSPASS
@@ -24,32 +25,39 @@ static Expr mayHoldIn(const Stage &tile, Expr condition,
       [&](AffineExpr index) { return extremesOf(index, tile).second; }, onData);
 }
 
-/// Creates whether `data` holds anywhere in `tile`. Of two alternatives, one
-/// that is the same all along a row goes first, and may save the other's scan.
+/// Creates whether `data` holds anywhere in `tile`. Of several alternatives,
+/// the one with the fewest elements goes first, and may save the scans of the
+/// others.
 static Value createScan(OpBuilder &builder, const Stage &tile, Expr data) {
+  llvm::MapVector<AxisSet, Expr> byAxes;
+  replace(data, [&](Expr part) -> Expr {
+    if (part->is<arith::OrIOp>())
+      return nullptr;
+    Expr &others = byAxes[part->axes];
+    others = others ? either(others, part) : part;
+    return part;
+  });
+  auto parts = llvm::to_vector(byAxes.values());
+  llvm::sort(parts, [&](Expr a, Expr b) {
+    return std::pair(volumeOf(tile, a->axes), a->axes) <
+           std::pair(volumeOf(tile, b->axes), b->axes);
+  });
+
   Value flag = memref::AllocOp::create(builder, tile.loc,
                                        MemRefType::get({}, data->type));
-  auto scan = [&](Expr part) {
+  auto load = [&] { return memref::LoadOp::create(builder, tile.loc, flag); };
+  for (Expr part : parts) {
+    OpBuilder::InsertionGuard guard(builder);
+    if (part != parts.front()) {
+      Value misses =
+          createScalar(builder, tile.loc, negate(tile.pool->outside(load())));
+      builder.setInsertionPoint(
+          scf::IfOp::create(builder, tile.loc, misses).thenYield());
+    }
     Stage any = anyOver(tile, 0, part->axes, part);
     any.outputs[0].buffer = flag;
     any.build(builder);
-  };
-  auto load = [&] { return memref::LoadOp::create(builder, tile.loc, flag); };
-  AxisSet columns = llvm::bit_floor(data->axes);
-  Exprs parts = data->is<arith::OrIOp>() ? data->operands : Exprs();
-  if (!parts.empty() && (parts[0]->axes & columns))
-    std::swap(parts[0], parts[1]);
-  if (parts.empty() || (parts[0]->axes & columns)) {
-    scan(data);
-    return load();
   }
-  scan(parts[0]);
-  Expr misses = negate(tile.pool->outside(load()));
-  auto branch = scf::IfOp::create(builder, tile.loc,
-                                  createScalar(builder, tile.loc, misses));
-  builder.setInsertionPoint(branch.thenYield());
-  scan(parts[1]);
-  builder.setInsertionPointAfter(branch);
   return load();
 }
 
@@ -63,8 +71,11 @@ static void branchOn(RewriterBase &rewriter, Value guard) {
   ExprPool pool(op.getContext());
   Stage tile(pool, op);
   rewriter.setInsertionPoint(op);
+  DenseMap<Expr, Expr> scanned;
   Expr live = mayHoldIn(tile, tile.outputs[0].value, [&](Expr data) {
-    return pool.outside(createScan(rewriter, tile, data));
+    Expr &found = scanned[data];
+    return found ? found
+                 : found = pool.outside(createScan(rewriter, tile, data));
   });
   auto branch = scf::IfOp::create(rewriter, tile.loc,
                                   createScalar(rewriter, tile.loc, live));

@@ -27,7 +27,8 @@ constexpr Rates rates{.opCycles = 0.25,
 constexpr TaskTraits traits{.hasScratchpad = true,
                             .padsTilesToPowersOfTwo = true,
                             .callerRunsTiles = false,
-                            .widensOnlyBlockTotals = false};
+                            .widensOnlyBlockTotals = false,
+                            .mostPrivateCopies = 0};
 
 // clang-format off
 /// Every GPU from sm_80 on gives a task this much shared memory. L2 is a core's

@@ -21,7 +21,10 @@ static bool isMatrixProduct(const Stage &stage, Expr term) {
 }
 
 static bool isPlainSum(StageOp op) {
-  if (op.getInits().empty() || op.getScheduleAttr())
+  // A member pins a sum that has to round as some matrix product does. That has
+  // its licence by the next round.
+  if (op.getInits().empty() || op.getScheduleAttr() ||
+      (op.getPinned() && op.getLicence() != Licence::None))
     return false;
   ExprPool pool(op.getContext());
   Stage stage(pool, op);

@@ -72,8 +72,12 @@ public:
   /// No block is skipped where `veto` holds.
   void fold(LoopOp loop, Expr veto) {
     this->veto = veto;
-    block.emplace(builder, pool, loop,
-                  [&](StageOp producer) { return mayPull(plan, producer); });
+    block.emplace(builder, pool, loop, [&](StageOp producer) {
+      bool pulls = mayPull(plan, producer);
+      if (pulls)
+        pinIfShared(plan, producer);
+      return pulls;
+    });
     Stage rows = block->restrict(plan.statistic, plan.axis);
     ValueRange before = loop.getCarried();
     if (Expr live = liveBeforeScores(plan, runningOf(before)))

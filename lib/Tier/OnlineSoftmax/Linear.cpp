@@ -8,18 +8,6 @@ bool softmax::contains(Expr root, Expr wanted) {
   return anyPart(root, [&](Expr part) { return part == wanted; });
 }
 
-Expr softmax::assume(Expr value, Expr condition) {
-  if (condition->is<arith::AndIOp>())
-    return assume(assume(value, condition->operands[0]),
-                  condition->operands[1]);
-  Expr opposite = negate(condition);
-  return replace(value, [&](Expr part) {
-    return part == condition || part == opposite
-               ? value->pool->boolean(part == condition)
-               : nullptr;
-  });
-}
-
 Expr softmax::slope(Expr value, Expr variable, Type type) {
   ExprPool &pool = *value->pool;
   Expr zero = pool.number(type, 0), minusOne = pool.number(type, -1);

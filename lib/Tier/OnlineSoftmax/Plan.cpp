@@ -1,9 +1,11 @@
 //===- Plan.cpp - Finding the sums that can share a statistic's pass ------===//
 
 #include "Plan.h"
+
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/IndexTests.h"
+#include "refold/Analysis/Squares.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
@@ -286,6 +288,18 @@ static bool isInPass(const Plan &plan, Operation *op) {
                       [&](const Follower &one) { return one.op == op; });
 }
 
+/// Whether each reader of `op` outside the pass will compute it again by tiles.
+static bool isRecomputed(const Plan &plan, Operation *op) {
+  Squares squares(plan.pool());
+  Value value = op->getResult(0);
+  return plan.options.recomputes() &&
+         (plan.options.recomputeBlock
+              ? squares.find(value).has_value()
+              : squares.isFar(value,
+                              MachineModel::of(op)->memory[Chip::L2].bytes)) &&
+         squares.isTransient(value);
+}
+
 bool softmax::weightsEscape(const Plan &plan) {
   auto isWeight = [&](Operation *op) {
     return isElementwise(op) && cast<StageOp>(op).getReductions().size() >=
@@ -304,7 +318,8 @@ bool softmax::weightsEscape(const Plan &plan) {
   };
   return llvm::any_of(readersOf(plan.op), [&](Operation *reader) {
     return isWeight(reader) && isCostly(reader) &&
-           llvm::any_of(readersOf(reader), escapes);
+           llvm::any_of(readersOf(reader), escapes) &&
+           !isRecomputed(plan, reader);
   });
 }
 
@@ -323,7 +338,8 @@ bool softmax::hasLogarithm(const Plan &plan) {
   });
 }
 
-bool softmax::mayPull(const Plan &plan, StageOp producer) {
+/// Whether `producer` leads only to the pass.
+static bool isPrivate(const Plan &plan, StageOp producer) {
   OpSet found;
   found.insert(producer);
   for (unsigned next = 0; next < found.size(); ++next)
@@ -336,6 +352,15 @@ bool softmax::mayPull(const Plan &plan, StageOp producer) {
       found.insert(op);
     }
   return true;
+}
+
+bool softmax::mayPull(const Plan &plan, StageOp producer) {
+  return isPrivate(plan, producer) || isRecomputed(plan, producer);
+}
+
+void softmax::pinIfShared(const Plan &plan, StageOp producer) {
+  if (!isElementwise(producer) && !isPrivate(plan, producer))
+    producer.setPinned(true);
 }
 
 Exprs softmax::storedScores(const Plan &plan) {

@@ -183,9 +183,6 @@ struct Plan {
 
 bool contains(Expr root, Expr wanted);
 
-/// `value`, given that `condition` holds.
-Expr assume(Expr value, Expr condition);
-
 /// The factor of `variable` in `value`, as a `type`. Null unless `value` is
 /// linear in it.
 Expr slope(Expr value, Expr variable, Type type);
@@ -231,8 +228,11 @@ bool weightsEscape(const Plan &plan);
 /// Whether the logarithm of one of the sums is taken, as in a log-softmax.
 bool hasLogarithm(const Plan &plan);
 /// Whether the loop may compute `producer` block by block. It does not if
-/// something else needs the whole tensor, which would then be computed twice.
+/// something else needs the whole tensor, which would then be stored anyway.
 bool mayPull(const Plan &plan, StageOp producer);
+/// Pins a reduction that the loop pulls, if another reader computes it too.
+void pinIfShared(const Plan &plan, StageOp producer);
+
 /// Whether `value` reads a stage that the loop could compute block by block.
 bool readsPulled(const Plan &plan, Expr value, ArrayRef<AffineExpr> point);
 

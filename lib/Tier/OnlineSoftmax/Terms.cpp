@@ -7,7 +7,9 @@
 //===----------------------------------------------------------------------===//
 
 #include "Plan.h"
+
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "refold/Analysis/IndexTests.h"
 #include "llvm/Support/FormatVariadic.h"
 #include <numbers>
 

@@ -16,13 +16,13 @@ from .._explanation import Explanation
 from .aliasing import guard_aliasing
 from .attention import spell_out_attention
 from .constants import find_literals, fold
+from .crossing import divide
 from .decompositions import decompositions
 from .freezing import freeze
 from .graph import rewrite
 from .inplace import write_in_place
 from .lowering import Constants
 from .mending import join_halves, keep_strides
-from .recompute import divide
 from .saved import copy_what_may_change
 from .simplify import simplify
 from .writer import Boxed
@@ -72,13 +72,14 @@ class Compiler:
         return facts
 
     def _compile_forward(self, module: GraphModule, _: object) -> Boxed:
-        copy_what_may_change(module.graph, self._read_facts())
+        facts = self._read_facts()
+        copy_what_may_change(module.graph, facts)
         simplify(module.graph)
-        return self._rewrite(module, {}, training=True)
+        return self._rewrite(module, {}, facts.num_forward, training=True)
 
     def _compile_backward(self, module: GraphModule, _: object) -> Boxed:
         simplify(module.graph)
-        return self._rewrite(module, {}, is_backward=True)
+        return self._rewrite(module, {})
 
     def _compile_for_inference(self, module: GraphModule, _: object) -> Boxed:
         facts = self._read_facts()
@@ -91,13 +92,11 @@ class Compiler:
         return self._rewrite(module, {})
 
     def _rewrite(
-        self, module: GraphModule, weights: Constants, is_backward: bool = False, **keys: bool
+        self, module: GraphModule, weights: Constants, returned: int | None = None, **keys: bool
     ) -> Boxed:
         with unset_fake_temporarily(), torch.no_grad():
             constants = find_literals(module) | fold(module, weights)
-            function = rewrite(
-                module, constants, keys | self.options, self.explanation, is_backward
-            )
+            function = rewrite(module, constants, keys | self.options, self.explanation, returned)
         if self.required and all(x.subject != self.required for x in self.explanation.derived):
             reasons = (x for x in self.explanation.declined if x.subject == self.required)
             lines = [f"{x.place}: {x.text}" for x in dict.fromkeys(reasons)]

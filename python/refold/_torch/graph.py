@@ -8,19 +8,26 @@ from torch.fx import GraphModule, Node
 
 from .._compiler import Kernel, Options
 from .._explanation import Explanation, Finding
+from .crossing import is_repeated
 from .kernels import compile_all
 from .lowering import Constants, Source, Support, lower, order_inputs
 from .nodes import place_of, value_of
 from .partition import Partition, Segment
-from .recompute import is_recomputed, is_repeated
 from .scalars import UnsupportedError
+from .squares import Squares
+from .stored import explain_crossings, explain_remark
 from .writer import Boxed, Writer, find_symbols
 
 
-def record_remarks(kernel: Kernel, source: Source, explanation: Explanation) -> None:
+def record_remarks(
+    kernel: Kernel, source: Source, squares: Squares, explanation: Explanation
+) -> None:
     explanation.kernels.append(source.text)
     for remark in kernel.remarks:
         node = source.origins.get(remark.line)
+        if remark.member == "stored":
+            explanation.stored += explain_remark(remark, node, squares)
+            continue
         findings = explanation.derived if remark.verdict == "applied" else explanation.declined
         findings.append(
             Finding(place_of(node) if node else "<unknown>", remark.member, remark.text)
@@ -32,9 +39,12 @@ def rewrite(
     constants: Constants,
     options: Options,
     explanation: Explanation,
-    is_backward: bool = False,
+    returned: int | None = None,
 ) -> Boxed:
-    """Returns a function that computes what `module` does."""
+    """Returns a function that computes what `module` does.
+
+    If it is a forward pass, only so many of its results are `returned`, and the rest are saved.
+    """
     graph, symbols = module.graph, find_symbols(module.graph)
     support, compiled, steps, fallbacks = Support(symbols), set(), [], []
     for node in graph.nodes:
@@ -50,7 +60,8 @@ def rewrite(
         if isinstance(node.target, torch._ops.OperatorBase):
             fallbacks.append(Finding(place_of(node), str(node.target), reason))
 
-    partition = Partition(graph, compiled, steps, lambda x: is_backward and is_recomputed(x))
+    squares = Squares(graph)
+    partition = Partition(graph, compiled, steps, squares)
     plan = list(partition)
     for step in plan:
         if isinstance(step, Segment):
@@ -75,7 +86,8 @@ def rewrite(
             writer.value(step)
         elif isinstance(outcome := outcomes[position], Kernel):
             writer.launch(step, sources[position], outcome)
-            record_remarks(outcome, sources[position], explanation)
+            record_remarks(outcome, sources[position], squares, explanation)
+            explanation.stored += explain_crossings(step, squares, compiled, returned)
         else:
             failure = Finding(place_of(step.outputs[0]), f"{len(step.nodes)} ops", str(outcome))
             warnings.warn(

@@ -3,7 +3,7 @@
 A *light* node is never stored: each kernel that reads it gets a copy. So a mask that all layers
 share is still an index predicate in each. The other nodes wait until PyTorch needs one of them.
 Those that it depends on then form kernels, cut where a network's layers meet, so that like layers
-have equal text.
+have equal text. No cut passes through a square, if that can be helped.
 """
 
 from collections import defaultdict
@@ -14,6 +14,7 @@ from itertools import accumulate
 from torch.fx import Graph, Node
 
 from .nodes import is_tensor, kind_of, reach, size_of, tensor_inputs
+from .squares import Squares
 from .table import Kind, aten
 
 LONGEST_LAYER = 16
@@ -28,42 +29,34 @@ class Segment:
 
 class Partition:
     def __init__(
-        self,
-        graph: Graph,
-        compiled: set[Node],
-        steps: Sequence[Node],
-        is_recomputed: Callable[[Node], bool],
+        self, graph: Graph, compiled: set[Node], steps: Sequence[Node], squares: Squares
     ) -> None:
         """PyTorch runs the `steps` in order, and the views that they need."""
-        self._compiled, self._steps = compiled, steps
+        self._compiled, self._steps, self._squares = compiled, steps, squares
         self._position = {node: position for position, node in enumerate(graph.nodes)}
         self._shown = {self._base(x) for step in steps for x in tensor_inputs(step)}
         self._light: set[Node] = set()
         self._leaves: dict[Node, set[Node]] = {}
         """What a node reads, through light ones."""
         self._readers: dict[Node, set[Node]] = defaultdict(set)
-        self._recomputes: set[Node] = set()
         for node in filter(compiled.__contains__, graph.nodes):
-            self._classify(node, is_recomputed(node))
+            self._classify(node)
         self._done: set[Node] = set()
+        self._later = set(steps)
+        """The steps that have not run yet."""
 
     def _base(self, node: Node) -> Node:
         while node in self._compiled and kind_of(node) == Kind.VIEW:
             node = tensor_inputs(node)[0]
         return node
 
-    def _classify(self, node: Node, is_recomputed: bool) -> None:
+    def _classify(self, node: Node) -> None:
         kind, inputs = kind_of(node), tensor_inputs(node)
         leaves = self._leaves[node] = set().union(
             *(self._leaves[x] if x in self._light else {x} for x in inputs)
         )
-        folds = kind in (Kind.CONTRACTION, Kind.REDUCTION)
-        if (is_recomputed and folds and node not in self._shown) or any(
-            x in self._light and x in self._recomputes for x in inputs
-        ):
-            self._recomputes.add(node)
         spreads = kind == Kind.MAP and all(size_of(x) < size_of(node) for x in leaves)
-        if kind == Kind.VIEW or ((spreads or is_recomputed) and node not in self._shown):
+        if kind == Kind.VIEW or (spreads and node not in self._shown):
             self._light.add(node)
         else:
             for leaf in leaves:
@@ -71,11 +64,30 @@ class Partition:
 
     def __iter__(self) -> Iterator[Node | Segment]:
         for step in self._steps:
-            wanted = (self._base(x) for x in tensor_inputs(step))
-            waiting = self._reach(wanted, self._is_waiting, self._leaves.__getitem__)
+            waiting = self._find_waiting(self._base(x) for x in tensor_inputs(step))
             self._done.update(waiting)
             yield from map(self._segment, self._cut(waiting))
+            self._later.remove(step)
             yield step
+
+    def _find_waiting(self, wanted: Iterable[Node]) -> list[Node]:
+        """What `wanted` depends on, and each reader of a square among those that can run now."""
+
+        def sources(nodes: Iterable[Node]) -> list[Node]:
+            return self._reach(nodes, self._is_waiting, self._leaves.__getitem__)
+
+        def is_ready(node: Node) -> bool:
+            return all(self._leaves[x].isdisjoint(self._later) for x in sources([node]))
+
+        waiting = sources(wanted)
+        while readers := {
+            reader
+            for node in filter(self._squares.__contains__, waiting)
+            for reader in self._readers[node].difference(waiting)
+            if is_ready(reader)
+        }:
+            waiting = sources([*waiting, *readers])
+        return waiting
 
     def is_private(self, node: Node) -> bool:
         """Whether only kernels see it, and through no view, so that any strides will do."""
@@ -118,9 +130,8 @@ class Partition:
             so_far, to_come = work[n + 1] - work[start], work[-1] - work[n + 1]
             # A residual connection has several readers. Scores are larger than their inputs.
             meets = passing == [node] and len(self._readers[node]) > 1 and so_far > 1 and to_come
-            is_narrow = all(size_of(x) <= largest for x in live)
-            # Two readers in one kernel would share what is recomputed, and so store it.
-            if node in self._recomputes or (is_narrow and (meets or so_far > LONGEST_LAYER)):
+            is_narrow = all(size_of(x) <= largest and x not in self._squares for x in live)
+            if is_narrow and (meets or so_far > LONGEST_LAYER):
                 yield nodes[start : n + 1]
                 start, largest = n + 1, 0
         if start < len(nodes):

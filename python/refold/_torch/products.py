@@ -23,6 +23,19 @@ _wide_product.register_fake(_shape_result)
 WIDE_PRODUCT = torch.ops.refold.wide_product.default
 
 
+def _copy_first(
+    x: torch.Tensor, a: torch.Tensor, b: torch.Tensor, product: torch.Tensor
+) -> torch.Tensor:
+    """Returns `x`. The caller promises that `product` is `a @ b`, which the compiler may use."""
+    return x.clone()
+
+
+torch.library.custom_op("refold::given_product", _copy_first, mutates_args=()).register_fake(
+    _copy_first
+)
+GIVEN_PRODUCT = torch.ops.refold.given_product.default
+
+
 class Score(torch.autograd.Function):  # type: ignore[misc]
     """`query @ key.mT * scale`, in f32."""
 

@@ -7,10 +7,10 @@ from functools import partial
 import sympy
 import torch
 
-from .function import Body, Index, Tensor, extent_of, shape_of
+from .function import Body, Function, Index, Shape, Tensor, extent_of, shape_of
 from .moves import put
 from .pointwise import convert, elementwise
-from .products import WIDE_PRODUCT
+from .products import GIVEN_PRODUCT, WIDE_PRODUCT
 from .scalars import Number, Scalar, UnsupportedError, widened
 from .table import Context, Kind, aten, rule
 
@@ -74,20 +74,31 @@ rule(Kind.REDUCTION, aten.cumsum.default)(partial(scan, "add"))
 rule(Kind.REDUCTION, aten.cumprod.default)(partial(scan, "mul"))
 
 
-def _multiply(context: Context, a: Tensor, b: Tensor) -> Tensor:
+def _multiply(function: Function, a: Tensor, b: Tensor, shape: Shape) -> Tensor:
     """The products of the last two dimensions, before they are rounded."""
-    wide = widened(context.dtype)
+    wide = widened(a.dtype)
 
     def term(body: Body, at: Index, over: Index) -> Scalar:
         left, right = body.load(a, (*at[:-1], *over)), body.load(b, (*at[:-2], *over, at[-1]))
         return left.to(wide) * right.to(wide)
 
-    return context.function.reduce(context.shape, a.shape[-1:], term)
+    return function.reduce(shape, a.shape[-1:], term)
 
 
 @rule(Kind.CONTRACTION, aten.mm.default, aten.bmm.default, WIDE_PRODUCT)
 def matmul(context: Context, a: Tensor, b: Tensor) -> Tensor:
-    return convert(context, _multiply(context, a, b))
+    return convert(context, _multiply(context.function, a, b, context.shape))
+
+
+@rule(Kind.MAP, GIVEN_PRODUCT)
+def given_product(context: Context, x: Tensor, a: Tensor, b: Tensor, product: Tensor) -> Tensor:
+    function = context.function
+    formula = _multiply(function, a, b, product.shape)
+    saved = function.map(product.shape, lambda body, at: body.load(product, at).to(formula.dtype))
+    function.lines.append(
+        f"refold.assume_equal {formula.name}, {saved.name} : {formula.type}, {saved.type}"
+    )
+    return x
 
 
 @rule(Kind.CONTRACTION, aten.addmm.default)
@@ -99,7 +110,12 @@ def addmm(
         # A bias that counts for nothing may hold NaN.
         return product if beta == 0 else product + (term if beta == 1 else term * beta)
 
-    return elementwise(context, combine, [_multiply(context, a, b), bias], widened(context.dtype))
+    return elementwise(
+        context,
+        combine,
+        [_multiply(context.function, a, b, context.shape), bias],
+        widened(context.dtype),
+    )
 
 
 class Window:

@@ -8,6 +8,7 @@ import torch
 from torch._functorch._aot_autograd.schemas import ViewAndMutationMeta
 from torch.fx import Graph, Node
 
+from .crossing import is_offered
 from .nodes import is_tensor, kind_of, size_of, tensor_inputs, value_of
 from .table import Kind, aten
 
@@ -34,6 +35,10 @@ def _find_changing(graph: Graph, facts: ViewAndMutationMeta) -> set[int]:
 def copy_what_may_change(forward: Graph, facts: ViewAndMutationMeta) -> None:
     """The last results of `forward` are what it saves."""
     changing, output = _find_changing(forward, facts), forward.output_node()
+    results, first = output.args[0], facts.num_forward
+    # The caller may write to a result, unless eager PyTorch would have saved it too.
+    offered = {_storage_of(x) for x in forward.nodes if is_offered(x)}
+    changing |= offered & {_storage_of(x) for x in results[:first] if x}
 
     def copy(node: Node) -> Node:
         if _storage_of(node) not in changing:
@@ -50,5 +55,4 @@ def copy_what_may_change(forward: Graph, facts: ViewAndMutationMeta) -> None:
                 copies[view] = forward.node_copy(view, lambda x: copies.get(x, x))
         return copies[node]
 
-    results, first = output.args[0], facts.num_forward
     output.args = ((*results[:first], *map(copy, results[first:])),)

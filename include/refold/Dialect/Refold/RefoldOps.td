@@ -161,7 +161,9 @@ def Refold_LoopOp : Refold_Op<"loop",
     values, which are its identity. A schedule may then split the loop.
 
     A carried tensor that each block only accumulates into is an output. `merge`
-    passes an output through, and a split then takes two passes.
+    passes an output through, and a split then takes two passes. If a block's
+    reduction is accumulated with its own combiner, a schedule may cut that
+    reduction into tiles, which then meet in the output.
 
     - (C1) Each extent has a positive step, and is not negative.
     - (C2) The body takes an offset and a size for each extent, then the carried
@@ -308,6 +310,25 @@ def Refold_AccumulateOp : Refold_Op<"accumulate",
   let extraClassDeclaration = [{
     ::llvm::SmallVector<::mlir::OpFoldResult> getOffsets();
   }];
+}
+
+def Refold_AssumeEqualOp : Op<Refold_Dialect, "assume_equal",
+    [SameOperandsElementType, SameOperandsShape]> {
+  let summary = "Promises that a formula's value is at hand";
+  let description = [{
+    `saved` holds the value of `formula`, up to rounding. A rewrite that wants
+    that value may then read `saved`. The op computes nothing, and the tier
+    erases it. This is how a backward pass that is a function of its own learns
+    what the results of its forward pass were.
+
+    - (C1) The operands share an element type and a shape.
+
+    ```mlir
+    refold.assume_equal %weighted, %output : tensor<8x64xf32>, tensor<8x64xf32>
+    ```
+  }];
+  let arguments = (ins Refold_Tensor:$formula, Refold_Tensor:$saved);
+  let assemblyFormat = "operands attr-dict `:` type(operands)";
 }
 
 def Refold_YieldOp : Op<Refold_Dialect, "yield",

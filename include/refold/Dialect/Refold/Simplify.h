@@ -44,6 +44,9 @@ LogicalResult simplify(Operation *root,
 /// Turns each `refold.map_reduce` under `root` into a stage.
 void expandShortForms(Operation *root);
 
+/// Erases each `refold.assume_equal` under `root`, and what only it has used.
+void dropAssumptions(Operation *root);
+
 /// Splits stages that do not reduce into one for each result, and drops dead
 /// results and unit axes.
 void populateNormalFormPatterns(RewritePatternSet &patterns);

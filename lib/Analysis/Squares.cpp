@@ -1,0 +1,291 @@
+//===- Squares.cpp - Tensors that outgrow their sources -------------------===//
+
+#include "refold/Analysis/Squares.h"
+
+#include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Formula.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace refold;
+
+/// Bounds the search through a chain of maps.
+constexpr unsigned maxDepth = 256;
+
+/// Up to this many terms, a sum costs little more than a trip to memory.
+constexpr double fewTerms = 128;
+
+/// Memory is at stake, so a dynamic length is taken to be long. A dynamic
+/// number of terms is taken to be that of a head.
+static double sizeOf(const Stage &stage, AxisSet axes) {
+  constexpr int64_t longExtent = 4096, headExtent = 64;
+  double size = 1;
+  for (auto [position, axis] : llvm::enumerate(stage.axes))
+    if (axes & axisBit(position))
+      size *=
+          boundOf(axis.extent).value_or(axis.reduces ? headExtent : longExtent);
+  return size;
+}
+
+/// The dimension of the result that `axis` runs along.
+static std::optional<unsigned> dimOf(const Stage &stage, unsigned axis) {
+  const Indices &indices = stage.outputs[0].indices;
+  const AffineExpr *found = llvm::find(indices, stage.pool->axis(axis));
+  return found == indices.end()
+             ? std::nullopt
+             : std::optional<unsigned>(found - indices.begin());
+}
+
+/// The axes that dimension `dim` of an access varies along.
+static AxisSet axesAt(Expr access, unsigned dim) {
+  return access->isRead() ? access->pool->index(access->indices[dim])->axes
+                          : access->operands[dim]->axes;
+}
+
+/// Whether `array` takes no reduction to compute, as a mask or a bias does not.
+static bool isGiven(Value array, unsigned depth = 8) {
+  Operation *op = array.getDefiningOp();
+  return !op || (depth > 0 && (op->getNumRegions() == 0 || isElementwise(op)) &&
+                 llvm::all_of(op->getOperands(), [&](Value operand) {
+                   return !isa<ShapedType>(operand.getType()) ||
+                          isGiven(operand, depth - 1);
+                 }));
+}
+
+std::optional<Square> Squares::inherit(const Stage &stage, Expr read) {
+  std::optional<Square> square =
+      read->isRead() ? find(read->source) : std::nullopt;
+  if (!square)
+    return std::nullopt;
+  for (unsigned &side : square->sides) {
+    AxisSet axes = axesAt(read, side);
+    std::optional<unsigned> dim =
+        axes ? dimOf(stage, longestOf(stage, axes)) : std::nullopt;
+    if (!dim)
+      return std::nullopt;
+    side = *dim;
+  }
+  return square->sides[0] != square->sides[1] ? square : std::nullopt;
+}
+
+/// The two longest axes that the value varies along, and no one read does.
+static std::optional<std::array<unsigned, 2>> findSides(const Stage &stage) {
+  Exprs roots = stage.reduces() ? stage.terms() : stage.values(),
+        reads = readsOf(roots);
+  std::optional<std::array<unsigned, 2>> sides;
+  double longest = 0;
+  for (unsigned second : llvm::seq(stage.axes.size()))
+    for (unsigned first : llvm::seq(second)) {
+      AxisSet pair = axisBit(first) | axisBit(second);
+      auto usesBoth = [&](Expr part) { return !(pair & ~part->axes); };
+      if ((pair & stage.reductionAxes()) || llvm::none_of(roots, usesBoth) ||
+          llvm::any_of(reads, usesBoth) || sizeOf(stage, pair) < longest)
+        continue;
+      longest = sizeOf(stage, pair);
+      sides = {*dimOf(stage, first), *dimOf(stage, second)};
+    }
+  return sides;
+}
+
+std::optional<Square> Squares::measure(const Stage &stage, double least) {
+  double sources = 1;
+  std::optional<Square> result;
+  for (Expr access : accessesOf(stage.roots())) {
+    double size = sizeOf(stage, access->axes);
+    if (auto type = cast<ShapedType>(access->source.getType());
+        type.hasStaticShape())
+      size = std::min<double>(size, type.getNumElements());
+    // A reduction would compute a square that it reuses many times over.
+    if (!stage.reduces() || access->axes == stage.allAxes())
+      if (std::optional<Square> square = inherit(stage, access)) {
+        size /= square->growth;
+        result = result && result->isCostly ? result : square;
+      }
+    sources += size;
+  }
+  double growth = sizeOf(stage, stage.parallelAxes()) / sources;
+  if (growth <= least)
+    return std::nullopt;
+  std::optional<std::array<unsigned, 2>> sides =
+      result ? result->sides : findSides(stage);
+  if (!sides)
+    return std::nullopt;
+  return Square{growth, *sides,
+                stage.reduces() || (result && result->isCostly)};
+}
+
+std::optional<Square> Squares::classifyMap(const Stage &stage) {
+  // A bias of the same size leaves scores a square. The sum of a residual
+  // stream and a wide layer is none.
+  std::optional<Square> best;
+  bool hasBias = false;
+  for (Expr read : readsOf(stage.values())) {
+    if (read->axes != stage.allAxes())
+      continue;
+    std::optional<Square> square = inherit(stage, read);
+    if (!square && !isGiven(read->source))
+      return std::nullopt;
+    hasBias |= !square;
+    if (square && (!best || std::pair(square->isCostly, square->growth) >
+                                std::pair(best->isCostly, best->growth)))
+      best = square;
+  }
+  return best && (best->isCostly || !hasBias)
+             ? best
+             : measure(stage, Square::farGrowth);
+}
+
+std::optional<Square> Squares::classifyReduction(const Stage &stage) {
+  std::optional<Square> square = measure(
+      stage,
+      sizeOf(stage, stage.reductionAxes()) <= fewTerms ? 1 : Square::farGrowth);
+  auto extentOf = [&](unsigned side) {
+    return stage.axes[*asAxis(stage.outputs[0].indices[square->sides[side]])]
+        .extent;
+  };
+  if (!square || extentOf(0) == extentOf(1))
+    return square;
+  // A dynamic sum along the side of a square is no short one.
+  for (Expr read : readsOf(stage.terms()))
+    for (auto [position, axis] : llvm::enumerate(stage.axes))
+      if (axis.reduces && !boundOf(axis.extent) && read->uses(position) &&
+          find(read->source) && !inherit(stage, read))
+        return std::nullopt;
+  return square;
+}
+
+std::optional<Square> Squares::find(Value value) {
+  auto op = value.getDefiningOp<StageOp>();
+  if (!op || op.getNumResults() != 1 || depth == maxDepth ||
+      cast<ShapedType>(value.getType()).getRank() < 2)
+    return std::nullopt;
+  if (auto found = known.find(value); found != known.end())
+    return found->second;
+  llvm::SaveAndRestore deeper(depth, depth + 1);
+  const Stage &stage = stageOf(op);
+  std::optional<Square> square;
+  if (!op->getParentOfType<LoopOp>() && !stage.schedule &&
+      llvm::none_of(accessesOf(stage.roots()), [](Expr access) {
+        return isa<MemRefType>(access->source.getType());
+      }))
+    square = stage.reduces() ? classifyReduction(stage) : classifyMap(stage);
+  return known[value] = square;
+}
+
+bool Squares::isLarger(Value value, double bytes) {
+  if (!find(value))
+    return false;
+  const Stage &stage = stageOf(value.getDefiningOp<StageOp>());
+  return sizeOf(stage, stage.parallelAxes()) *
+             bytesOf(getElementTypeOrSelf(value)) >
+         bytes;
+}
+
+bool Squares::isTransient(Value value) {
+  llvm::SetVector<Value> found;
+  found.insert(value);
+  for (unsigned next = 0; next < found.size(); ++next)
+    for (Operation *user : found[next].getUsers()) {
+      auto op = dyn_cast<StageOp>(
+          isa<tensor::ExtractOp>(user) ? user->getParentOp() : user);
+      if (!op || op->getBlock() != value.getParentBlock() ||
+          op.getNumResults() == 0)
+        return false;
+      if (find(op.getResult(0))) {
+        found.insert(op.getResult(0));
+        continue;
+      }
+      const Stage &stage = stageOf(op);
+      if (!stage.reduces() && anyPart(stage.roots(), [&](Expr part) {
+            return part->source == found[next] && !isSparse(stage, part);
+          }))
+        return false;
+    }
+  return true;
+}
+
+bool Squares::isSparse(const Stage &reader, Expr access) {
+  if (!access->source || access->attribute || !find(access->source))
+    return false;
+  const Stage &square = stageOf(access->source.getDefiningOp<StageOp>());
+  return Square::farGrowth * volumeOf(reader, access->axes) <=
+         volumeOf(square, square.parallelAxes());
+}
+
+Expr Squares::expand(Expr root) {
+  return refold::expand(
+      root, [&](Expr read) { return find(read->source).has_value(); });
+}
+
+bool refold::isWhole(const Stage &reader, Expr access) {
+  if (!producerOf(access))
+    return false;
+  // A stage has explicit extents, so this creates nothing.
+  OpBuilder unused(reader.pool->getContext());
+  return llvm::all_of(
+      llvm::zip(access->indices, extentsOf(unused, access->source)),
+      [&](auto dim) {
+        auto [index, extent] = dim;
+        std::optional<unsigned> axis = asAxis(index);
+        return axis ? reader.axes[*axis].extent == extent &&
+                          llvm::count(access->indices, index) == 1
+                    : isOneInteger(extent);
+      });
+}
+
+Expr refold::createElements(RewriterBase &rewriter, const Stage &reader,
+                            Expr access, function_ref<void(Stage &)> tidy) {
+  ExprPool &pool = *reader.pool;
+  auto op = access->source.getDefiningOp<StageOp>();
+  if (!isElementwise(op) && !op->hasOneUse())
+    rewriter.modifyOpInPlace(op, [&] { op.setPinned(true); });
+  Stage stage(pool, op);
+
+  // Each old axis becomes an expression, over the axes that the access uses.
+  SmallVector<Axis> axes;
+  Indices renumbered = reader.identity();
+  Indices used;
+  for (unsigned dim : llvm::seq(stage.outputs[0].indices.size()))
+    for (AffineExpr axis : reader.indicesOf(axesAt(access, dim)))
+      if (!llvm::is_contained(used, axis)) {
+        used.push_back(axis);
+        renumbered[*asAxis(axis)] = pool.axis(axes.size());
+        axes.push_back({reader.axes[*asAxis(axis)].extent});
+      }
+  Indices written = identityIndices(axes.size(), pool.getContext());
+  Exprs point(stage.axes.size()), symbols;
+  for (auto [dim, index] : llvm::enumerate(stage.outputs[0].indices))
+    if (std::optional<unsigned> axis = asAxis(index))
+      point[*axis] =
+          substitute(access->isRead() ? pool.index(access->indices[dim])
+                                      : access->operands[dim],
+                     renumbered);
+  for (auto [place, axis] : llvm::zip(point, stage.axes))
+    if (axis.reduces) {
+      place = pool.index(pool.axis(axes.size()));
+      axes.push_back(axis);
+    }
+  for (Value symbol : llvm::to_vector(pool.getSymbols()))
+    symbols.push_back(pool.outside(symbol));
+
+  stage.rewrite([&](Expr root) {
+    return replace(root, [&](Expr part) -> Expr {
+      auto indices = llvm::map_to_vector(part->indices, [&](AffineExpr index) {
+        return pool.affine(index, point, symbols);
+      });
+      if (!part->isRead())
+        return part->kind == ExprKind::Index ? indices[0] : nullptr;
+      Expr moved = pool.gather(part->source, indices);
+      return part->attribute
+                 ? pool.read(part->source, moved->indices, part->attribute)
+                 : moved;
+    });
+  });
+  stage.axes = axes;
+  stage.outputs[0].indices = written;
+  if (tidy)
+    tidy(stage);
+  if (Expr value = stage.outputs[0].value; !stage.reduces() && value->isLeaf())
+    return substitute(value, used);
+  return pool.read(stage.build(rewriter).getResult(0), used);
+}

@@ -1,0 +1,296 @@
+//===- ExchangeSums.cpp - Reusing a sum that exists -----------------------===//
+//
+// If a does not depend on j,
+//
+//   sum_j w(j) (sum_d a(d) b(j, d))  =  sum_d a(d) (sum_j w(j) b(j, d))
+//
+// The right side is far cheaper if the program has its inner sum anyway. In the
+// gradient of attention, w is a row of the weights, a is the gradient of the
+// output, and b holds the values. The inner sum is then the output itself.
+//
+//===----------------------------------------------------------------------===//
+
+#include "refold/Analysis/Combiners.h"
+#include "refold/Analysis/Formula.h"
+#include "refold/Analysis/IndexTests.h"
+#include "refold/Analysis/Separability.h"
+#include "refold/Analysis/Squares.h"
+#include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Tier/Tier.h"
+
+#include "mlir/Analysis/TopologicalSortUtils.h"
+
+using namespace refold;
+
+namespace {
+/// A term as `scale` times `factors`, which is 0 where one of `masks` fails.
+struct Term {
+  /// Takes apart whatever varies along `axes`, and ignores how it is rounded.
+  Term(Expr value, AxisSet axes) : axes(axes) {
+    add(value, false);
+    // A mask says nothing if another factor is 0 outside it.
+    llvm::erase_if(masks, [&](Expr mask) {
+      return llvm::any_of(factors, [&](Factor factor) {
+        return !factor.divides &&
+               assume(factor.value, negate(mask))->number() == 0.0;
+      });
+    });
+  }
+
+  /// Removes `factor`, and says whether it was there.
+  bool cancel(Factor factor) {
+    auto *found = llvm::find_if(factors, [&](Factor own) {
+      return uncast(own.value) == uncast(factor.value) &&
+             own.divides == factor.divides;
+    });
+    if (found == factors.end())
+      return false;
+    factors.erase(found);
+    return true;
+  }
+
+  double scale = 1;
+  SmallVector<Factor> factors;
+  Exprs masks;
+
+private:
+  void add(Expr value, bool divides) {
+    // A shared part is added once for each use.
+    constexpr size_t mostFactors = 32;
+    ArrayRef<Expr> operands = value->operands;
+    if (double number = value->number().value_or(0); std::isnormal(number)) {
+      scale *= divides ? 1 / number : number;
+    } else if (!(value->axes & axes) || uncast(value)->isLeaf() ||
+               factors.size() > mostFactors) {
+      factors.push_back({value, divides});
+    } else if (isCast(value) || value->is<arith::NegFOp>()) {
+      scale *= isCast(value) ? 1 : -1;
+      add(operands[0], divides);
+    } else if (value->is<arith::MulFOp, arith::DivFOp>()) {
+      add(operands[0], divides);
+      add(operands[1], divides != value->is<arith::DivFOp>());
+    } else if (divides || !addMasked(value)) {
+      factors.push_back({value, divides});
+    }
+  }
+
+  bool addMasked(Expr value) {
+    ArrayRef<Expr> operands = value->operands;
+    Expr mask = nullptr;
+    if (value->is<arith::UIToFPOp>() && operands[0]->type.isInteger(1))
+      mask = operands[0];
+    for (unsigned arm : {1, 2})
+      if (!mask && value->is<arith::SelectOp>() &&
+          operands[3 - arm]->number() == 0.0) {
+        mask = arm == 1 ? operands[0] : negate(operands[0]);
+        add(operands[arm], false);
+      }
+    if (mask && !llvm::is_contained(masks, mask))
+      masks.push_back(mask);
+    return mask;
+  }
+
+  AxisSet axes;
+};
+
+/// A sum of `term`, in which the factor `product` is the sum of `a * b` over
+/// the axes `inner`. `domain` has those too.
+struct Opened {
+  Stage domain;
+  Expr term, product, a, b;
+  AxisSet inner;
+};
+} // namespace
+
+/// The term of `stage`, if that is one sum that starts from 0 and is at most
+/// rounded at its end.
+static Expr plainSummandOf(const Stage &stage) {
+  Expr term = summandOf(stage);
+  return term && stage.outputs.size() == 1 &&
+                 stage.inits()[0]->number() == 0.0 &&
+                 uncast(stage.values()[0])->kind == ExprKind::Argument
+             ? term
+             : nullptr;
+}
+
+/// Where the axes of `other`, whose term is `term`, lie in the domain of `sum`.
+/// The tensors that both read once give that away.
+static std::optional<Indices> matchAxes(const Opened &sum, const Stage &other,
+                                        Expr term) {
+  Exprs ours = readsOf({sum.term, sum.b}), theirs = readsOf(term);
+  Indices point(other.axes.size());
+  for (Expr read : theirs) {
+    auto isAlike = [&](Expr one) { return one->source == read->source; };
+    if (llvm::count_if(ours, isAlike) == 1 &&
+        llvm::count_if(theirs, isAlike) == 1)
+      for (auto [own, index] :
+           llvm::zip(read->indices, (*llvm::find_if(ours, isAlike))->indices))
+        if (asAxis(own) && asAxis(index))
+          point[*asAxis(own)] = index;
+  }
+  for (auto [axis, index] : llvm::zip(other.axes, point))
+    if (!index || llvm::count(point, index) > 1 ||
+        sum.domain.axes[*asAxis(index)].extent != axis.extent)
+      return std::nullopt;
+  return point;
+}
+
+/// `ours` over `theirs`, if what is left does not vary along `axes`, and
+/// divides by nothing that may be 0.
+static std::optional<Term> divideTerms(Term ours, Term theirs, AxisSet axes) {
+  llvm::erase_if(theirs.factors,
+                 [&](Factor factor) { return ours.cancel(factor); });
+  for (Factor factor : theirs.factors) {
+    if (!factor.divides)
+      return std::nullopt;
+    ours.factors.push_back({factor.value});
+  }
+  for (Expr mask : theirs.masks) {
+    if (!llvm::is_contained(ours.masks, mask))
+      return std::nullopt;
+    llvm::erase(ours.masks, mask);
+  }
+  ours.scale /= theirs.scale;
+  auto varies = [&](Expr part) { return part->axes & axes; };
+  if (llvm::any_of(ours.masks, varies) ||
+      llvm::any_of(ours.factors,
+                   [&](Factor factor) { return varies(factor.value); }))
+    return std::nullopt;
+  return ours;
+}
+
+/// The result of `op`, or a tensor that is assumed to hold it.
+static Value savedResultOf(StageOp op) {
+  for (Operation *user : op->getUsers())
+    if (auto promise = dyn_cast<AssumeEqualOp>(user);
+        promise && promise.getFormula() == op.getResult(0))
+      return promise.getSaved();
+  return op.getResult(0);
+}
+
+/// Creates the sum of `a * total` over the inner axes, rounded like the
+/// product.
+///
+/// If one weight is 1 and the others are 0, the gradient of a softmax subtracts
+/// that sum from one of the products. With the same order of terms, it gets 0.
+static Expr createOuterSum(RewriterBase &rewriter, const Opened &sum,
+                           Expr total) {
+  Expr product = uncast(sum.product),
+       term = times(sum.a, convert(total, sum.a->type));
+  Stage stage = reductionOver(
+      sum.domain, term->axes & ~sum.inner, sum.inner,
+      accumulateWith<arith::AddFOp>(term->pool->number(term->type, 0), term));
+  StageOp op = producerOf(product);
+  if (!isCast(sum.a)) {
+    stage.pinned = true;
+    rewriter.modifyOpInPlace(op, [&] { op.setPinned(true); });
+  }
+  stage.outputs[0].value = Stage(*term->pool, op).values()[0];
+  return replacePart(sum.product, product, createRead(rewriter, stage));
+}
+
+/// Rewrites `op` around `existing`, if that sums b with the same weights.
+static LogicalResult exchange(PatternRewriter &rewriter, StageOp op,
+                              Stage stage, const Opened &sum, StageOp existing,
+                              Squares &squares) {
+  ExprPool &pool = *stage.pool;
+  const Stage &other = squares.stageOf(existing);
+  Expr term = plainSummandOf(other);
+  std::optional<Indices> point =
+      term ? matchAxes(sum, other, term = squares.expand(term)) : std::nullopt;
+  if (!point)
+    return failure();
+  AxisSet summed = 0;
+  for (auto [axis, index] : llvm::zip(other.axes, *point))
+    summed |= axis.reduces ? axisBit(*asAxis(index)) : 0;
+  if ((summed & ~stage.reductionAxes()) || (sum.a->axes & summed))
+    return failure();
+
+  Term ours(sum.term, summed), theirs(substitute(term, *point), summed);
+  if (!ours.cancel({sum.product}) || !theirs.cancel({sum.b}))
+    return failure();
+  std::optional<Term> rest = divideTerms(ours, theirs, summed);
+  if (!rest)
+    return failure();
+  if (usersOf(op, [&](Operation *user) {
+        return user->isBeforeInBlock(existing);
+      }).contains(existing))
+    return rewriter.notifyMatchFailure(
+        op, "the sum that it could reuse needs its result");
+
+  Expr total = substitute(
+      pool.read(savedResultOf(existing), other.outputs[0].indices), *point);
+  total = expand(total,
+                 [](Expr read) { return uncast(inlineRead(read))->isRead(); });
+  rest->factors.push_back({createOuterSum(rewriter, sum, total)});
+  Type type = sum.term->type;
+  rest->factors.push_back({pool.number(type, rest->scale)});
+  Expr &value = stage.accumulators[0].term =
+      multiply(pool, rest->factors, type);
+  for (Expr mask : rest->masks)
+    value = select(mask, value, pool.number(type, 0));
+  // Building drops an axis of extent 1.
+  for (AffineExpr axis : stage.indicesOf(summed))
+    stage.axes[*asAxis(axis)].extent = rewriter.getIndexAttr(1);
+  Block *block = op->getBlock();
+  stage.replace(rewriter, op);
+  sortTopologically(block);
+  return success();
+}
+
+/// Each way to see a factor of `term` as a sum of a * b.
+static SmallVector<Opened, 0> openProducts(const Stage &stage, Expr term,
+                                           Squares &squares) {
+  SmallVector<Opened, 0> ways;
+  for (Factor factor : Term(term, stage.reductionAxes()).factors) {
+    Expr read = uncast(factor.value);
+    if (factor.divides || !isWhole(stage, read) || !squares.find(read->source))
+      continue;
+    const Stage &product = squares.stageOf(producerOf(read));
+    Expr ab = plainSummandOf(product);
+    Stage domain = stage;
+    Indices place = joinAxes(domain, product, read);
+    if (!ab || !ab->is<arith::MulFOp>() || domain.axes.size() > maxAxes)
+      continue;
+    for (auto [a, b] : llvm::zip(ab->operands, llvm::reverse(ab->operands)))
+      if (uncast(b)->isRead())
+        ways.push_back({domain, term, factor.value, substitute(a, place),
+                        substitute(b, place),
+                        domain.allAxes() & ~stage.allAxes()});
+  }
+  return ways;
+}
+
+namespace {
+struct ExchangeSums : StagePattern {
+  explicit ExchangeSums(MLIRContext *context) : StagePattern(context) {
+    setDebugName("a sum over a square follows from a sum that exists");
+    addDebugLabels(explainedLabel);
+  }
+
+  LogicalResult rewriteStage(StageOp op, Stage &stage,
+                             PatternRewriter &rewriter) const override {
+    Expr term = summandOf(stage);
+    if (!term || stage.pinned || op->getParentOfType<LoopOp>())
+      return failure();
+    Squares squares(*stage.pool);
+    for (const Opened &sum : openProducts(stage, squares.expand(term), squares))
+      for (Operation *user : llvm::to_vector(uncast(sum.b)->source.getUsers()))
+        if (auto existing = dyn_cast<StageOp>(user);
+            existing && existing != op && user->getBlock() == op->getBlock() &&
+            succeeded(exchange(rewriter, op, stage, sum, existing, squares)))
+          return success();
+    return failure();
+  }
+};
+} // namespace
+
+TierMember refold::exchangeSumsMember() {
+  return {.name = "exchange-sums",
+          .enabled = std::mem_fn(&TierOptions::exchangeSums),
+          .patterns =
+              [](RewritePatternSet &patterns, const TierOptions &, TargetAttr) {
+                patterns.add<ExchangeSums>(patterns.getContext());
+              },
+          .keepsAssumptions = true};
+}

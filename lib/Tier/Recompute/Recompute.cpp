@@ -1,0 +1,187 @@
+//===- Recompute.cpp - The member that stores no square -------------------===//
+
+#include "Plan.h"
+
+#include "refold/Analysis/Cost.h"
+#include "refold/Dialect/Refold/Neighbours.h"
+#include "refold/Dialect/Refold/Simplify.h"
+
+#include "mlir/Analysis/TopologicalSortUtils.h"
+
+using namespace refold;
+using namespace refold::recompute;
+
+/// Whether no side is kept by all the sinks. If one is, a tile of whole rows
+/// holds all that they need, and the schedule finds that by itself.
+static bool crosses(Family &family) {
+  const Sink &first = family.sinks.front();
+  return llvm::all_of(
+      std::array{first, first.turned()}, [&](const Sink &leader) {
+        return llvm::any_of(family.sinks, [&](const Sink &other) {
+          return llvm::any_of(
+              std::array{other, other.turned()}, [&](const Sink &sink) {
+                return sink.isState() && !family.placeIn(leader, sink).empty();
+              });
+        });
+      });
+}
+
+/// Whether something outside the one loop needs the squares too.
+static bool repeats(Family &family, ArrayRef<Nest> nests) {
+  auto isInside = [&](Operation *user) {
+    return family.members.contains(user) ||
+           llvm::any_of(nests[0],
+                        [&](const Sink &sink) { return sink.op == user; });
+  };
+  return nests.size() > 1 ||
+         llvm::any_of(family.members, [&](Operation *square) {
+           return llvm::none_of(
+                      nests[0],
+                      [&](const Sink &sink) { return sink.op == square; }) &&
+                  !llvm::all_of(square->getUsers(), isInside);
+         });
+}
+
+namespace {
+struct Rewrite : StagePattern {
+  Rewrite(MLIRContext *context, const TierOptions &options, TargetAttr target)
+      : StagePattern(context), options(options),
+        machine(MachineModel::of(target)), insists(options.recomputeBlock),
+        block(options.recomputeBlock.value_or(machine->block)) {}
+
+  /// A square that fits in the cache costs nothing to store.
+  double leastBytes() const { return machine->memory[Chip::L2].bytes; }
+
+  TierOptions options;
+  std::unique_ptr<MachineModel> machine;
+  /// Whether the user gave the size, and so wants the rewrite at any cost.
+  bool insists;
+  int64_t block;
+};
+
+/// S[i, t[i]], S = Q K^T  ->  sum_d Q[i, d] K[t[i], d]
+struct ComputeElements : Rewrite {
+  using Rewrite::Rewrite;
+
+  LogicalResult rewriteStage(StageOp op, Stage &stage,
+                             PatternRewriter &rewriter) const override {
+    Squares squares(*stage.pool);
+    auto compute = [&](Expr part) -> Expr {
+      if (isWhole(stage, part) || !squares.isSparse(stage, part) ||
+          !(insists || squares.isFar(part->source, leastBytes())) ||
+          !squares.isTransient(part->source))
+        return nullptr;
+      // A gather cannot be padded.
+      const Stage &square =
+          squares.stageOf(part->source.getDefiningOp<StageOp>());
+      if (!part->isRead() &&
+          llvm::any_of(readsOf(square.roots()),
+                       [](Expr read) { return bool(read->attribute); }))
+        return nullptr;
+      return createElements(rewriter, stage, part);
+    };
+    if (!stage.rewrite([&](Expr root) { return replace(root, compute); }))
+      return failure();
+    options
+        .report(op.getLoc(),
+                Remark::applied()
+                    << "a few elements of a square are computed on their own");
+    stage.replace(rewriter, op);
+    return success();
+  }
+};
+
+struct ShareTiles : Rewrite {
+  using Rewrite::Rewrite;
+
+  LogicalResult rewriteStage(StageOp op, Stage &stage,
+                             PatternRewriter &rewriter) const override {
+    if (!stage.reduces() || block == 0 || op->getParentOfType<LoopOp>())
+      return failure();
+    Family family(*stage.pool, op);
+    if (family.sinks.empty() ||
+        !(insists || anySquare(family, &Squares::isLarger)))
+      return failure();
+    SmallVector<Nest, 2> nests = planNests(family, options, *machine);
+    if (nests.empty() || llvm::any_of(nests, [&](const Nest &nest) {
+          return estimate(nest[0].stage->axes[nest[0].along].extent) <= block;
+        }))
+      return failure();
+    if (!insists && failed(checkPayoff(rewriter, op, family, nests)))
+      return failure();
+
+    if (repeats(family, nests))
+      for (Operation *square : family.members)
+        if (!isElementwise(square))
+          rewriter.modifyOpInPlace(
+              square, [&] { cast<StageOp>(square).setPinned(true); });
+    build(rewriter, family, nests);
+    return success();
+  }
+
+  bool anySquare(Family &family, bool (Squares::*test)(Value, double)) const {
+    return llvm::any_of(family.members, [&](Operation *square) {
+      return (family.squares.*test)(square->getResult(0), leastBytes());
+    });
+  }
+
+  /// Fails silently where the schedule needs no help.
+  LogicalResult checkPayoff(PatternRewriter &rewriter, StageOp op,
+                            Family &family, ArrayRef<Nest> nests) const {
+    bool isFar = anySquare(family, &Squares::isFar);
+    bool skips = llvm::all_of(nests, [&](const Nest &nest) {
+      return !findGuards(family, nest, options).empty();
+    });
+    size_t products =
+        llvm::count_if(family.members, std::not_fn(isElementwise));
+    bool shares =
+        isFar && nests.size() == 1 && (family.sinks.size() > 1 || products > 1);
+    if (!crosses(family) && !shares &&
+        !(skips && (family.isCostly || nests.size() == 1)))
+      return failure();
+    if (!isFar && repeats(family, nests))
+      return rewriter.notifyMatchFailure(
+          op, "its square is too small to be worth computing twice; set "
+              "recompute-block to insist");
+    return success();
+  }
+
+  void build(PatternRewriter &rewriter, Family &family,
+             ArrayRef<Nest> nests) const {
+    Operation *last = family.sinks.back().op;
+    Block *parent = last->getBlock();
+    rewriter.setInsertionPointAfter(last);
+    SmallVector<Value> results;
+    for (const Nest &nest : nests) {
+      Remark remark = Remark::applied();
+      remark << "a square is computed by blocks of "
+             << Remark::Figure{"block", block} << ", for "
+             << Remark::Figure{"readers", nest.size()}
+             << (nest.size() > 1 ? " readers at once" : " reader");
+      if (!findGuards(family, nest, options).empty())
+        remark << ", and masked blocks are skipped";
+      options.report(nest[0].op->getLoc(), remark);
+      results.append(buildNest(rewriter, family, nest, block, options));
+    }
+    ValueRange rest = results;
+    for (const Nest &nest : nests)
+      for (const Sink &sink : nest) {
+        size_t count = sink.op->getNumResults();
+        replaceWithCasts(rewriter, sink.op, rest.take_front(count));
+        rest = rest.drop_front(count);
+      }
+    // Readers of a result may have stood before the last of the sinks.
+    sortTopologically(parent);
+  }
+};
+} // namespace
+
+TierMember refold::recomputeMember() {
+  return {.name = "recompute",
+          .enabled = std::mem_fn(&TierOptions::recompute),
+          .patterns = [](RewritePatternSet &patterns,
+                         const TierOptions &options, TargetAttr target) {
+            patterns.add<ComputeElements, ShareTiles>(patterns.getContext(),
+                                                      options, target);
+          }};
+}

@@ -1,0 +1,239 @@
+//===- SplitSeams.cpp - Squares that are sliced or joined -----------------===//
+//
+// A reader can only compute a square by tiles if it reads all of it, and no
+// more. So a slice of a square becomes a stage of its own, and a reduction over
+// a concatenation or a padding is split at the seam. For a sink column c,
+//
+//   max_j concat(S, c)[i, j]  ->  max(max_j S[i, j], c)
+//
+//===----------------------------------------------------------------------===//
+
+#include "Ranges.h"
+
+#include "refold/Analysis/Combiners.h"
+#include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Formula.h"
+#include "refold/Analysis/Squares.h"
+#include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Machine/MachineModel.h"
+#include "refold/Tier/Tier.h"
+
+using namespace refold;
+using namespace refold::seams;
+
+namespace {
+/// The squares that are worth computing piece by piece.
+class Candidates {
+public:
+  Candidates(ExprPool &pool, StageOp op, const TierOptions &options)
+      : squares(pool), block(op->getBlock()), insists(options.recomputeBlock),
+        leastBytes(MachineModel::of(op)->memory[Chip::L2].bytes) {}
+
+  bool contains(Value value) {
+    auto [entry, isNew] = known.try_emplace(value);
+    if (isNew && value.getParentBlock() == block)
+      entry->second = (insists ? squares.find(value).has_value()
+                               : squares.isFar(value, leastBytes)) &&
+                      squares.isTransient(value);
+    return entry->second;
+  }
+
+  Squares squares;
+
+private:
+  Block *block;
+  bool insists;
+  double leastBytes;
+  DenseMap<Value, bool> known;
+};
+
+/// Gives each slice of a square a stage of its own.
+class Slicer {
+public:
+  Slicer(RewriterBase &rewriter, Candidates &candidates)
+      : rewriter(rewriter), candidates(candidates) {}
+
+  /// Returns whether `stage` read any slice.
+  bool narrow(Stage &stage) {
+    return stage.rewrite([&](Expr root) {
+      return replace(root, [&](Expr part) {
+        return isSlice(stage, part) ? createSlice(stage, part) : nullptr;
+      });
+    });
+  }
+
+private:
+  /// Whether each dimension of `read` follows an axis of its own, or none.
+  static bool isBox(Expr read) {
+    int axes = 0;
+    for (AffineExpr index : read->indices) {
+      int own = llvm::popcount(read->pool->index(index)->axes);
+      axes += own * own;
+    }
+    return axes == llvm::popcount(read->axes);
+  }
+
+  bool isSlice(const Stage &stage, Expr read) {
+    StageOp op = producerOf(read);
+    if (!op || isWhole(stage, read) || !isBox(read) ||
+        !candidates.contains(read->source))
+      return false;
+    // The slices of a stencil overlap, and would each compute the square.
+    constexpr double mostCopies = 1.5;
+    const Stage &square = candidates.squares.stageOf(op);
+    double elements = 0;
+    for (Expr other : readsOf(stage.roots()))
+      elements +=
+          other->source == read->source ? volumeOf(stage, other->axes) : 0;
+    return elements <= mostCopies * volumeOf(square, square.parallelAxes()) ||
+           elements == volumeOf(stage, read->axes);
+  }
+
+  Expr createSlice(const Stage &stage, Expr read) {
+    // A slice is known by its first element, its steps and its extents.
+    ExprPool &pool = *stage.pool;
+    Indices own = stage.identity(), key, axes;
+    for (auto [dim, index] : llvm::enumerate(read->indices))
+      for (AffineExpr axis : stage.indicesOf(pool.index(index)->axes)) {
+        own[*asAxis(axis)] = pool.axis(axes.size());
+        axes.push_back(axis);
+        key.push_back(pool.symbol(stage.axes[*asAxis(axis)].extent));
+      }
+    Expr box = substitute(read, own);
+    for (const auto &[oldBox, oldKey, slice] : made)
+      if (oldBox == box && oldKey == key)
+        return substitute(slice, axes);
+
+    Expr slice = createElements(rewriter, stage, read, [&](Stage &piece) {
+      settleTests(rewriter, piece);
+      narrow(piece);
+    });
+    made.emplace_back(box, key, substitute(slice, own));
+    return slice;
+  }
+
+  RewriterBase &rewriter;
+  Candidates &candidates;
+  std::vector<std::tuple<Expr, Indices, Expr>> made;
+};
+
+struct Seam {
+  unsigned axis;
+  /// The first index after it.
+  AffineExpr at;
+};
+} // namespace
+
+/// A place where `stage` passes the edge of a padded square.
+static std::optional<Seam> findSeam(const Stage &stage,
+                                    Candidates &candidates) {
+  ExprPool &pool = *stage.pool;
+  for (Expr read : readsOf(candidates.squares.expand(stage.terms()[0]))) {
+    if (!read->attribute || !candidates.contains(read->source))
+      continue;
+    // A stage has explicit extents, so this creates nothing.
+    OpBuilder unused(pool.getContext());
+    for (auto [index, extent] :
+         llvm::zip(read->indices, extentsOf(unused, read->source))) {
+      AxisSet axes = pool.index(index)->axes;
+      unsigned axis = llvm::countr_zero(axes);
+      if (!llvm::has_single_bit(axes) || coefficientOf(index, axis) != 1)
+        continue;
+      for (AffineExpr edge : {index * 0, pool.symbol(extent)}) {
+        AffineExpr at = spellOut(pool, edge + pool.axis(axis) - index),
+                   rest = spellOut(pool,
+                                   pool.symbol(stage.axes[axis].extent) - at);
+        if (at != 0 && rest != 0 && holds(stage, at) && holds(stage, rest))
+          return Seam{axis, at};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+/// Replaces `op` with a reduction on each side of `seam`, and a map of the two.
+static void splitAt(RewriterBase &rewriter, StageOp op, Stage stage,
+                    Seam seam) {
+  ExprPool &pool = *stage.pool;
+  Combiner combiner = *combinerOf(stage);
+  bool reduces = stage.axes[seam.axis].reduces;
+  AffineExpr along = pool.axis(seam.axis),
+             end = pool.symbol(stage.axes[seam.axis].extent);
+
+  auto createSide = [&](AffineExpr first, AffineExpr last) {
+    Stage side = stage;
+    Indices moved = stage.identity();
+    moved[seam.axis] = along + first;
+    side.axes[seam.axis].extent = getAsOpFoldResult(createIndex(
+        rewriter, stage.loc, pool, spellOut(pool, last - first), {}));
+    side.accumulators[0] = combiner.accumulate(
+        reduces && first != 0 ? combiner.identity()
+                              : substitute(stage.inits()[0], moved),
+        substitute(stage.terms()[0], moved));
+    side.outputs[0].value = pool.argument(0, combiner.op->type);
+    settleTests(rewriter, side);
+    Expr total = createRead(rewriter, side);
+    moved[seam.axis] = along - first;
+    return reduces ? total
+                   : substitute(pool.read(total->source, total->indices,
+                                          combiner.identity()->attribute),
+                                moved);
+  };
+  Expr before = createSide(along * 0, seam.at),
+       after = createSide(seam.at, end);
+  Expr &value = stage.outputs[0].value;
+  value = bind(value, reduces ? combiner(before, after)
+                              : select(nonNegative(pool, along - seam.at),
+                                       after, before));
+  stage.replace(rewriter, op);
+}
+
+namespace {
+struct SplitSeams : StagePattern {
+  SplitSeams(MLIRContext *context, const TierOptions &options)
+      : StagePattern(context), options(options) {}
+
+  LogicalResult rewriteStage(StageOp op, Stage &stage,
+                             PatternRewriter &rewriter) const override {
+    if (op->getParentOfType<LoopOp>())
+      return failure();
+    Candidates candidates(*stage.pool, op, options);
+    if (Slicer(rewriter, candidates).narrow(stage)) {
+      options.report(op.getLoc(),
+                     Remark::applied()
+                         << "a slice of a square is computed on its own");
+      stage.replace(rewriter, op);
+      return success();
+    }
+
+    if (stage.accumulators.size() != 1 || stage.outputs.size() != 1)
+      return failure();
+    std::optional<Seam> seam = findSeam(stage, candidates);
+    if (!seam)
+      return failure();
+    std::optional<Combiner> combiner = combinerOf(stage);
+    if (!combiner ||
+        (combiner->rounds && stage.axes[seam->axis].reduces &&
+         (stage.pinned || !options.fpReorder || !summandOf(stage))))
+      return rewriter.notifyMatchFailure(op, "its terms have to stay in order");
+    options.report(op.getLoc(),
+                   Remark::applied()
+                       << "a reduction takes the pieces of a square apart");
+    splitAt(rewriter, op, stage, *seam);
+    return success();
+  }
+
+  TierOptions options;
+};
+} // namespace
+
+TierMember refold::splitSeamsMember() {
+  return {.name = "split-seams",
+          .enabled = std::mem_fn(&TierOptions::splitSeams),
+          .patterns =
+              [](RewritePatternSet &patterns, const TierOptions &options,
+                 TargetAttr) {
+                patterns.add<SplitSeams>(patterns.getContext(), options);
+              },
+          .keepsAssumptions = true};
+}

@@ -1,0 +1,92 @@
+"""Choosing what crosses from the forward call to the backward one.
+
+That is inputs, results and the statistics of rows, and never a square. The backward graph gets
+the square's formula instead, and the compiler decides how to compute it.
+"""
+
+from typing import Any
+
+from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch.fx import Graph, GraphModule, Node
+from torch.utils.checkpoint import CheckpointPolicy
+
+from .nodes import is_tensor, kind_of, reach, tensor_inputs, value_of
+from .products import GIVEN_PRODUCT
+from .squares import PRODUCTS, Squares
+from .table import Kind, aten
+
+REPEATED, OFFERED, ORIGIN = "refold_repeated", "refold_offered", "refold_origin"
+
+
+def is_repeated(node: Node) -> bool:
+    """Whether the other pass computes it too."""
+    return REPEATED in node.meta
+
+
+def is_offered(node: Node) -> bool:
+    """Whether it is a result that the backward pass gets, though eager PyTorch does not save it."""
+    return OFFERED in node.meta
+
+
+def _may_be_derived(node: Node, squares: Squares) -> bool:
+    """Whether the tier may compute it by another algorithm, and so round it otherwise.
+
+    A pin would forbid that. So the backward pass gets the forward's result, even under a
+    checkpoint. That is a statistic of each row, or the product of a square.
+    """
+    if kind_of(node) == Kind.CONTRACTION:
+        return any(x in squares for x in tensor_inputs(node))
+    return kind_of(node) == Kind.REDUCTION and value_of(node).is_floating_point()
+
+
+def _offer_results(graph: Graph, squares: Squares) -> None:
+    """Tells each backward sum over a square of the forward products of that square."""
+
+    def behind(node: Node) -> set[Node]:
+        return reach([node], lambda x: filter(squares.is_costly, tensor_inputs(x)))
+
+    tangents = [x for x in graph.find_nodes(op="placeholder") if "tangents" in str(x.target)]
+    backward = reach(tangents, lambda x: x.users)
+    products = {
+        node: behind(node)
+        for node in graph.nodes
+        if node.target in PRODUCTS and node not in backward and node not in squares
+    }
+    for total in graph.find_nodes(op="call_function", target=aten.sum.dim_IntList):
+        terms = total.args[0]
+        if total not in backward or not squares.is_costly(terms):
+            continue
+        sources = behind(terms)
+        for product in (x for x, own in products.items() if not own.isdisjoint(sources)):
+            with graph.inserting_before(total):
+                given = graph.call_function(GIVEN_PRODUCT, (total.args[0], *product.args, product))
+            given.meta, product.meta[OFFERED] = dict(terms.meta), True
+            given.meta[ORIGIN] = given.name
+            total.update_arg(0, given)
+
+
+def _mark_repeats(forward: Graph, backward: Graph) -> None:
+    """Marks what both passes compute."""
+    again = {
+        node.meta.get(ORIGIN): node for node in backward.nodes if kind_of(node) and is_tensor(node)
+    }
+    for node in forward.nodes:
+        if kind_of(node) not in (None, Kind.VIEW) and (twin := again.get(node.meta.get(ORIGIN))):
+            node.meta[REPEATED] = twin.meta[REPEATED] = True
+
+
+def divide(joint: GraphModule, inputs: Any, **how: Any) -> tuple[GraphModule, GraphModule]:
+    """Keeps the squares from crossing, and leaves the rest to PyTorch."""
+    placeholders = joint.graph.find_nodes(op="placeholder")
+    weights = [placeholders[n] for n in how.get("static_lifetime_input_indices") or ()]
+    squares = Squares(joint.graph, weights, guards=True)
+    for node in filter(is_tensor, joint.graph.nodes):
+        node.meta[ORIGIN] = node.name
+        if node in squares and node.meta.get("recompute") != CheckpointPolicy.MUST_SAVE:
+            node.meta["recompute"] = CheckpointPolicy.MUST_RECOMPUTE
+        elif _may_be_derived(node, squares):
+            node.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+    _offer_results(joint.graph, squares)
+    forward, backward = min_cut_rematerialization_partition(joint, inputs, **how)
+    _mark_repeats(forward.graph, backward.graph)
+    return forward, backward
