@@ -78,3 +78,17 @@ bool AxisClasses::isSeparable(unsigned id) const {
       return false;
   return llvm::none_of(entangled, isMember);
 }
+
+void refold::matchAxesByReads(ArrayRef<Expr> from, ArrayRef<Expr> to,
+                              Indices &point) {
+  Exprs own = readsOf(from), others = readsOf(to);
+  for (Expr read : own) {
+    auto isAlike = [&](Expr one) { return one->source == read->source; };
+    if (llvm::count_if(own, isAlike) == 1 &&
+        llvm::count_if(others, isAlike) == 1)
+      for (auto [index, other] :
+           llvm::zip(read->indices, (*llvm::find_if(others, isAlike))->indices))
+        if (asAxis(index) && asAxis(other))
+          point[*asAxis(index)] = other;
+  }
+}

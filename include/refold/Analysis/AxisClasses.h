@@ -54,6 +54,10 @@ private:
   SmallVector<unsigned> entangled;
 };
 
+/// Finds where the axes of `from` lie among those of `to`, from the tensors
+/// that each reads just once. Leaves the other entries of `point` as they are.
+void matchAxesByReads(ArrayRef<Expr> from, ArrayRef<Expr> to, Indices &point);
+
 } // namespace refold
 
 #endif // REFOLD_ANALYSIS_AXISCLASSES_H

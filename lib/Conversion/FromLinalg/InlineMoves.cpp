@@ -3,6 +3,7 @@
 #include "Import.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Squares.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
@@ -157,6 +158,34 @@ static LogicalResult dropCopy(StageOp op, Stage &stage,
   return success();
 }
 
+/// y[i, j] = t[j, i], t[j, i] = reduce(...)  ->  y[i, j] = reduce(...)
+///
+/// A loop that the tier makes of the reduction then writes y itself.
+static LogicalResult transposeProducer(StageOp op, Stage &stage,
+                                       PatternRewriter &rewriter) {
+  Expr read = stage.outputs[0].value;
+  StageOp source = producerOf(read);
+  if (stage.reduces() || op.getNumResults() != 1 || !source ||
+      isElementwise(source) || !source->hasOneUse() ||
+      source.getNumResults() != 1 || source->getBlock() != op->getBlock() ||
+      !llvm::all_of(op->getUsers(),
+                    llvm::IsaPred<func::ReturnOp, tensor::CollapseShapeOp>) ||
+      !isWhole(stage, read) || read->axes != stage.allAxes())
+    return failure();
+  Stage producer(*stage.pool, source);
+  Indices &written = producer.outputs[0].indices, point(stage.axes.size());
+  for (auto [own, given] : llvm::zip(written, read->indices))
+    if (asAxis(given))
+      point[*asAxis(given)] = own;
+  written =
+      llvm::map_to_vector<4>(stage.outputs[0].indices, [&](AffineExpr index) {
+        return index.replaceDims(point);
+      });
+  rewriter.setInsertionPoint(source);
+  replaceWithCasts(rewriter, op, producer.build(rewriter).getResults());
+  return success();
+}
+
 /// assume_equal(collapse(t), x)  ->  assume_equal(t, expand(x))
 static LogicalResult assumeOfSource(AssumeEqualOp op,
                                     PatternRewriter &rewriter) {
@@ -177,6 +206,6 @@ void refold::populateInlineMovePatterns(RewritePatternSet &patterns) {
   patterns.add(assumeOfSource);
   patterns.add<OnStage<inlineMoves>>(patterns.getContext(), /*benefit=*/5);
   patterns.add(inlineScalar);
-  patterns.add<OnStage<sinkBroadcast>, OnStage<dropCopy>>(
-      patterns.getContext());
+  patterns.add<OnStage<sinkBroadcast>, OnStage<dropCopy>,
+               OnStage<transposeProducer>>(patterns.getContext());
 }

@@ -10,6 +10,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "refold/Analysis/AxisClasses.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Formula.h"
 #include "refold/Analysis/IndexTests.h"
@@ -114,20 +115,10 @@ static Expr plainSummandOf(const Stage &stage) {
 }
 
 /// Where the axes of `other`, whose term is `term`, lie in the domain of `sum`.
-/// The tensors that both read once give that away.
 static std::optional<Indices> matchAxes(const Opened &sum, const Stage &other,
                                         Expr term) {
-  Exprs ours = readsOf({sum.term, sum.b}), theirs = readsOf(term);
   Indices point(other.axes.size());
-  for (Expr read : theirs) {
-    auto isAlike = [&](Expr one) { return one->source == read->source; };
-    if (llvm::count_if(ours, isAlike) == 1 &&
-        llvm::count_if(theirs, isAlike) == 1)
-      for (auto [own, index] :
-           llvm::zip(read->indices, (*llvm::find_if(ours, isAlike))->indices))
-        if (asAxis(own) && asAxis(index))
-          point[*asAxis(own)] = index;
-  }
+  matchAxesByReads(term, {sum.term, sum.b}, point);
   for (auto [axis, index] : llvm::zip(other.axes, point))
     if (!index || llvm::count(point, index) > 1 ||
         sum.domain.axes[*asAxis(index)].extent != axis.extent)

@@ -46,25 +46,41 @@ namespace {
 /// What the loop carries for one sum, as reads.
 class Carried {
 public:
-  /// Takes its values from the front of `values`.
-  Carried(const Plan &plan, ValueRange &values) {
-    auto take = [&](AxisSet axes) {
-      Value state = std::exchange(values, values.drop_front()).front();
-      return plan.pool().read(state, plan.separator.domain.indicesOf(axes));
-    };
-    for (const Product &product : plan.products) {
-      states.push_back(take(plan.stateAxes(product)));
-      decayed.push_back(product.decays()
-                            ? take(decayAxes(plan, product))
-                            : convert(product.decay, plan.stateType));
+  /// Takes the values of each of `plans` from the front of `values`.
+  static SmallVector<Carried> take(ArrayRef<Plan> plans, ValueRange values) {
+    SmallVector<Carried> all;
+    for (const Plan &plan : plans) {
+      auto next = [&] {
+        return std::exchange(values, values.drop_front()).front();
+      };
+      auto read = [&](AxisSet axes) {
+        return plan.pool().read(next(), plan.separator.domain.indicesOf(axes));
+      };
+      Carried own;
+      for (const Product &product : plan.products) {
+        if (auto shared =
+                findSharedState(plans.take_front(all.size()), plan, product)) {
+          own.states.push_back(substitute(
+              all[shared->plan].states[shared->product], shared->point));
+          own.decayed.push_back(nullptr);
+          continue;
+        }
+        own.states.push_back(read(plan.stateAxes(product)));
+        own.decayed.push_back(product.decays()
+                                  ? read(decayAxes(plan, product))
+                                  : convert(product.decay, plan.stateType));
+      }
+      own.output = next();
+      all.push_back(own);
     }
-    output = std::exchange(values, values.drop_front()).front();
+    return all;
   }
 
   static AxisSet decayAxes(const Plan &plan, const Product &product) {
     return plan.stateAxes(product) & plan.separator.axesOf(product.decay);
   }
 
+  /// `decayed` is null for a state that an earlier sum carries.
   Exprs states, decayed;
   Value output;
 };
@@ -76,6 +92,7 @@ public:
       : builder(builder), plan(plan), triangle(plan.triangle()),
         pool(plan.pool()), loop(loop), domain(plan.separator.domain),
         full(domain), offset(pool.symbol(loop.getOffset(0))),
+        size(pool.symbol(loop.getSize(0))),
         zero(pool.number(plan.stateType, 0)) {
     for (unsigned axis : {triangle.i, triangle.j, plan.separator.between}) {
       domain.axes[axis].extent = loop.getSize(0);
@@ -87,12 +104,28 @@ public:
                     : pool.boolean(true);
   }
 
-  /// Appends the next values of `carried`.
+  /// Creates the output with this chunk's rows.
+  Value write(const Carried &carried) {
+    AffineExpr first = offset;
+    if (triangle.reversed)
+      first = pool.symbol(loop.getExtents()[0]) - offset - size;
+    auto offsets = llvm::map_to_vector(
+        triangle.source.outputs[0].indices, [&](AffineExpr index) {
+          return index == pool.axis(triangle.i)
+                     ? OpFoldResult(
+                           createIndex(builder, domain.loc, pool, first, {}))
+                     : builder.getIndexAttr(0);
+        });
+    return AccumulateOp::create(builder, domain.loc, createRows(carried),
+                                carried.output, offsets);
+  }
+
+  /// Appends the next values of the states that `carried` owns.
   void advance(const Carried &carried, SmallVectorImpl<Value> &next) {
-    // The states go last, so that they can be updated in place.
-    Value rows = createRows(carried);
     for (auto [product, state, decayed] :
          llvm::zip(plan.products, carried.states, carried.decayed)) {
+      if (!decayed)
+        continue;
       Expr decay = widen(product.decay, zero->type);
       if (product.decays())
         decay = domain.materialize(builder,
@@ -114,14 +147,6 @@ public:
                            .build(builder)
                            .getResult(0));
     }
-    auto offsets = llvm::map_to_vector(
-        triangle.source.outputs[0].indices, [&](AffineExpr index) {
-          return index == pool.axis(triangle.i)
-                     ? OpFoldResult(loop.getOffset(0))
-                     : builder.getIndexAttr(0);
-        });
-    next.push_back(AccumulateOp::create(builder, domain.loc, rows,
-                                        carried.output, offsets));
   }
 
 private:
@@ -170,7 +195,7 @@ private:
       past = createRead(builder, stage);
     }
     Expr counts =
-        both(nonNegative(pool, triangle.test()), at(hasColumn, {}, {}));
+        at(both(nonNegative(pool, triangle.test()), hasColumn), {}, {});
     Expr none = pool.number(plan.sumType(), 0);
     Expr term =
         times(select(counts, at(plan.weight, {}, {}), none),
@@ -181,12 +206,18 @@ private:
     return stage.build(builder).getResult(0);
   }
 
+  /// Steps that run backwards still lie in a chunk as the source has them.
+  AffineExpr stepOf(unsigned axis) const {
+    return offset +
+           (triangle.reversed ? size - 1 - pool.axis(axis) : pool.axis(axis));
+  }
+
   /// `value` at the steps `i` and `j`. A null step ranges over the chunk.
   Expr at(Expr value, AffineExpr i, AffineExpr j) {
     unsigned between = plan.separator.between;
     Indices point = domain.identity();
-    point[triangle.i] = i ? i : point[triangle.i] + offset;
-    point[triangle.j] = j ? j : point[triangle.j] + offset;
+    point[triangle.i] = i ? i : stepOf(triangle.i);
+    point[triangle.j] = j ? j : stepOf(triangle.j);
     point[between] = point[between] + offset;
     AxisSet unsure = triangle.paddedAxes() | axisBit(between) |
                      (i ? axisBit(triangle.i) : 0) |
@@ -216,7 +247,8 @@ private:
     return !anyPart(value, [&](Expr part) {
       return part->kind == ExprKind::Argument ||
              llvm::any_of(part->indices, [&](AffineExpr index) {
-               return coefficientOf(index, offset) != 0;
+               return coefficientOf(index, offset) != 0 ||
+                      (hasSymbols(size) && coefficientOf(index, size) != 0);
              });
     });
   }
@@ -270,7 +302,7 @@ private:
   LoopOp loop;
   /// The domain of this chunk, and of one that is not cut short.
   Stage domain, full;
-  AffineExpr offset;
+  AffineExpr offset, size;
   Expr zero;
 
   /// Whether the source has a term for step j.
@@ -290,8 +322,9 @@ static OpFoldResult createSteps(OpBuilder &builder, const Triangle &triangle) {
   return getAsOpFoldResult(createScalar(builder, triangle.source.loc, steps));
 }
 
-static void createInits(OpBuilder &builder, const Plan &plan,
-                        OpFoldResult steps, SmallVectorImpl<Value> &inits) {
+static void createInits(OpBuilder &builder, ArrayRef<Plan> earlier,
+                        const Plan &plan, OpFoldResult steps,
+                        SmallVectorImpl<Value> &inits) {
   const Stage &domain = plan.separator.domain;
   auto fill = [&](AxisSet axes, double value) {
     inits.push_back(domain.over(axes, plan.pool().number(plan.stateType, value))
@@ -299,6 +332,8 @@ static void createInits(OpBuilder &builder, const Plan &plan,
                         .getResult(0));
   };
   for (const Product &product : plan.products) {
+    if (findSharedState(earlier, plan, product))
+      continue;
     fill(plan.stateAxes(product), 0);
     if (product.decays())
       fill(Carried::decayAxes(plan, product), 1);
@@ -318,13 +353,15 @@ static void createInits(OpBuilder &builder, const Plan &plan,
 static void createMerge(OpBuilder &builder, ArrayRef<Plan> plans, LoopOp loop) {
   auto [earlier, later] = loop.createMerge(builder);
   SmallVector<Value> merged;
-  for (const Plan &plan : plans) {
-    Carried first(plan, earlier), second(plan, later);
+  for (auto [plan, first, second] : llvm::zip(
+           plans, Carried::take(plans, earlier), Carried::take(plans, later))) {
     auto store = [&](Expr value) {
       merged.push_back(
           plan.separator.domain.materialize(builder, value)->source);
     };
     for (auto [number, product] : llvm::enumerate(plan.products)) {
+      if (!first.decayed[number])
+        continue;
       store(plus(times(first.states[number], second.decayed[number]),
                  second.states[number]));
       if (product.decays())
@@ -339,26 +376,36 @@ void scan::buildChunks(PatternRewriter &rewriter, ArrayRef<Plan> plans,
                        int64_t chunk) {
   OpFoldResult steps = createSteps(rewriter, plans[0].triangle());
   SmallVector<Value> inits, next, results;
-  for (const Plan &plan : plans)
-    createInits(rewriter, plan, steps, inits);
+  for (auto [position, plan] : llvm::enumerate(plans))
+    createInits(rewriter, plans.take_front(position), plan, steps, inits);
   auto loop = LoopOp::create(rewriter, plans[0].op->getLoc(), steps, chunk,
                              /*parallel=*/false, inits);
   rewriter.setInsertionPointToEnd(loop.getBody());
-  ValueRange values = loop.getCarried();
-  for (const Plan &plan : plans)
-    Chunk(rewriter, plan, loop).advance(Carried(plan, values), next);
+  // The states go last, so that they can be updated in place.
+  SmallVector<Carried> carried = Carried::take(plans, loop.getCarried());
+  SmallVector<Value> outputs;
+  for (auto [plan, own] : llvm::zip(plans, carried))
+    outputs.push_back(Chunk(rewriter, plan, loop).write(own));
+  for (auto [plan, own, output] : llvm::zip(plans, carried, outputs)) {
+    Chunk(rewriter, plan, loop).advance(own, next);
+    next.push_back(output);
+  }
   YieldOp::create(rewriter, loop.getLoc(), next);
   createMerge(rewriter, plans, loop);
 
   rewriter.setInsertionPointAfter(loop);
-  values = loop.getResults();
-  for (const Plan &plan : plans) {
+  for (auto [plan, own] :
+       llvm::zip(plans, Carried::take(plans, loop.getResults()))) {
     const Triangle &triangle = plan.triangle();
-    Expr total = plan.pool().read(Carried(plan, values).output,
-                                  triangle.source.outputs[0].indices);
+    Expr total =
+        plan.pool().read(own.output, triangle.source.outputs[0].indices);
     if (!unlessKnown(triangle.source, triangle.step)->isBool(true))
       total = pad(total, axisBit(triangle.i));
-    total = triangle.at(total, triangle.step, plan.pool().axis(triangle.j));
+    total = triangle.at(total,
+                        triangle.reversed
+                            ? plan.pool().symbol(steps) - 1 - triangle.step
+                            : triangle.step,
+                        plan.pool().axis(triangle.j));
     Value result = createResult(rewriter, plan, total,
                                 plan.pool().number(triangle.term->type, 0));
     results.push_back(castTo(rewriter, result, plan.op->getResultTypes()[0]));

@@ -5,7 +5,6 @@
 
 using namespace refold;
 using namespace refold::scan;
-using OpSet = llvm::SetVector<Operation *>;
 
 AxisSet Plan::summedAxes(const Product &product) const {
   return (triangle().source.reductionAxes() & ~axisBit(triangle().j)) |
@@ -154,48 +153,4 @@ llvm::Expected<std::optional<Plan>> scan::makePlan(ExprPool &pool, StageOp op,
     return finish(*other);
   }
   return plan.takeError();
-}
-
-/// Whether the chunks of `plan` need anything that depends on `op`.
-static bool waitsFor(const Plan &plan, Operation *op) {
-  OpSet late = usersOf(
-      op, [&](Operation *user) { return user->isBeforeInBlock(plan.op); });
-  Exprs roots{plan.weight, plan.rest};
-  for (const Separator::Inner &inner : plan.separator.inners)
-    roots.push_back(inner.accumulator.term);
-  auto isLate = [&](Value value) {
-    return value && late.contains(value.getDefiningOp());
-  };
-  return llvm::any_of(plan.pool().getSymbols(), isLate) ||
-         llvm::any_of(StageOp(plan.op).getDynamicExtents(), isLate) ||
-         anyPart(roots, [&](Expr part) { return isLate(part->source); });
-}
-
-Family scan::findFamily(const Plan &plan, const TierOptions &options) {
-  OpSet readers;
-  for (Expr read : readsOf(plan.triangle().term))
-    if (plan.triangle().usesBoth(read) && producerOf(read))
-      readers.insert_range(
-          llvm::drop_begin(usersOf(producerOf(read), isElementwise)));
-
-  Family family{{plan}};
-  for (Operation *reader : readers) {
-    if (reader == plan.op || isElementwise(reader))
-      continue;
-    std::optional<Plan> other =
-        isa<StageOp>(reader) && reader->getBlock() == plan.op->getBlock()
-            ? llvm::expectedToOptional(
-                  makePlan(plan.pool(), cast<StageOp>(reader), options))
-                  .value_or(std::nullopt)
-            : std::nullopt;
-    if (other && other->weight &&
-        other->triangle().steps() == plan.triangle().steps() &&
-        llvm::none_of(family.plans, [&](const Plan &member) {
-          return waitsFor(member, reader) || waitsFor(*other, member.op);
-        }))
-      family.plans.push_back(*other);
-    else
-      family.scoresEscape = true;
-  }
-  return family;
 }

@@ -69,7 +69,21 @@ void keepHiddenNans(Plan &plan);
 /// `total`, or NaN if one of the plan's spoilers holds.
 Expr spoil(OpBuilder &builder, const Plan &plan, Expr total);
 
-/// Sums that can share one loop, and with it the scores of each chunk.
+/// The state of a product of an earlier sum, which another one reads too.
+struct SharedState {
+  unsigned plan, product;
+  /// Where the axes of that sum lie among those of the reader.
+  Indices point;
+};
+
+/// A state of `earlier` that holds just what `product` of `plan` needs. The
+/// gradients of the keys and the values of linear attention have one.
+std::optional<SharedState> findSharedState(ArrayRef<Plan> earlier,
+                                           const Plan &plan,
+                                           const Product &product);
+
+/// Sums that can share one loop, and with it the scores of each chunk or a
+/// state.
 struct Family {
   std::vector<Plan> plans;
   /// Whether something else needs those scores whole.

@@ -63,13 +63,11 @@ public:
   }
 
 private:
-  /// Whether each dimension of `read` follows an axis of its own, or none.
+  /// Whether no axis moves `read` along two dimensions, as on a diagonal.
   static bool isBox(Expr read) {
     int axes = 0;
-    for (AffineExpr index : read->indices) {
-      int own = llvm::popcount(read->pool->index(index)->axes);
-      axes += own * own;
-    }
+    for (AffineExpr index : read->indices)
+      axes += llvm::popcount(read->pool->index(index)->axes);
     return axes == llvm::popcount(read->axes);
   }
 
@@ -85,8 +83,7 @@ private:
     for (Expr other : readsOf(stage.roots()))
       elements +=
           other->source == read->source ? volumeOf(stage, other->axes) : 0;
-    return elements <= mostCopies * volumeOf(square, square.parallelAxes()) ||
-           elements == volumeOf(stage, read->axes);
+    return elements <= mostCopies * volumeOf(square, square.parallelAxes());
   }
 
   Expr createSlice(const Stage &stage, Expr read) {

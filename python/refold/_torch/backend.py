@@ -24,7 +24,7 @@ from .inplace import write_in_place
 from .lowering import Constants
 from .mending import join_halves, keep_strides
 from .saved import copy_what_may_change
-from .simplify import simplify
+from .simplify import simplify, untranspose_gradients
 from .writer import Boxed
 
 
@@ -79,6 +79,7 @@ class Compiler:
 
     def _compile_backward(self, module: GraphModule, _: object) -> Boxed:
         simplify(module.graph)
+        untranspose_gradients(module.graph)
         return self._rewrite(module, {})
 
     def _compile_for_inference(self, module: GraphModule, _: object) -> Boxed:

@@ -40,7 +40,14 @@ def _may_be_derived(node: Node, squares: Squares) -> bool:
 
 
 def _offer_results(graph: Graph, squares: Squares) -> None:
-    """Tells each backward sum over a square of the forward products of that square."""
+    """Tells a backward sum over a square of the forward products of that square.
+
+    That only matters if a square needs the sum, which would otherwise take a pass of its own.
+    """
+
+    def feeds_square(node: Node) -> bool:
+        near = reach([node], lambda x: (y for y in x.users if kind_of(y) in (Kind.VIEW, Kind.MAP)))
+        return any(map(squares.is_costly, near))
 
     def behind(node: Node) -> set[Node]:
         return reach([node], lambda x: filter(squares.is_costly, tensor_inputs(x)))
@@ -54,7 +61,7 @@ def _offer_results(graph: Graph, squares: Squares) -> None:
     }
     for total in graph.find_nodes(op="call_function", target=aten.sum.dim_IntList):
         terms = total.args[0]
-        if total not in backward or not squares.is_costly(terms):
+        if total not in backward or not squares.is_costly(terms) or not feeds_square(total):
             continue
         sources = behind(terms)
         for product in (x for x, own in products.items() if not own.isdisjoint(sources)):

@@ -2,10 +2,11 @@
 
 import operator
 
+import torch
 from torch.fx import Graph
 
-from .nodes import value_of
-from .table import aten
+from .nodes import kind_of, long_dims, tensor_inputs, value_of
+from .table import Kind, aten
 
 
 def simplify(graph: Graph) -> None:
@@ -34,3 +35,19 @@ def _pack_pieces(graph: Graph) -> None:
             is_private = piece is not base and len(piece.users) == 1
             if is_private and piece.target in (aten.copy.default, *scatters):
                 piece.meta["val"] = value_of(piece).clone()
+
+
+def untranspose_gradients(backward: Graph) -> None:
+    """Autograd leaves the gradient of the keys transposed, which no reader of it wants."""
+    output = backward.output_node()
+    for gradient in output.all_input_nodes:
+        base = gradient
+        while kind_of(base) == Kind.VIEW and len(base.users) == 1:
+            base = tensor_inputs(base)[0]
+        if base.target is aten.bmm.default and (dims := long_dims(value_of(gradient))):
+            if dims[:-2] + dims[:-3:-1] == sorted(dims) != dims:
+                how = {"memory_format": torch.contiguous_format}
+                with backward.inserting_before(output):
+                    copy = backward.call_function(aten.clone.default, (gradient,), how)
+                copy.meta = gradient.meta | {"val": value_of(gradient).clone(**how)}
+                output.replace_input_with(gradient, copy)

@@ -1,0 +1,122 @@
+//===- Family.cpp - Sums that share a loop --------------------------------===//
+
+#include "Plan.h"
+
+#include "refold/Analysis/AxisClasses.h"
+#include "refold/Dialect/Refold/Neighbours.h"
+
+using namespace refold;
+using namespace refold::scan;
+using OpSet = llvm::SetVector<Operation *>;
+
+/// Where the axes of `owner` lie in `plan`, if their products have equal
+/// states.
+static std::optional<Indices> matchStates(const Plan &owner,
+                                          const Product &theirs,
+                                          const Plan &plan,
+                                          const Product &ours) {
+  ExprPool &pool = plan.pool();
+  const Stage &from = owner.separator.domain, &to = plan.separator.domain;
+  Indices point(from.axes.size());
+  matchAxesByReads(theirs.right, ours.right, point);
+  point[owner.triangle().i] = pool.axis(plan.triangle().i);
+  point[owner.triangle().j] = pool.axis(plan.triangle().j);
+
+  Exprs parts = theirs.right;
+  parts.append({theirs.decay, theirs.rightGuard});
+  AxisSet used = owner.separator.axesOf(parts), state = 0;
+  for (auto [position, index] : llvm::enumerate(point)) {
+    if (!(used & axisBit(position)) && !index)
+      index = pool.axis(0);
+    else if (!index ||
+             from.axes[position].extent != to.axes[*asAxis(index)].extent)
+      return std::nullopt;
+    state |= owner.stateAxes(theirs) & axisBit(position)
+                 ? axisBit(*asAxis(index))
+                 : 0;
+  }
+  // Each plan numbers its inner reductions for itself.
+  if (owner.stateType != plan.stateType || state != plan.stateAxes(ours) ||
+      llvm::popcount(state) != llvm::popcount(owner.stateAxes(theirs)) ||
+      llvm::any_of(parts, [](Expr part) { return part->hasArgument; }) ||
+      (owner.summedAxes(theirs) & ~used &
+       ~owner.separator.axesOf(theirs.left)) ||
+      (plan.summedAxes(ours) & ~plan.separator.axesOf(ours.right) &
+       ~plan.separator.axesOf(ours.left)))
+    return std::nullopt;
+  for (Expr &part : parts)
+    part = substitute(part, point);
+  if (parts.pop_back_val() != ours.rightGuard ||
+      parts.pop_back_val() != ours.decay ||
+      !std::ranges::is_permutation(parts, ours.right))
+    return std::nullopt;
+  return point;
+}
+
+std::optional<SharedState> scan::findSharedState(ArrayRef<Plan> earlier,
+                                                 const Plan &plan,
+                                                 const Product &product) {
+  for (auto [position, owner] : llvm::enumerate(earlier))
+    for (auto [number, theirs] : llvm::enumerate(owner.products))
+      if (std::optional<Indices> point =
+              matchStates(owner, theirs, plan, product))
+        return SharedState{unsigned(position), unsigned(number), *point};
+  return std::nullopt;
+}
+
+/// Whether the chunks of `plan` need anything that depends on `op`.
+static bool waitsFor(const Plan &plan, Operation *op) {
+  OpSet late = usersOf(
+      op, [&](Operation *user) { return user->isBeforeInBlock(plan.op); });
+  Exprs roots{plan.weight, plan.rest};
+  for (const Separator::Inner &inner : plan.separator.inners)
+    roots.push_back(inner.accumulator.term);
+  auto isLate = [&](Value value) {
+    return value && late.contains(value.getDefiningOp());
+  };
+  return llvm::any_of(plan.pool().getSymbols(), isLate) ||
+         llvm::any_of(StageOp(plan.op).getDynamicExtents(), isLate) ||
+         anyPart(roots, [&](Expr part) { return isLate(part->source); });
+}
+
+Family scan::findFamily(const Plan &plan, const TierOptions &options) {
+  OpSet ofScores, ofState;
+  for (Expr read : readsOf(plan.triangle().term))
+    if (plan.triangle().usesBoth(read) && producerOf(read))
+      ofScores.insert_range(
+          llvm::drop_begin(usersOf(producerOf(read), isElementwise)));
+  for (const Product &product : plan.products)
+    for (Expr read : readsOf(product.right))
+      ofState.insert_range(read->source.getUsers());
+
+  Family family{{plan}};
+  OpSet readers = ofScores;
+  readers.insert_range(ofState);
+  for (Operation *reader : readers) {
+    if (reader == plan.op || isElementwise(reader))
+      continue;
+    std::optional<Plan> other =
+        isa<StageOp>(reader) && reader->getBlock() == plan.op->getBlock()
+            ? llvm::expectedToOptional(
+                  makePlan(plan.pool(), cast<StageOp>(reader), options))
+                  .value_or(std::nullopt)
+            : std::nullopt;
+    if (!other || !other->weight) {
+      family.scoresEscape |= ofScores.contains(reader);
+      continue;
+    }
+    bool shares = ofScores.contains(reader) ||
+                  llvm::any_of(other->products, [&](const Product &product) {
+                    return findSharedState(plan, *other, product).has_value();
+                  });
+    // A sum that runs the other way is at another chunk, and has a loop of its
+    // own.
+    if (shares && other->triangle().reversed == plan.triangle().reversed &&
+        other->triangle().steps() == plan.triangle().steps() &&
+        llvm::none_of(family.plans, [&](const Plan &member) {
+          return waitsFor(member, reader) || waitsFor(*other, member.op);
+        }))
+      family.plans.push_back(*other);
+  }
+  return family;
+}
