@@ -32,6 +32,8 @@ struct PrepareTiles : refold::impl::PrepareTilesPassBase<PrepareTiles> {
     RewritePatternSet patterns(&getContext());
     populateNormalFormPatterns(patterns);
     populateExpandScanPatterns(patterns);
+    populateExpandScatterPatterns(
+        patterns, int64_t(machine->rates.tasksPerCore) * machine->cores);
     if (failed(simplify(getOperation(), std::move(patterns))))
       return signalPassFailure();
 

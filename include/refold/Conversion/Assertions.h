@@ -29,8 +29,8 @@ void assertEverywhere(OpBuilder &builder, const Stage &domain, Expr condition,
 /// Checks at run time that a slice lies inside its destination.
 void assertInBounds(OpBuilder &builder, tensor::InsertSliceOp op);
 
-/// Checks at run time each cast to a static extent, and each stage that is
-/// already in the source. The body of a `refold.loop` is trusted.
+/// Checks at run time each cast to a static extent, and each stage and scatter
+/// that is already in the source. The body of a `refold.loop` is trusted.
 void assertCastsAndStages(Operation *root);
 /// Checks at run time the tensor ops that have not become stages.
 void assertRemainingAccesses(Operation *root);

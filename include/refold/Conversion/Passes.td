@@ -42,8 +42,8 @@ def ExportPass : Pass<"refold-export", "::mlir::ModuleOp"> {
   let summary = "Convert refold ops on tensors to upstream dialects";
   let description = [{
     A stage becomes `linalg.generic` on slices and pads of its inputs. A read
-    that those cannot express becomes `tensor.extract` in the body. Loops and
-    scans become `scf.for`, which runs blocks in order and tests their guards.
+    that those cannot express becomes `tensor.extract` in the body. Loops, scans
+    and scatters become `scf.for`, which runs blocks in order and tests guards.
     Licences, schedules, merges and the target are dropped.
 
     Stock tools run the result after `one-shot-bufferize` with

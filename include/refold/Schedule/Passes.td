@@ -58,12 +58,13 @@ def BlockReductionsPass : Pass<"refold-block-reductions", "::mlir::func::FuncOp"
 }
 
 def PrepareTilesPass : Pass<"refold-prepare-tiles", "::mlir::func::FuncOp"> {
-  let summary = "Turn scans into loops, and split loops that would starve cores";
+  let summary = "Turn scans and scatters into loops, and split starved loops";
   let description = [{
     A loop that can merge its states is split if there are too few tiles for
     the target's cores, in two passes if it has outputs. Its parts are tiled at
     once, by model. So is a loop whose tiles meet in an output. A map of an
-    output moves into its loop. No merge region and no scan remains.
+    output moves into its loop. A scatter becomes a parallel loop. No merge
+    region, scan or scatter remains.
     Example: test/Schedule/split.mlir
   }];
   let dependentDialects = ["::refold::RefoldDialect"];

@@ -201,6 +201,26 @@ static void assertCast(tensor::CastOp op) {
                   builder.getIndexAttr(extent));
 }
 
+static void assertScatter(ScatterOp op) {
+  OpBuilder builder(op);
+  SmallVector<OpFoldResult> values = extentsOf(builder, op.getValues()),
+                            dest = extentsOf(builder, op.getDest());
+  OpFoldResult rows = std::exchange(dest[op.getAxis()], values[op.getAxis()]);
+  for (ArrayRef<OpFoldResult> shape :
+       {extentsOf(builder, op.getIndices()), dest})
+    for (auto [own, other] : llvm::zip(values, shape))
+      assertEqual(builder, op.getLoc(), own, other);
+
+  ExprPool pool(op.getContext());
+  Stage domain = stageLike(builder, pool, op.getLoc(), op.getIndices());
+  Expr index = pool.read(op.getIndices(), domain.identity());
+  if (!index->type.isIndex())
+    index = pool.apply<arith::IndexCastOp>(builder.getIndexType(), {index});
+  assertThat(builder, op.getLoc(),
+             either(isEmpty(domain), staysBelow(builder, domain, index, rows)),
+             "an index is out of bounds");
+}
+
 /// A group holds no assertion, so each goes before it, with all that it needs.
 static void hoistChecks(GroupOp group) {
   BackwardSliceOptions inGroup(
@@ -219,6 +239,8 @@ void refold::assertCastsAndStages(Operation *root) {
   root->walk<WalkOrder::PreOrder>([](Operation *op) {
     if (auto cast = dyn_cast<tensor::CastOp>(op))
       assertCast(cast);
+    if (auto scatter = dyn_cast<ScatterOp>(op))
+      assertScatter(scatter);
     if (auto stage = dyn_cast<StageOp>(op);
         stage && stage.getOutputs().empty()) {
       OpBuilder builder(op);

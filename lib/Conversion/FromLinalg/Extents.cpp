@@ -57,6 +57,8 @@ static SmallVector<Extent> predecessorsOf(Builder &builder, Extent extent) {
   }
   if (auto op = value.getDefiningOp<ScanOp>())
     return {{op.getInputs().front(), dim}};
+  if (auto op = value.getDefiningOp<ScatterOp>())
+    return {{Value(op.getDest()), dim}};
   if (auto op = value.getDefiningOp<tensor::ExpandShapeOp>())
     return {{op.getMixedOutputShape()[dim], 0}};
   if (auto op = value.getDefiningOp<tensor::CastOp>();
@@ -174,7 +176,7 @@ static LogicalResult resolveDim(tensor::DimOp op, PatternRewriter &rewriter) {
     return failure();
   Value source = op.getSource();
   Extent own = *measuredBy(op), extent = own;
-  if (!sourcesOf(source).empty())
+  if (!sourcesOf(source).empty() || source.getDefiningOp<ScatterOp>())
     extent = originOf(rewriter, own).value_or(own);
   if (extent == own && !source.getDefiningOp<StageOp>() &&
       source.getParentBlock() == op->getBlock())

@@ -27,6 +27,7 @@ struct Export : refold::impl::ExportPassBase<Export> {
     RewritePatternSet all(context);
     MapReduceOp::getCanonicalizationPatterns(all, context);
     populateExpandScanPatterns(all);
+    populateExpandScatterPatterns(all, /*tasks=*/1);
     populatePlainLoopPatterns(all);
     patterns = std::move(all);
     return success();

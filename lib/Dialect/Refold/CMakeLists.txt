@@ -3,6 +3,7 @@ refold_library(RefoldDialect
   Bodies.cpp
   Bufferization.cpp
   ExpandScan.cpp
+  ExpandScatter.cpp
   Expr.cpp
   ExprBody.cpp
   ExprPool.cpp
@@ -14,6 +15,7 @@ refold_library(RefoldDialect
   Neighbours.cpp
   RefoldDialect.cpp
   ScanOp.cpp
+  ScatterOp.cpp
   Simplify.cpp
   Stage.cpp
   StageBuilder.cpp)

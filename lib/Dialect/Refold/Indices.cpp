@@ -90,6 +90,8 @@ OpFoldResult refold::extentOf(OpBuilder &builder, Value array, unsigned dim) {
         builder, op.getInits()[cast<OpResult>(array).getResultNumber()], dim);
   if (auto op = array.getDefiningOp<AccumulateOp>())
     return extentOf(builder, op.getDest(), dim);
+  if (auto op = array.getDefiningOp<ScatterOp>())
+    return extentOf(builder, op.getDest(), dim);
   if (auto op = array.getDefiningOp<ScanOp>())
     return extentOf(builder, op.getInputs().front(), dim);
   if (auto op = array.getDefiningOp<tensor::CastOp>();

@@ -1,12 +1,15 @@
 //===- Bufferize.cpp - refold-bufferize -----------------------------------===//
 
 #include "mlir/Dialect/Bufferization/Transforms/Bufferize.h"
+#include "Overwrites.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotModuleBufferize.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "refold/Dialect/Refold/Bufferization.h"
@@ -165,9 +168,20 @@ struct Bufferize : refold::impl::BufferizePassBase<Bufferize> {
         failed(runPipeline(tidy, module)))
       return signalPassFailure();
 
+    SmallVector<Overwrite> overwrites;
+    for (auto function : module.getOps<func::FuncOp>()) {
+      if (!hasOverwrites(function))
+        continue;
+      function.walk([&](func::ReturnOp op) { separateResults(rewriter, op); });
+      if (failed(shareBuffers(rewriter, function, overwrites)))
+        return signalPassFailure();
+    }
+
     // Forwarding rebuilds only ops above the copy, which have been seen.
     module.walk([&](StageOp op) { forwardDestination(rewriter, op); });
     module.walk([&](func::ReturnOp op) { separateResults(rewriter, op); });
+    for (Overwrite overwrite : overwrites)
+      copyUnlessShared(rewriter, overwrite);
   }
 };
 } // namespace

@@ -9,6 +9,7 @@ refold_library(RefoldTargetCommon
   LowerVectorsPass.cpp
   MathFunctions.cpp
   MemoryPlan.cpp
+  Overwrites.cpp
   RaiseAffine.cpp
   SharedCode.cpp
   SkipBlocks.cpp

@@ -1,6 +1,6 @@
 """The backend of `torch.compile`. Only this package imports PyTorch."""
 
 # Importing these fills the table of ops.
-from . import moves, pointwise, reductions
+from . import convolutions, moves, pointwise, pools, reductions, scatters
 
-__all__ = ["moves", "pointwise", "reductions"]
+__all__ = ["convolutions", "moves", "pointwise", "pools", "reductions", "scatters"]

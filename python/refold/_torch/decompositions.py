@@ -8,8 +8,10 @@ from typing import Any
 
 import torch
 from torch._decomp import core_aten_decompositions, get_decompositions
+from torch._prims_common import suggest_memory_format
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
+from .foreach import foreach_decompositions
 from .scalars import widened
 from .table import aten, find_rule
 
@@ -41,6 +43,7 @@ LEFT_WHOLE = (
     *(aten.index_add_, aten.index_copy_, aten.index_fill_),
 )
 HIDE_A_NAN = aten.elu_backward, aten.hardswish_backward, aten.smooth_l1_loss_backward
+MOST_SELECTIONS = 16
 
 
 def _reduced(x: torch.Tensor, dim: Sequence[int] | None) -> tuple[list[int], Any]:
@@ -148,19 +151,42 @@ def is_infinite(x: torch.Tensor) -> Any:
 
 
 def scatter(x: torch.Tensor, dim: int, index: torch.Tensor, source: Any) -> Any:
-    """One element of each row is a selection. The gradients of `max` and of losses are such."""
-    if x.ndim == 0:
+    """A few elements of each row are selections, as in the gradients of `topk` and of losses."""
+    if x.ndim == 0 or index.ndim != x.ndim:
         return NotImplemented
     dim %= x.ndim
-    column = (*x.shape[:dim], 1, *x.shape[dim + 1 :])
-    shapes = (index.shape, source.shape if torch.is_tensor(source) else column)
-    if not all(statically_known_true(sym_eq(tuple(shape), column)) for shape in shapes):
+    count = index.shape[dim]
+    if not isinstance(count, int) or not 0 < count <= MOST_SELECTIONS:
+        return NotImplemented
+    columns = (*x.shape[:dim], count, *x.shape[dim + 1 :])
+    shapes = (index.shape, source.shape if torch.is_tensor(source) else columns)
+    if not all(statically_known_true(sym_eq(tuple(shape), columns)) for shape in shapes):
         return NotImplemented
     positions = torch.arange(x.shape[dim], device=x.device)
     checked = aten.embedding(positions[:, None], index).squeeze(-1)
-    chosen = positions.view(-1, *[1] * (x.ndim - 1 - dim)) == checked
-    value = source if torch.is_tensor(source) else x.new_full((), source)
-    return torch.where(chosen, value, x).contiguous()
+    for n in range(count):
+        chosen = positions.view(-1, *[1] * (x.ndim - 1 - dim)) == checked.narrow(dim, n, 1)
+        value = source.narrow(dim, n, 1) if torch.is_tensor(source) else x.new_full((), source)
+        x = torch.where(chosen, value, x)
+    return x.contiguous()
+
+
+def adaptive_pool_gradient(gradient: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
+    """A position lies in a few consecutive windows, so each dimension takes a few gathers."""
+    total = gradient.to(widened(gradient.dtype))
+    for dim in -2, -1:
+        size, windows = x.shape[dim], gradient.shape[dim]
+        positions = torch.arange(size, device=x.device)
+        first, parts = positions * windows // size, []
+        for n in range(1 if size % windows == 0 else -(-windows // size) + 1):
+            window = (first + n).clamp(max=windows - 1)
+            start, end = window * size // windows, ((window + 1) * size + windows - 1) // windows
+            covers = (window == first + n) & (start <= positions)
+            column = (-1, 1) if dim == -2 else (-1,)
+            share = total.index_select(dim, window) / (end - start).view(column)
+            parts.append(torch.where(covers.view(column), share, 0))
+        total = sum(parts[1:], parts[0])
+    return total.to(x.dtype).contiguous(memory_format=suggest_memory_format(x))
 
 
 def threshold_gradient(gradient: torch.Tensor, x: torch.Tensor, threshold: Any) -> torch.Tensor:
@@ -198,6 +224,8 @@ def decompositions() -> dict[Any, Any]:
             del theirs[op]
     return {
         **{op: function for op, function in theirs.items() if not find_rule(op)},
+        **foreach_decompositions(),
+        aten._adaptive_avg_pool2d_backward.default: adaptive_pool_gradient,
         aten.argmax.default: partial(position_of, torch.amax),
         aten.argmin.default: partial(position_of, torch.amin),
         aten.cat.default: concatenate,

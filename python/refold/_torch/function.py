@@ -150,6 +150,12 @@ def region(block: Block, result: Scalar) -> str:
     return f"{{ {' '.join(block.lines)} refold.yield {result.name} : {result.type} }}"
 
 
+def combine_region(kind: str, dtype: torch.dtype) -> str:
+    block = Block("c")
+    result = Scalar(block, "%total", dtype).binary(kind, Scalar(block, "%term", dtype))
+    return f"combine(%total: {result.type}, %term: {result.type}) {region(block, result)}"
+
+
 class Function(Block):
     """Each op takes one line, so that a remark's line says which op it is about."""
 
@@ -161,6 +167,8 @@ class Function(Block):
         self.resources: list[str] = []
         self.pins = False
         """Whether the stages to come are computed in another kernel too."""
+        self.overwrites: dict[int, int] = {}
+        """The argument whose memory a result may be given."""
         self._extents: dict[Extent, str] = {}
 
     def text(self, results: Sequence[Tensor]) -> str:
@@ -168,7 +176,9 @@ class Function(Block):
         sizes = (f"{self._extents[symbol]}: index" for symbol in self.symbols)
         types = ", ".join(result.type for result in results)
         names = ", ".join(result.name for result in results)
-        head = f"func.func @kernel({', '.join([*self.arguments, *sizes])}) -> ({types}) {{"
+        marks = {n: f" {{refold.overwrites = {old}}}" for n, old in self.overwrites.items()}
+        marked = ", ".join(result.type + marks.get(n, "") for n, result in enumerate(results))
+        head = f"func.func @kernel({', '.join([*self.arguments, *sizes])}) -> ({marked}) {{"
         blobs = f"{{-# dialect_resources: {{ builtin: {{ {', '.join(self.resources)} }} }} #-}}"
         return "\n".join([head, *self.lines, f"return {names} : {types}", "}", blobs])
 
@@ -251,10 +261,8 @@ class Function(Block):
         )
 
     def _combiner(self, kind: str, identity: Number, dtype: torch.dtype) -> str:
-        block, start = Block("c"), self.constant(identity, dtype)
-        result = Scalar(block, "%total", dtype).binary(kind, Scalar(block, "%term", dtype))
-        arguments = f"%total: {start.type}, %term: {start.type}"
-        return f"from({start.name} : {start.type}) combine({arguments}) {region(block, result)}"
+        start = self.constant(identity, dtype)
+        return f"from({start.name} : {start.type}) {combine_region(kind, dtype)}"
 
     def map(
         self, shape: Shape, compute: Callable[[Body, Index], Scalar], kept: Collection[int] = ()
@@ -295,6 +303,17 @@ class Function(Block):
             return x
         axis, combine = x.dims.index(dim), self._combiner(*combiner, x.dtype)
         return self._define(f"refold.scan ({x.name} : {x.type}) axis {axis} {combine}", x)
+
+    def scatter(self, x: Tensor, indices: Tensor, values: Tensor, kind: str | None) -> Tensor:
+        """Combines `values` into the rows of `x`, or with no `kind` replaces those."""
+        axis = len(indices.shape) - 1
+        dest, indices, values = (self.keep(tensor, [axis]) for tensor in (x, indices, values))
+        result = self._define(
+            f"refold.scatter {values.name} into {dest.name}[{indices.name} : {indices.type}] : "
+            f"{values.type} into {dest.type} {combine_region(kind, x.dtype) if kind else ''}",
+            dest,
+        )
+        return result if dest is x else self.move(result, x.shape, tuple)
 
     def concatenate(self, pieces: Sequence[Tensor], dim: int, shape: Shape) -> Tensor:
         pieces, result = [self.keep(x, [dim]) for x in pieces], Tensor("", shape, pieces[0].dtype)

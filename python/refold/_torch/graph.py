@@ -16,6 +16,7 @@ from .partition import Partition, Segment
 from .scalars import UnsupportedError
 from .squares import Squares
 from .stored import explain_crossings, explain_remark
+from .updates import plan_updates
 from .writer import Boxed, Writer, find_symbols
 
 
@@ -62,7 +63,7 @@ def rewrite(
 
     squares = Squares(graph)
     partition = Partition(graph, compiled, steps, squares)
-    plan = list(partition)
+    plan = plan_updates(list(partition))
     for step in plan:
         if isinstance(step, Segment):
             order_inputs(step.nodes, step.outputs, partition.is_private)

@@ -1,4 +1,4 @@
-"""Writing a piece of an input where it lies, such as one token of a preallocated cache.
+"""Writing an input where it lies: all of it, or a piece such as one token of a cache.
 
 AOTAutograd computes a changed input whole, and copies it back after the call. If the result is the
 input itself, that copy does nothing.
@@ -13,7 +13,7 @@ from torch.fx import Graph, Node
 from torch.fx.node import map_arg
 
 from .function import extent_of
-from .nodes import kind_of, reach, tensor_inputs, value_of
+from .nodes import OVERWRITES, kind_of, long_dims, reach, tensor_inputs, value_of
 from .table import Kind, aten
 
 
@@ -95,10 +95,26 @@ def _may_overwrite(old: Node, new: Node, results: Sequence[Any]) -> bool:
     )
 
 
+def _may_replace(old: Node, new: Node, results: Sequence[Any]) -> bool:
+    """Whether the new value would fit in the place of the old one, and is returned only as that."""
+    before, after = value_of(old), value_of(new)
+    if kind_of(new) in (None, Kind.VIEW) or before.layout != torch.strided:
+        return False
+    layouts = {
+        (x.dtype, *map(extent_of, (*x.shape, *map(x.stride, long_dims(after)))))
+        for x in (before, after)
+    }
+    aliases = _find_aliases(new)
+    return len(layouts) == 1 and sum(result in aliases for result in results) == 1
+
+
 def write_in_place(graph: Graph, changed: Sequence[int]) -> None:
     """The graph's first results are the new values of the inputs at these positions."""
     _drop_whole_slices(graph)
     placeholders, results = graph.find_nodes(op="placeholder"), graph.output_node().args[0]
     for position, new in zip(changed, results, strict=False):
-        if _may_overwrite(placeholders[position], new, results):
+        old = placeholders[position]
+        if _may_overwrite(old, new, results):
             new.target = IN_PLACE[new.target]
+        elif _may_replace(old, new, results):
+            new.meta[OVERWRITES] = old

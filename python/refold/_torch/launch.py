@@ -82,6 +82,10 @@ def _find_openmp() -> list[int]:
 _PARALLEL, _GET_THREAD = _find_openmp()
 
 
+def _align(x: Any) -> Any:
+    return x.clone() if torch.is_tensor(x) and x.data_ptr() % 16 else x
+
+
 def create_launch(
     kernel: Kernel, parameters: list[Parameter], device: torch.device
 ) -> Callable[[tuple[Any, ...], tuple[torch.Tensor, ...]], None]:
@@ -98,7 +102,10 @@ def create_launch(
     )
 
     def launch_on_gpu(arguments: tuple[Any, ...], results: tuple[torch.Tensor, ...]) -> None:
-        aligned = (x.clone() if torch.is_tensor(x) and x.data_ptr() % 16 else x for x in arguments)
-        launcher.launch(tuple(aligned), results, torch.cuda.current_stream(device).cuda_stream)
+        inputs, outputs = tuple(map(_align, arguments)), tuple(map(_align, results))
+        launcher.launch(inputs, outputs, torch.cuda.current_stream(device).cuda_stream)
+        for result, output in zip(results, outputs, strict=True):
+            if output is not result:
+                result.copy_(output)
 
     return launcher.launch if device.type == "cpu" else launch_on_gpu

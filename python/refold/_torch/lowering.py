@@ -16,6 +16,7 @@ from .._core import CompileError
 from .function import Function, Tensor, extent_of, shape_of
 from .moves import transpose
 from .nodes import (
+    OVERWRITES,
     dense_strides,
     hint,
     is_tensor,
@@ -89,6 +90,8 @@ def lower(
     for node in outputs:
         results.append(transpose(function, tensors[node], memory_order(value_of(node))))
         record(node)
+        if (old := node.meta.get(OVERWRITES)) in inputs:
+            function.overwrites[len(results) - 1] = inputs.index(old)
     return Source(function.text(results), inputs, function.symbols, origins)
 
 

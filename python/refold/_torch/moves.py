@@ -46,15 +46,21 @@ def reshape(context: Context, x: Tensor, *_: object) -> Tensor:
 def restride(
     context: Context, x: Tensor, _: object, strides: Sequence[Size], offset: Size | None = None
 ) -> Tensor:
-    """PyTorch uses it to choose the strides of dimensions that have one element."""
+    """PyTorch uses it to reshape, and to choose the strides of dimensions with one element."""
     own = context.node.all_input_nodes[0].meta["val"].stride()
-    if (
-        offset is not None
-        or x.shape != context.shape
-        or any(extent_of(own[dim]) != extent_of(strides[dim]) for dim in x.dims)
-    ):
-        raise UnsupportedError("it moves elements")
-    return x
+    if offset is None and _list_runs(x.shape, own) == _list_runs(context.shape, strides):
+        return reshape(context, x)
+    raise UnsupportedError("it moves elements")
+
+
+def _list_runs(shape: Sequence[Extent], strides: Sequence[Size]) -> list[tuple[Extent, Extent]]:
+    """The extents and strides, once each dimension that continues the next is merged with it."""
+    runs: list[tuple[Extent, Extent]] = []
+    for extent, stride in zip(shape, map(extent_of, strides), strict=True):
+        if extent != 1:
+            continues = runs and runs[-1][1] == extent * stride
+            runs.append((runs.pop()[0] * extent if continues else extent, stride))
+    return runs
 
 
 @rule(Kind.VIEW, aten.permute)

@@ -16,6 +16,8 @@ from .table import Kind, find_rule
 TORCH = str(Path(torch.__file__).parent)
 PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter, FakeTensor)
 """Any other subclass may give its ops a meaning of its own."""
+OVERWRITES = "refold_overwrites"
+"""In the `meta` of a kernel's result: the input of the graph whose memory it takes."""
 
 
 def value_of(node: Node) -> Any:

@@ -1,4 +1,4 @@
-"""Ops that fold axes away or along: sums, scans, products of matrices, convolutions and pools."""
+"""Ops that fold axes away or along: sums, scans and products of matrices."""
 
 import math
 from collections.abc import Sequence
@@ -7,8 +7,7 @@ from functools import partial
 import sympy
 import torch
 
-from .function import Body, Function, Index, Shape, Tensor, extent_of, shape_of
-from .moves import put
+from .function import Body, Function, Index, Shape, Tensor
 from .pointwise import convert, elementwise
 from .products import GIVEN_PRODUCT, WIDE_PRODUCT
 from .scalars import Number, Scalar, UnsupportedError, widened
@@ -116,109 +115,3 @@ def addmm(
         [_multiply(context.function, a, b, context.shape), bias],
         widened(context.dtype),
     )
-
-
-class Window:
-    """Where the taps of a convolution or a pool lie, along the last dimensions."""
-
-    def __init__(
-        self, rank: int, stride: Sequence[int], padding: Sequence[int], dilation: Sequence[int]
-    ) -> None:
-        self.steps = list(
-            zip(*(_per_dim(given, rank) for given in (stride, padding, dilation)), strict=True)
-        )
-
-    def locate(self, outputs: Sequence[sympy.Expr], taps: Sequence[sympy.Expr]) -> list[sympy.Expr]:
-        return [
-            output * stride + tap * dilation - padding
-            for output, tap, (stride, padding, dilation) in zip(
-                outputs, taps, self.steps, strict=True
-            )
-        ]
-
-
-def _per_dim(given: Sequence[int], rank: int) -> list[int]:
-    if not all(isinstance(number, int) for number in given):
-        raise UnsupportedError("its window is dynamic")
-    return list(given) * (rank // len(given))
-
-
-@rule(Kind.CONTRACTION, aten.convolution.default)
-def convolution(
-    context: Context,
-    x: Tensor,
-    filters: Tensor,
-    bias: Tensor | None,
-    stride: Sequence[int],
-    padding: Sequence[int],
-    dilation: Sequence[int],
-    transposed: bool,
-    _: object,
-    groups: int,
-) -> Tensor:
-    if transposed or not all(extent.is_number for extent in filters.shape):
-        raise UnsupportedError("it is transposed" if transposed else "its filter is dynamic")
-    function, wide = context.function, widened(context.dtype)
-    rank = len(x.shape) - 2
-    window, array = Window(rank, stride, padding, dilation), function.keep(x, range(2, 2 + rank))
-    channels = extent_of(groups), filters.shape[0] // groups
-    filters = function.reshape(filters, put(filters.shape, 0, *channels))
-
-    def term(body: Body, at: Index, over: Index) -> Scalar:
-        (image, group, feature, *outputs), (channel, *taps) = at, over
-        positions = [image, group * filters.shape[2] + channel, *window.locate(outputs, taps)]
-        element = body.load(array, positions, 0 if any(padding) else None)
-        return element.to(wide) * body.load(filters, (group, feature, *over)).to(wide)
-
-    total = function.reduce(put(context.shape, 1, *channels), filters.shape[2:], term)
-    total = function.reshape(total, context.shape)
-    if not bias:
-        return convert(context, total)
-    column = function.reshape(bias, bias.shape + shape_of([1] * rank))
-    return elementwise(context, lambda a, b: a + b, [total, column], wide)
-
-
-def _pool(context: Context, x: Tensor, size: Sequence[int], window: Window, kind: str) -> Tensor:
-    array = context.function.keep(x, range(len(x.shape))[-2:])
-    wide = widened(context.dtype)
-    _, identity = combiner(kind, wide)
-
-    def term(body: Body, at: Index, over: Index) -> Scalar:
-        return body.load(array, [*at[:-2], *window.locate(at[-2:], over)], identity).to(wide)
-
-    return context.function.reduce(
-        context.shape, shape_of(_per_dim(size, 2)), term, (kind, identity)
-    )
-
-
-@rule(Kind.REDUCTION, aten.max_pool2d.default)
-def max_pool(
-    context: Context,
-    x: Tensor,
-    size: Sequence[int],
-    stride: Sequence[int] = (),
-    padding: Sequence[int] = (0,),
-    dilation: Sequence[int] = (1,),
-    ceil_mode: bool = False,
-) -> Tensor:
-    return convert(
-        context, _pool(context, x, size, Window(2, stride or size, padding, dilation), "max")
-    )
-
-
-@rule(Kind.REDUCTION, aten.avg_pool2d.default)
-def average_pool(
-    context: Context,
-    x: Tensor,
-    size: Sequence[int],
-    stride: Sequence[int] = (),
-    padding: Sequence[int] = (0,),
-    ceil_mode: bool = False,
-    count_include_pad: bool = True,
-    divisor_override: int | None = None,
-) -> Tensor:
-    if not divisor_override and (ceil_mode or (any(padding) and not count_include_pad)):
-        raise UnsupportedError("its windows differ in size")
-    total = _pool(context, x, size, Window(2, stride or size, padding, [1]), "add")
-    divisor = divisor_override or math.prod(_per_dim(size, 2))
-    return elementwise(context, lambda a: a / divisor, [total], None)

@@ -1,29 +1,20 @@
 """Tidying an ATen graph before it is divided into kernels."""
 
-import operator
-
 import torch
 from torch.fx import Graph
 
 from .nodes import kind_of, long_dims, tensor_inputs, value_of
+from .parts import split_results
 from .table import Kind, aten
 
 
 def simplify(graph: Graph) -> None:
-    """Drops what only tracing needed, and the indices of a pool that nothing reads."""
+    """Drops what only tracing needed, and gives each result of an op a node of its own."""
     for node in graph.find_nodes(op="call_function", target=aten._assert_tensor_metadata.default):
         graph.erase_node(node)
     graph.eliminate_dead_code()
     _pack_pieces(graph)
-    for pool in graph.find_nodes(op="call_function", target=aten.max_pool2d_with_indices.default):
-        if all(user.target is operator.getitem and user.args[1] == 0 for user in pool.users):
-            for user in list(pool.users):
-                user.target, user.args, user.kwargs = (
-                    aten.max_pool2d.default,
-                    pool.args,
-                    pool.kwargs,
-                )
-            graph.erase_node(pool)
+    split_results(graph)
 
 
 def _pack_pieces(graph: Graph) -> None:

@@ -1,4 +1,4 @@
-"""The table from ATen's ops to ours. pointwise.py, moves.py and reductions.py fill it."""
+"""The table from ATen's ops to ours. The modules that `__init__.py` imports fill it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

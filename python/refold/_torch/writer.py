@@ -19,7 +19,7 @@ from .function import extent_of
 from .launch import create_launch, describe_parameters
 from .lowering import Source, Support
 from .memory import LARGE_BYTES, share_storages
-from .nodes import dense_strides, hint, is_tensor, long_dims, size_of, value_of
+from .nodes import OVERWRITES, dense_strides, hint, is_tensor, long_dims, size_of, value_of
 from .partition import Segment
 
 Boxed: TypeAlias = Callable[[list[Any]], Any]
@@ -99,6 +99,8 @@ class Writer:
         return self._sizes[extent]
 
     def allocate(self, node: Node) -> Node:
+        if OVERWRITES in node.meta:
+            return self._values.setdefault(node, self._values[node.meta[OVERWRITES]])
         like = value_of(node)
         extents = list(map(extent_of, like.shape))
         strides = dense_strides(extents, long_dims(like))

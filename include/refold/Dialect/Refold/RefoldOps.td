@@ -145,6 +145,49 @@ def Refold_ScanOp : Refold_Op<"scan", [Pure, SameVariadicOperandSize]> {
   let regions = (region SizedRegion<1>:$combine);
 }
 
+def Refold_ScatterOp : Refold_Op<"scatter",
+    [NoMemoryEffect, AllTypesMatch<["dest", "result"]>]> {
+  let summary = "A tensor with values combined into the rows that indices pick";
+  let description = [{
+    The result starts as `dest`. Then, for each `m` in order,
+
+        result[b..., i, w...] = combine(result[b..., i, w...], values[b..., m, w...])
+
+    where `i` is `indices[b..., m]`. With no combiner the value replaces the
+    element, so the last of equal indices wins. With no index, the result is
+    `dest`. Each index must be in bounds, which import asserts.
+
+    - (C1) `values` and `dest` share an element type and a rank.
+    - (C2) `indices` has at least one dimension, and the shape of `values` starts
+      with its shape.
+    - (C3) `values` and `dest` have the same extents, except along `m`.
+    - (C4) The combiner takes two elements and yields one.
+
+    This maps [5, 6, 7], [2, 0, 2] and [1, 1, 1, 1] to [7, 1, 13, 1]:
+
+    ```mlir
+    %y = refold.scatter %v into %x[%i : tensor<3xi64>] : tensor<3xf32> into tensor<4xf32>
+        combine(%old: f32, %new: f32) {
+      %sum = arith.addf %old, %new : f32
+      refold.yield %sum : f32
+    }
+    ```
+  }];
+  let arguments = (ins Refold_Tensor:$values, Refold_Tensor:$dest,
+                       RankedTensorOf<[I32, I64, Index]>:$indices);
+  let results = (outs Refold_Tensor:$result);
+  let regions = (region MaxSizedRegion<1>:$combine);
+  let hasCustomAssemblyFormat = 0;
+  let assemblyFormat = [{
+    $values `into` $dest `[` $indices `:` type($indices) `]` attr-dict `:`
+    type($values) `into` type($dest) `` custom<Combiner>($combine)
+  }];
+  let extraClassDeclaration = [{
+    /// The dimension of `m`, which is that of `i` too.
+    unsigned getAxis() { return getIndices().getType().getRank() - 1; }
+  }];
+}
+
 def Refold_LoopOp : Refold_Op<"loop",
     [AffineScope, AttrSizedOperandSegments, RecursiveMemoryEffects,
      NamesArguments]> {
@@ -334,7 +377,7 @@ def Refold_AssumeEqualOp : Op<Refold_Dialect, "assume_equal",
 def Refold_YieldOp : Op<Refold_Dialect, "yield",
     [AttrSizedOperandSegments, Pure, Terminator,
      ParentOneOf<["MapReduceOp", "MapReducePostOp", "ScanOp", "LoopOp",
-                  "AccumulateOp", "GroupOp"]>]> {
+                  "AccumulateOp", "GroupOp", "ScatterOp"]>]> {
   let summary = "Ends a region";
   let description = [{
     The body of a loop may name guards, which are tensors of `i1`. Where all the

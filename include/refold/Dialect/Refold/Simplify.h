@@ -55,6 +55,10 @@ void populateNormalFormPatterns(RewritePatternSet &patterns);
 /// one `refold.accumulate` for each result.
 void populateExpandScanPatterns(mlir::RewritePatternSet &patterns);
 
+/// Turns each `refold.scatter` into a parallel `refold.loop`, around a loop
+/// over its indices. Wide rows are cut so as to give about `tasks` tasks.
+void populateExpandScatterPatterns(RewritePatternSet &patterns, int64_t tasks);
+
 } // namespace refold
 
 #endif // REFOLD_DIALECT_REFOLD_SIMPLIFY_H

@@ -10,9 +10,14 @@ def BufferizePass : Pass<"refold-bufferize", "::mlir::ModuleOp"> {
   let description = [{
     Runs one-shot bufferization, which never writes to an argument here. A
     buffer that is only copied to another one is then replaced by that.
+
+    A result with `refold.overwrites = n` may be given the memory of argument
+    `n`. It is computed in that place if no element is read after it is written,
+    and is otherwise copied there at the end.
     Example: test/Target/Common/bufferize.mlir
   }];
-  let dependentDialects = ["::refold::RefoldDialect",
+  let dependentDialects = ["::refold::RefoldDialect", "::mlir::scf::SCFDialect",
+                           "::mlir::cf::ControlFlowDialect",
                            "::mlir::bufferization::BufferizationDialect"];
 }
 
