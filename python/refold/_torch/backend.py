@@ -22,7 +22,7 @@ from .freezing import freeze
 from .graph import rewrite
 from .inplace import write_in_place
 from .lowering import Constants
-from .mending import join_halves, keep_strides
+from .mending import join_halves, keep_strides, spell_out_fma
 from .saved import copy_what_may_change
 from .simplify import simplify, untranspose_gradients
 from .writer import Boxed
@@ -35,6 +35,7 @@ def _prepare(root: GraphModule) -> None:
             for node in module.graph.nodes:
                 spell_out_attention(node)
                 keep_strides(node)
+                spell_out_fma(node)
                 join_halves(node)
             module.recompile()
 

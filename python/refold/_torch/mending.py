@@ -1,4 +1,4 @@
-"""Undoing two changes that PyTorch's tracing makes to a program before any backend compiles it."""
+"""Undoing changes that PyTorch's tracing makes to a program before any backend compiles it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -45,12 +45,22 @@ def _calls(node: Any, *targets: Any) -> bool:
     return isinstance(node, Node) and node.target in targets and not node.kwargs
 
 
+def _multiply_add(a: Any, b: Any, c: Any) -> Any:
+    return a * b + c
+
+
+def spell_out_fma(node: Node) -> None:
+    """Dynamo uses this op of Inductor's where a tensor scales a term, as a learning rate does."""
+    if str(node.target) == "prims.fma.default":
+        node.target = _multiply_add
+
+
 def join_halves(node: Node) -> None:
     """Dynamo splits `addcmul_` and `addcdiv`, whose parts may overflow in f16 where they do not."""
     if _calls(node, torch.add) and _calls(node.args[1], torch.mul):
         parts = [node.args[1].args[0], node.args[1]]
         is_split = _calls(parts[0], torch.div)
-    elif str(node.target) == "prims.fma.default":
+    elif node.target is _multiply_add:
         parts = [node.args[0]]
         is_split = _calls(parts[0], torch.mul, torch.div)
     else:

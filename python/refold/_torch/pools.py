@@ -13,7 +13,7 @@ from .parts import POOL_2D_INDICES, POOL_3D_INDICES
 from .pointwise import convert
 from .reductions import combiner
 from .scalars import Scalar, widened
-from .table import Context, Kind, aten, rule
+from .table import Context, Kind, Lowering, aten, rule
 from .windows import Window
 
 
@@ -116,7 +116,8 @@ class Average:
     def divide(self, context: Context, totals: Tensor) -> Tensor:
         def quotient(body: Body, at: Index) -> Scalar:
             total = body.load(totals, at).to(widened(totals.dtype))
-            return total / (self._divisor or self._count(body, at[-self.window.rank :]).to(total.dtype))
+            output = at[-self.window.rank :]
+            return total / (self._divisor or self._count(body, output).to(total.dtype))
 
         return context.function.map(totals.shape, quotient)
 
@@ -139,11 +140,12 @@ def average_pool_gradient(
 
 
 for dims, pool_indices in (2, POOL_2D_INDICES), (3, POOL_3D_INDICES):
-    for op, lowering in {
+    lowerings: dict[Any, Lowering] = {
         getattr(aten, f"max_pool{dims}d").default: max_pool,
         pool_indices: max_pool_indices,
         getattr(aten, f"max_pool{dims}d_with_indices_backward").default: max_pool_gradient,
         getattr(aten, f"avg_pool{dims}d").default: average_pool,
         getattr(aten, f"avg_pool{dims}d_backward").default: average_pool_gradient,
-    }.items():
+    }
+    for op, lowering in lowerings.items():
         rule(Kind.REDUCTION, op)(partial(lowering, dims))

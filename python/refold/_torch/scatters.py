@@ -20,8 +20,12 @@ from .table import Context, Kind, aten, rule
 Reader: TypeAlias = Callable[[Body, dict[int, sympy.Expr], Index], Scalar]
 """Takes the positions along the dimensions that are not indexed, and then among the indices."""
 
-COMBINERS = {"add": "add", "sum": "add", "mean": "add", "amax": "max", "amin": "min"}
-COMBINERS |= {"multiply": "mul", "prod": "mul", None: None}
+COMBINERS = {
+    **dict.fromkeys(["add", "sum", "mean"], "add"),
+    **dict.fromkeys(["multiply", "prod"], "mul"),
+    "amax": "max",
+    "amin": "min",
+}
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,9 @@ class Places:
         return transpose(function, function.reshape(result, dest.shape), back)
 
 
-def _combine(context: Context, x: Tensor, places: Places, value: Reader, kind: str | None) -> Tensor:
+def _combine(
+    context: Context, x: Tensor, places: Places, value: Reader, kind: str | None
+) -> Tensor:
     """Halves are combined in f32."""
     if kind and widened(x.dtype) != x.dtype:
         x = _convert(context.function, x, widened(x.dtype))
@@ -128,7 +134,7 @@ def scatter(
         raise UnsupportedError("an operand has rank 0")
     if reduce == "mean" and not x.dtype.is_floating_point:
         raise UnsupportedError("it is a mean of integers")
-    dim, kind = dim % rank, COMBINERS[reduce]
+    dim, kind = dim % rank, COMBINERS[reduce] if reduce else None
     # Indices that are broadcast along the last dimensions move whole rows.
     strides = value_of(context.node.args[2]).stride()
     batch = [d for d in range(rank) if d < dim or (d > dim and extent_of(strides[d]) != 0)]
@@ -247,7 +253,8 @@ def index_put(
         for dim, tensor in given.items():
             extent = body.number(x.shape[dim])
             index = _wrap(body, body.load(tensor, at).to(torch.int64), x.shape[dim])
-            fits = fits.binary("and", index.compare("ge", 0).binary("and", index.compare("lt", extent)))
+            for test in index.compare("ge", 0), index.compare("lt", extent):
+                fits = fits.binary("and", test)
             flat = flat * extent + index
         return fits.select(flat, -1)
 

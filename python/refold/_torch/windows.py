@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 import sympy
@@ -10,6 +11,7 @@ import torch
 from torch.utils._sympy.functions import FloorDiv
 
 from .function import Body, Function, Index, Shape, Tensor, shape_of
+from .moves import put
 from .scalars import Scalar, UnsupportedError
 
 
@@ -125,18 +127,27 @@ class Window:
                 return term(body, at[: len(lead)], along[: len(over)], windows, taps)
 
             sizes = split(shape_of(run.count for run in runs))
-            if all(run.windows for run in runs):
-                return function.reduce(sizes, over + shape_of(x.windows for x in runs), element)
-            return function.map(sizes, lambda body, _: body.constant(0, dtype))
+            return function.reduce(sizes, over + shape_of(run.windows for run in runs), element)
 
-        def interleave(runs: Sequence[Phases]) -> Tensor:
+        phases = [slide.find_phases() for slide in self.slides]
+        met = ([run for run in runs if run.windows] for runs in phases)
+        totals = {runs: total(runs) for runs in product(*met)}
+
+        def interleave(body: Body, at: Index, runs: tuple[Phases, ...] = ()) -> Scalar:
             if len(runs) == self.rank:
-                return total(runs)
-            pieces = [interleave([*runs, run]) for run in self.slides[len(runs)].find_phases()]
-            sizes = split(shape_of(run.count for run in runs) + strides[len(runs) :])
+                if runs not in totals:
+                    return body.constant(0, dtype)
+                is_partial = any(1 < run.count < s for run, s in zip(runs, strides, strict=True))
+                return body.load(totals[runs], at, 0 if is_partial else None)
             dim = len(lead) + 2 * len(runs) + 1
-            return function.concatenate(pieces, dim, sizes) if pieces[1:] else pieces[0]
+            value, *later = (
+                interleave(body, put(at, dim, at[dim] - run.first), (*runs, run))
+                for run in phases[len(runs)]
+            )
+            for run, own in zip(phases[len(runs)][1:], later, strict=True):
+                value = body.number(at[dim]).compare("ge", run.first).select(own, value)
+            return value
 
         padded = (*lead, *(q * s for q, s in zip(quotients, strides, strict=True)))
-        result = function.reshape(interleave([]), padded)
+        result = function.reshape(function.map(split(strides), interleave), padded)
         return result if padded == shape else function.move(result, shape, tuple)

@@ -44,5 +44,5 @@ def check_gradients(function, *inputs, tolerance=1e-4, **how):
     (got, gradients), (expected, theirs) = run(ours), run(function)
     assert_same(got, expected, tolerance)
     torch.testing.assert_close(gradients, theirs, rtol=tolerance, atol=tolerance, equal_nan=True)
-    assert not explanation.fallbacks
+    assert not explanation.fallbacks, explanation.fallbacks
     return explanation

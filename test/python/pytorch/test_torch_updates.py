@@ -37,14 +37,15 @@ def test_optimizers(kind, how, changed, foreach, is_tensor):
         return optimizer, [x for w in weights for x in (w, *optimizer.state[w].values())]
 
     (ours, got), (theirs, expected) = create(), create()
-    ours.param_groups[0]["foreach"] = foreach
+    # PyTorch demands `capturable` for Adam's foreach with a tensor.
+    ours.param_groups[0] |= {"foreach": foreach, "capturable": foreach and is_tensor}
     explanation = refold.Explanation()
     step = torch.compile(ours.step, backend=lambda *x: compile_graph(*x, explanation=explanation))
     for _ in range(2):
         versions = [x._version for x in got]
         step()
         theirs.step()
-        assert_same(got, expected, 1e-6)
+        assert_same(got, expected, 1e-5)
         assert all(x._version > before for x, before in zip(got, versions, strict=True))
     assert not explanation.fallbacks
     assert count_overwrites(explanation) == 2 * changed

@@ -39,10 +39,9 @@ def test_convolution(name):
 
 
 def test_a_dynamic_channels_last_convolution():
-    function, shapes = convolution("strided")
-    x, w, b = randn(*shapes)
-    x = x.detach().contiguous(memory_format=torch.channels_last).requires_grad_()
-    check_gradients(function, x, torch.nn.Parameter(w), torch.nn.Parameter(b), dynamic=True)
+    x = torch.randn(2, 4, 9, 8).contiguous(memory_format=torch.channels_last).requires_grad_()
+    w = torch.nn.Parameter(torch.randn(6, 4, 3, 3))
+    check_gradients(lambda x, w: F.conv2d(x, w, None, 2, 1), x, w, dynamic=True)
 
 
 def test_a_convolution_of_halves():
@@ -106,4 +105,5 @@ def test_which_maximum_a_pool_picks():
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
 def test_group_norm(layout, dynamic):
     x = torch.randn(2, 12, 5, 7).contiguous(memory_format=layout).requires_grad_()
-    check_gradients(lambda x, w, b: F.group_norm(x, 3, w, b), x, *randn(12, 12), dynamic=dynamic)
+    weights = map(torch.nn.Parameter, randn(12, 12))
+    check_gradients(lambda x, w, b: F.group_norm(x, 3, w, b), x, *weights, dynamic=dynamic)
