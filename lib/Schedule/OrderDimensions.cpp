@@ -37,13 +37,16 @@ public:
       auto tie = [&](Value array, ArrayRef<AffineExpr> indices) {
         for (auto [dim, index] : llvm::enumerate(indices)) {
           AxisSet axes = stage.pool->index(index)->axes;
-          if (!llvm::has_single_bit(axes & stage.parallelAxes()))
+          bool hasTaps = axes & stage.reductionAxes();
+          // A window may slide along an axis that a reshape has split.
+          if (!hasTaps && !llvm::has_single_bit(axes))
             continue;
-          unsigned axis = llvm::countr_zero(axes & stage.parallelAxes());
-          classes.unionSets({op, axis}, {array.getAsOpaquePointer(), dim});
-          if (stage.reduces() && ((axes & stage.reductionAxes()) ||
-                                  coefficientOf(index, axis) > 1))
-            seeds.emplace_back(op, axis);
+          for (AffineExpr own : stage.indicesOf(axes & stage.parallelAxes())) {
+            unsigned axis = *asAxis(own);
+            classes.unionSets({op, axis}, {array.getAsOpaquePointer(), dim});
+            if (hasTaps || (stage.reduces() && coefficientOf(index, axis) > 1))
+              seeds.emplace_back(op, axis);
+          }
         }
       };
       for (Expr read : readsOf(stage.roots()))
@@ -71,7 +74,8 @@ private:
 /// For each tensor that changes, the dimension that becomes its last.
 using Moves = DenseMap<Value, unsigned>;
 
-/// The axis that a filter adds, or else the last of an operand that has moved.
+/// The axis that a filter adds, or else the last of an operand that has moved,
+/// or that came with its channels last.
 static std::optional<unsigned> findChannels(const Stage &stage, unsigned last,
                                             const Moves &moves) {
   if (std::optional<Contraction> product = matchContraction(stage)) {
@@ -83,6 +87,9 @@ static std::optional<unsigned> findChannels(const Stage &stage, unsigned last,
   for (Expr read : readsOf(stage.roots()))
     if (auto move = moves.find(read->source); move != moves.end())
       return asAxis(read->indices[move->second]);
+  for (Expr read : readsOf(stage.roots()))
+    if (read->uses(last) && !read->indices.back().isFunctionOfDim(last))
+      return asAxis(read->indices.back());
   return std::nullopt;
 }
 
@@ -167,6 +174,21 @@ static void moveOutput(Stage &stage, unsigned dim) {
   stage.schedule = nullptr;
 }
 
+/// The tensor of which `stage` is a plain copy, or null. A transposition turns
+/// into one when its operand moves.
+static Value findOriginal(OpBuilder &builder, const Stage &stage) {
+  const Output &output = stage.outputs[0];
+  if (stage.reduces() || stage.outputs.size() != 1 || output.buffer ||
+      !output.value->isRead() || output.value->indices != output.indices)
+    return nullptr;
+  Value source = output.value->source;
+  for (auto [index, extent] :
+       llvm::zip_equal(output.indices, extentsOf(builder, source)))
+    if (!asAxis(index) || stage.axes[*asAxis(index)].extent != extent)
+      return nullptr;
+  return source;
+}
+
 namespace {
 struct OrderDimensions
     : refold::impl::OrderDimensionsPassBase<OrderDimensions> {
@@ -199,7 +221,10 @@ struct OrderDimensions
       });
       rewriter.setInsertionPoint(op);
       if (own == moves.end()) {
-        stage.replace(rewriter, op);
+        if (Value original = findOriginal(rewriter, stage))
+          replaceWithCasts(rewriter, op, original);
+        else
+          stage.replace(rewriter, op);
         continue;
       }
       moveOutput(stage, own->second);

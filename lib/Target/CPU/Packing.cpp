@@ -22,7 +22,9 @@ static bool paysToPack(const Stage &stage, Expr part, double reuse,
   if (!inLanes && !fallsInOneSet(part) &&
       isContiguous(part, llvm::Log2_64(stage.reductionAxes())))
     return false;
-  return isSpreadOut(part) &&
+  // A tile seldom takes a step along any but its innermost reduction axis.
+  return isSpreadOut(part, stage.parallelAxes() |
+                               llvm::bit_floor(stage.reductionAxes())) &&
          reuse >= (inLanes ? 12 : std::max<int64_t>(128, 8 * width));
 }
 
