@@ -68,7 +68,8 @@ public:
                       llvm::ArrayRef<TensorView> outputs,
                       const CallOptions &how = {});
 
-  /// Memory for one output, which overlaps nothing.
+  /// Memory for one output, which overlaps nothing. If the result has
+  /// `refold.overwrites`, it may instead be that of the dense input.
   struct Room {
     void *data;
     size_t bytes;

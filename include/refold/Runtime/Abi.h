@@ -43,6 +43,7 @@ using RefoldPlan = const char *(*)(const RefoldTensor *inputs,
                                    int64_t *scratchBytes);
 
 /// Computes the outputs, which are dense, row-major and overlap nothing.
+/// One with `refold.overwrites` may instead be that input, if it is dense.
 /// `scratch` is aligned to 64 bytes.
 using RefoldRun = const char *(*)(const RefoldTensor *inputs,
                                   const RefoldTensor *outputs, void *scratch,

@@ -87,7 +87,7 @@ class Compiler:
         facts = self._read_facts()
         simplify(module.graph)
         if facts.mutated_inp_runtime_indices and not facts.tokens:
-            write_in_place(module.graph, facts.mutated_inp_runtime_indices)
+            write_in_place(module.graph, facts)
         frozen = [n for n in facts.static_input_indices if not facts.input_info[n].mutates_data]
         if self.freezes and frozen:
             return freeze(module.graph, frozen, partial(self._rewrite, module))

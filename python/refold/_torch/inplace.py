@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch._functorch._aot_autograd.schemas import ViewAndMutationMeta
 from torch.fx import Graph, Node
 from torch.fx.node import map_arg
 
@@ -108,13 +109,13 @@ def _may_replace(old: Node, new: Node, results: Sequence[Any]) -> bool:
     return len(layouts) == 1 and sum(result in aliases for result in results) == 1
 
 
-def write_in_place(graph: Graph, changed: Sequence[int]) -> None:
-    """The graph's first results are the new values of the inputs at these positions."""
+def write_in_place(graph: Graph, facts: ViewAndMutationMeta) -> None:
+    """The graph's first results are the new values of the inputs that it changes."""
     _drop_whole_slices(graph)
     placeholders, results = graph.find_nodes(op="placeholder"), graph.output_node().args[0]
-    for position, new in zip(changed, results, strict=False):
-        old = placeholders[position]
+    for position, new in zip(facts.mutated_inp_runtime_indices, results, strict=False):
+        old, info = placeholders[position], facts.input_info[position]
         if _may_overwrite(old, new, results):
             new.target = IN_PLACE[new.target]
-        elif _may_replace(old, new, results):
+        elif info.mutates_data and not info.mutates_metadata and _may_replace(old, new, results):
             new.meta[OVERWRITES] = old

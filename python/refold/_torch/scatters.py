@@ -20,6 +20,7 @@ from .table import Context, Kind, aten, rule
 Reader: TypeAlias = Callable[[Body, dict[int, sympy.Expr], Index], Scalar]
 """Takes the positions along the dimensions that are not indexed, and then among the indices."""
 
+INDEX_TYPES = torch.int32, torch.int64
 COMBINERS = {
     **dict.fromkeys(["add", "sum", "mean"], "add"),
     **dict.fromkeys(["multiply", "prod"], "mul"),
@@ -176,6 +177,8 @@ def _write_slices(
     rank, fills = len(x.shape), not isinstance(source, Tensor) or not source.shape
     if not rank or len(indices.shape) != 1:
         raise UnsupportedError("an operand has rank 0")
+    if indices.dtype not in INDEX_TYPES:
+        raise UnsupportedError(f"its indices are {indices.dtype}")
     dim %= rank
 
     def row(body: Body, _: object, at: Index) -> Scalar:
@@ -237,7 +240,7 @@ def index_put(
     accumulate: bool = False,
 ) -> Tensor:
     given = {dim: tensor for dim, tensor in enumerate(indices) if tensor}
-    if any(tensor.dtype not in (torch.int32, torch.int64) for tensor in given.values()):
+    if any(tensor.dtype not in INDEX_TYPES for tensor in given.values()):
         raise UnsupportedError("it selects by a mask")
     shape = _broadcast([tensor.shape for tensor in given.values()])
     # As in a gather, the indices' dimensions take the place of those that they index, or lead.
