@@ -1,6 +1,7 @@
 //===- Combiners.cpp - The laws of combiners ------------------------------===//
 
 #include "refold/Analysis/Combiners.h"
+#include <variant>
 
 using namespace refold;
 using Kind = arith::AtomicRMWKind;
@@ -29,6 +30,22 @@ static constexpr Law laws[] = {
     {"arith.andi", Kind::andi, false},
     {"arith.ori", Kind::ori, false},
     {"arith.xori", Kind::xori, false},
+};
+
+namespace {
+/// An extreme that may carry its position along.
+struct Ranking {
+  Kind kind;
+  /// Whether the first operand is as extreme as the second.
+  std::variant<arith::CmpFPredicate, arith::CmpIPredicate> holds;
+};
+} // namespace
+
+static constexpr Ranking rankings[] = {
+    {Kind::maximumf, arith::CmpFPredicate::OGE},
+    {Kind::minimumf, arith::CmpFPredicate::OLE},
+    {Kind::maxs, arith::CmpIPredicate::sge},
+    {Kind::mins, arith::CmpIPredicate::sle},
 };
 
 static const Law *findLaw(OperationName op) {
@@ -88,11 +105,60 @@ std::optional<Combiner> refold::combinerOf(ExprPool &pool, ScanOp scan) {
   return lawOn(liftBody(pool, scan.getCombine().front(), arguments)[0], 0, 1);
 }
 
+Expr refold::choosePosition(const Combiner &extreme, Expr best, Expr at,
+                            Expr value, Expr position) {
+  const Ranking *ranking = llvm::find_if(
+      rankings, [&](const Ranking &row) { return row.kind == extreme.kind; });
+  if (ranking == std::end(rankings))
+    return nullptr;
+  auto holdsAgainst = [&](Expr x, Expr y) {
+    Expr holds = std::visit([&](auto order) { return compare(order, x, y); },
+                            ranking->holds);
+    return isa<FloatType>(x->type)
+               ? either(holds, compare(arith::CmpFPredicate::UNE, x, x))
+               : holds;
+  };
+  Expr first = at->pool->apply<arith::MinSIOp>({at, position});
+  return select(holdsAgainst(best, value),
+                select(holdsAgainst(value, best), first, at), position);
+}
+
+/// Whether `accumulator` holds the position of another's extreme.
+static bool isPosition(const Stage &stage, unsigned accumulator) {
+  ExprPool &pool = *stage.pool;
+  const auto &[init, term, combine] = stage.accumulators[accumulator];
+  Type type = init->type;
+  if (!type.isInteger() || term->type != type ||
+      !combine->is<arith::SelectOp>())
+    return false;
+  unsigned count = stage.accumulators.size();
+  return llvm::any_of(llvm::seq(count), [&](unsigned other) {
+    std::optional<Combiner> extreme = combinerOf(stage, other);
+    return extreme &&
+           combine ==
+               choosePosition(*extreme, pool.argument(other, extreme->op->type),
+                              pool.argument(accumulator, type),
+                              pool.argument(count + other, extreme->op->type),
+                              pool.argument(count + accumulator, type));
+  });
+}
+
+Expr refold::identityOf(const Stage &stage, unsigned accumulator) {
+  if (std::optional<Combiner> combiner = combinerOf(stage, accumulator))
+    return combiner->identity();
+  if (!isPosition(stage, accumulator))
+    return nullptr;
+  return stage.pool->constant(
+      identityOf(Kind::mins, stage.accumulators[accumulator].init->type));
+}
+
 bool refold::mayReorder(const Stage &stage) {
   return llvm::all_of(llvm::seq(stage.accumulators.size()), [&](unsigned n) {
     std::optional<Combiner> combiner = combinerOf(stage, n);
-    return combiner && (!combiner->rounds ||
-                        (stage.allows(Licence::Reorder) && !stage.pinned));
+    if (!combiner)
+      return isPosition(stage, n);
+    return !combiner->rounds ||
+           (stage.allows(Licence::Reorder) && !stage.pinned);
   });
 }
 

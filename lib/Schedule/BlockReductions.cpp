@@ -58,7 +58,7 @@ static void createLoop(RewriterBase &rewriter, StageOp op, Stage source,
     totals.push_back(convert(
         pool.argument(number, source.inits()[number]->type), start->type));
     if (merges)
-      start = combinerOf(stage, number)->identity();
+      start = identityOf(stage, number);
   }
   auto loop = LoopOp::create(rewriter, stage.loc, stage.axes[axis].extent, step,
                              /*parallel=*/false, store(starts));
@@ -124,6 +124,8 @@ struct BlockReductions
       // Only the outermost reduction axis can be cut without reordering.
       unsigned axis = llvm::countr_zero(stage.reductionAxes());
       rewriter.setInsertionPoint(op);
+      if (splitRanking(rewriter, op, stage, *machine))
+        continue;
       if (int64_t step =
               stage.reduces() ? chooseStep(stage, axis, *machine) : 0)
         createLoop(rewriter, op, stage, axis, step);

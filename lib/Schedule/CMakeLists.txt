@@ -14,6 +14,7 @@ refold_library(RefoldSchedule
   ReportStored.cpp
   SizeGroups.cpp
   SplitLoops.cpp
+  SplitRankings.cpp
   TileGroup.cpp
   TileInTurns.cpp
   TileSizes.cpp

@@ -23,8 +23,27 @@ static bool areAlike(const Stage &a, const Stage &b) {
   };
   return llvm::equal(a.axes, b.axes, isSame) && a.licence == b.licence &&
          a.wide == b.wide && a.pinned == b.pinned &&
-         mayReorder(a) == mayReorder(b) &&
-         a.outputs.size() + b.outputs.size() <= maxResults;
+         mayReorder(a) == mayReorder(b);
+}
+
+/// Whether the first accumulators of `whole` are just those of `part`, as a
+/// maximum is the first of a maximum and its position.
+static bool startsWith(const Stage &whole, const Stage &part) {
+  unsigned count = part.accumulators.size(), total = whole.accumulators.size();
+  if (count == 0 || count >= total)
+    return false;
+  Exprs renamed(2 * count);
+  for (auto [number, own] : llvm::enumerate(part.accumulators)) {
+    renamed[number] = part.pool->argument(number, own.init->type);
+    renamed[count + number] =
+        part.pool->argument(total + number, own.term->type);
+  }
+  return llvm::all_of(
+      llvm::zip(part.accumulators, whole.accumulators), [&](const auto &pair) {
+        const auto &[own, other] = pair;
+        return own.init == other.init && own.term == other.term &&
+               bind(own.combine, renamed) == other.combine;
+      });
 }
 
 /// The loads that both make, of a new element at each point.
@@ -99,19 +118,28 @@ static StageOp merge(RewriterBase &rewriter, StageOp first, StageOp second,
                      bool trafficOnly) {
   ExprPool pool(rewriter.getContext());
   Stage a(pool, first), b(pool, second);
-  if (!areAlike(a, b) || llvm::none_of(sharedLoads(a, b), [&](Expr load) {
-        return !trafficOnly || comesFromMemory(load, first, a);
-      }))
+  if (!areAlike(a, b))
+    return nullptr;
+  bool isNested = startsWith(a, b) || startsWith(b, a);
+  if (!isNested && (a.outputs.size() + b.outputs.size() > maxResults ||
+                    llvm::none_of(sharedLoads(a, b), [&](Expr load) {
+                      return !trafficOnly || comesFromMemory(load, first, a);
+                    })))
     return nullptr;
   StageOp place = findMeetingPlace(first, second);
   if (!place)
     return nullptr;
 
-  Stage both = a;
-  both.accumulators.clear();
-  both.outputs.clear();
-  for (const Stage *part : {&a, &b})
-    append(both, *part, a.accumulators.size() + b.accumulators.size());
+  Stage both = b.accumulators.size() > a.accumulators.size() ? b : a;
+  if (isNested) {
+    both.outputs = a.outputs;
+    both.outputs.append(b.outputs);
+  } else {
+    both.accumulators.clear();
+    both.outputs.clear();
+    for (const Stage *part : {&a, &b})
+      append(both, *part, a.accumulators.size() + b.accumulators.size());
+  }
   rewriter.setInsertionPoint(place);
   StageOp merged = both.build(rewriter);
   rewriter.setInsertionPointAfter(merged);

@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
+#include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Effects.h"
@@ -63,6 +64,80 @@ static LogicalResult inlineProducer(StageOp op, Stage &stage,
   for (Output &output : stage.outputs)
     output.value = inlineInto(output.value, stage.parallelAxes());
   if (stage.roots() == before)
+    return failure();
+  stage.replace(rewriter, op);
+  return success();
+}
+
+/// The element `read` of a sum of a few terms, spelt out, or null. It has the
+/// bits that a back end gives a pinned sum.
+static Expr spellOutSum(Expr read, const Stage &sum) {
+  constexpr int64_t fewTerms = 4;
+  std::optional<Contraction> pairs = matchContraction(sum);
+  if (!summandOf(sum) || !llvm::has_single_bit(sum.reductionAxes()) ||
+      sum.wide || sum.accumulators[0].init->number() != 0.0 || !pairs ||
+      pairs->unit != Contraction::Unit::None || read->attribute)
+    return nullptr;
+  unsigned axis = llvm::countr_zero(sum.reductionAxes());
+  int64_t count = sum.staticExtents()[axis];
+  if (ShapedType::isDynamic(count) || count > fewTerms)
+    return nullptr;
+
+  Expr total = sum.accumulators[0].init;
+  Indices point = sum.identity();
+  for (int64_t position : llvm::seq(count)) {
+    point[axis] = getAffineConstantExpr(position, sum.pool->getContext());
+    Expr term = substitute(summandOf(sum), point);
+    total = sum.allows(Licence::Contract) && term->is<arith::MulFOp>()
+                ? sum.pool->apply<math::FmaOp>(
+                      {term->operands[0], term->operands[1], total})
+                : plus(total, term);
+  }
+  Stage map = sum;
+  map.accumulators.clear();
+  map.outputs[0].value = bind(map.outputs[0].value, total);
+  return map.valueAt(0, read->indices);
+}
+
+/// reduce_j g(t[i, j]), t[i, j] = sum_(d < 3) f(i, j, d)
+///   ->  reduce_j g(f(i, j, 0) + f(i, j, 1) + f(i, j, 2))
+///
+/// Storing and loading a tile of such sums would cost as much as their terms.
+static LogicalResult inlineShortSum(StageOp op, Stage &stage,
+                                    PatternRewriter &rewriter) {
+  for (Expr read : readsOf(stage.terms())) {
+    StageOp producer = soleProducer(read, op);
+    if (!producer || !hasNoReuse(read, stage.allAxes()))
+      continue;
+    if (Expr sum = spellOutSum(read, Stage(*stage.pool, producer))) {
+      stage.rewrite([&](Expr root) { return replacePart(root, read, sum); });
+      stage.replace(rewriter, op);
+      return success();
+    }
+  }
+  return failure();
+}
+
+/// g(x[i, j], trunc(f(w[i])))  ->  t[i] = trunc(f(w[i])), g(x[i, j], t[i])
+///
+/// The tier may have inlined `t`. But with a read of 64 bits, such as the seed
+/// of a row's random numbers, all of `g` would have half as many lanes.
+static LogicalResult hoistNarrowing(StageOp op, Stage &stage,
+                                    PatternRewriter &rewriter) {
+  constexpr double leastReuse = 8, leastOps = 8;
+  auto hoist = [&](Expr part) -> Expr {
+    if (!part->is<arith::TruncIOp>() || part->hasArgument ||
+        volumeOf(stage, stage.allAxes() & ~part->axes) < leastReuse ||
+        countOps(part) < leastOps ||
+        llvm::none_of(readsOf(part),
+                      [](Expr read) { return read->type.isInteger(64); }))
+      return nullptr;
+    return stage.materialize(rewriter, part);
+  };
+  // A guard has to stay a formula, which a block's corners can decide.
+  bool isCondition = stage.outputs[0].value->type.isInteger(1);
+  if (isCondition || readsMemory(op) ||
+      !stage.rewrite([&](Expr root) { return replace(root, hoist); }))
     return failure();
   stage.replace(rewriter, op);
   return success();
@@ -228,7 +303,7 @@ static LogicalResult fuse(Operation *function) {
   for (bool epilogues : {false, true}) {
     RewritePatternSet patterns(context);
     populateNormalFormPatterns(patterns);
-    patterns.add<OnStage<inlineProducer>>(context);
+    patterns.add<OnStage<inlineProducer>, OnStage<inlineShortSum>, OnStage<hoistNarrowing>>(context);
     if (takesHalves)
       patterns.add<OnStage<inlineWidening>>(context);
     if (epilogues)

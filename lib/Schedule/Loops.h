@@ -23,6 +23,11 @@ void splitInTwoPasses(RewriterBase &rewriter, LoopOp loop, LoopOp summary,
 bool tileInTurns(RewriterBase &rewriter, LoopOp loop,
                  const MachineModel &machine);
 
+/// Replaces a reduction to the best few terms of a long row with two rounds, so
+/// that the row has work for many lanes. Says whether it has.
+bool splitRanking(RewriterBase &rewriter, StageOp op, Stage stage,
+                  const MachineModel &machine);
+
 /// Takes the merge region from each loop in `root`, so that none is split.
 void dropMerges(Operation *root);
 

@@ -44,6 +44,17 @@ std::optional<Combiner> combinerOf(const Stage &stage,
 /// The combiner of a scan of one value.
 std::optional<Combiner> combinerOf(ExprPool &pool, ScanOp scan);
 
+/// The next position of the pair (extreme, its position), whose first combiner
+/// is `extreme`. NaN wins, and so does the least position among equals. Null
+/// unless `extreme` is a maximum or minimum that is signed and keeps a NaN.
+Expr choosePosition(const Combiner &extreme, Expr best, Expr at, Expr value,
+                    Expr position);
+
+/// The start from which `accumulator` leaves any term as it is. Null unless it
+/// has a combiner of its own, or is part of a tuple that is associative and
+/// commutative. If all have one, their `combine` also joins partial totals.
+Expr identityOf(const Stage &stage, unsigned accumulator);
+
 /// Whether the stage may take its terms in any order.
 bool mayReorder(const Stage &stage);
 

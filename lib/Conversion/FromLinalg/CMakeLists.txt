@@ -2,6 +2,8 @@ refold_library(RefoldFromLinalg
   Concatenation.cpp
   ConstantToStage.cpp
   Extents.cpp
+  ExtremePositions.cpp
+  FloatPositions.cpp
   ImportPass.cpp
   InlineMoves.cpp
   JoinAxes.cpp

@@ -69,6 +69,31 @@ static Expr matchProgression(ExprPool &pool, const Elements &elements,
       elements.element, {pool.index(i * (at(1) - at(0)) + at(0))});
 }
 
+/// start + step * i, for a vector of floats that hold each step exactly.
+static Expr matchFloatProgression(ExprPool &pool, const Elements &elements,
+                                  ArrayRef<int64_t> shape, unsigned dim) {
+  auto at = [&](int64_t position) {
+    return positionUnit *
+           cast<FloatAttr>(elements.attribute(elements[position]))
+               .getValueAsDouble();
+  };
+  // Two or three numbers in a row are more likely weights than positions.
+  constexpr int64_t shortest = 4;
+  constexpr double largest = 0x1p34;
+  if (shape[dim] < shortest || !(std::abs(at(0)) < largest) ||
+      !(std::abs(at(1)) < largest) || at(0) == at(1))
+    return nullptr;
+  auto start = int64_t(at(0)), step = int64_t(at(1)) - start;
+  for (int64_t position : llvm::seq(shape[dim])) {
+    int64_t expected = start + step * position;
+    if (at(position) != double(expected) ||
+        std::signbit(at(position)) != (expected < 0))
+      return nullptr;
+  }
+  return asFloatPosition(pool, pool.axis(dim) * step + start, elements.element,
+                         shape);
+}
+
 /// low <= j - i <= high ? inside : outside, for a matrix.
 static Expr matchBand(ExprPool &pool, const Elements &elements, int64_t rows,
                       int64_t columns, AffineExpr i, AffineExpr j) {
@@ -114,6 +139,8 @@ static Expr matchFormula(ExprPool &pool, arith::ConstantOp op) {
                              [&](unsigned dim) { return shape[dim] != 1; });
   if (dims.empty())
     return pool.constant(elements.attribute(elements[0]));
+  if (dims.size() == 1 && isa<FloatType>(elements.element))
+    return matchFloatProgression(pool, elements, shape, dims[0]);
   if (dims.size() == 1)
     return matchProgression(pool, elements, shape[dims[0]], pool.axis(dims[0]));
   if (dims.size() == 2)

@@ -48,11 +48,21 @@ void populateSplitProducerPatterns(RewritePatternSet &patterns);
 void populatePowerPatterns(RewritePatternSet &patterns);
 void populatePredicatePatterns(RewritePatternSet &patterns);
 void populatePeeledTermPatterns(RewritePatternSet &patterns);
+void populateFloatPositionPatterns(RewritePatternSet &patterns);
+void populateExtremePositionPatterns(RewritePatternSet &patterns);
 
 /// An integer expression as a linear index, if no step of it can wrap. That
 /// may take the dynamic extents of the axes in `bounded` to be at most
 /// `maxNarrowExtent`, which `assertNarrowExtents` then checks.
 AffineExpr asLinear(Expr value, const Stage &stage, AxisSet &bounded);
+
+/// Floats that count in steps of at least 2^-10 are seen as linear indices.
+constexpr int64_t positionUnit = 1 << 10;
+
+/// `index / positionUnit` as a float, or null if `type` would round it at some
+/// point of a box of `extents`.
+Expr asFloatPosition(ExprPool &pool, AffineExpr index, Type type,
+                     ArrayRef<int64_t> extents);
 
 /// Upstream cannot lower an expansion with two dynamic extents in one group.
 /// Each of those becomes a `tensor.reshape`.

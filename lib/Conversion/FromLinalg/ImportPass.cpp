@@ -75,6 +75,8 @@ struct Import : refold::impl::ImportPassBase<Import> {
     populatePowerPatterns(all);
     populatePredicatePatterns(all);
     populatePeeledTermPatterns(all);
+    populateFloatPositionPatterns(all);
+    populateExtremePositionPatterns(all);
     populateExtentPatterns(all);
     memref::populateResolveRankedShapedTypeResultDimsPatterns(all);
     affine::AffineApplyOp::getCanonicalizationPatterns(all, context);

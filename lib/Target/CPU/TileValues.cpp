@@ -39,6 +39,14 @@ Value TileValues::get(Expr expr, const Point &point) {
   return values[key] = value;
 }
 
+void TileValues::interleave(ArrayRef<Expr> roots, ArrayRef<Point> points) {
+  walk(roots, [&](Expr part) {
+    if (part->name && !part->hasArgument)
+      for (const Point &point : points)
+        get(part, point);
+  });
+}
+
 Value TileValues::spread(Value value) {
   if (tile.vectorAxis < 0 || isa<VectorType>(value.getType()))
     return value;
@@ -152,6 +160,18 @@ Value TileValues::createApply(Expr expr, const Point &point) {
     return arith::CmpIOp::create(builder, arith::CmpIPredicate::sge,
                                  createSlack(expr, point),
                                  createRamp(builder.getI32Type(), 0));
+  // A narrow index wraps in the same way if it never has lanes of 64 bits.
+  if (Expr index = expr->operands[0];
+      expr->is<arith::IndexCastOp>() && expr->type.isInteger(32) &&
+      index->kind == ExprKind::Index && inLanes(index)) {
+    int64_t step = coefficientOf(index->indices[0], tile.vectorAxis);
+    if (llvm::isInt<32>(step * tile.lanes))
+      return arith::AddIOp::create(
+          builder,
+          spread(builder.createOrFold<arith::IndexCastOp>(
+              expr->type, firstLane(index, point))),
+          createRamp(expr->type, step));
+  }
   auto operands = llvm::map_to_vector(expr->operands,
                                       [&](Expr e) { return get(e, point); });
   if (llvm::none_of(ValueRange(operands).getTypes(), llvm::IsaPred<VectorType>))

@@ -50,6 +50,9 @@ public:
       : builder(builder), stage(stage), views(views), tile(std::move(tile)) {}
 
   Value get(Expr expr, const Point &point);
+  /// Computes each op that needs no total at all of `points` before the next
+  /// op. That gives the processor independent work at each step.
+  void interleave(ArrayRef<Expr> roots, ArrayRef<Point> points);
   /// Gives an argument its value at a point.
   void set(Expr argument, const Point &point, Value value);
   void store(const Output &output, Expr value, ArrayRef<Point> points);

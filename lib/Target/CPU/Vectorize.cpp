@@ -244,7 +244,7 @@ private:
             return values.spread(values.get(prepare(expr), point));
           };
           auto join = [&](Value left, Value right) {
-            return combine(0, left, right);
+            return combine({left}, {right})[0];
           };
           Value terms = get(scan.term),
                 identity = get(combinerOf(stage)->identity());
@@ -273,8 +273,8 @@ private:
     auto startPart = [&](Values &state, bool fromInit) {
       for (const Point &point : points)
         for (auto [number, accumulator] : llvm::enumerate(stage.accumulators)) {
-          Expr init = fromInit ? prepare(accumulator.init)
-                               : combinerOf(stage, number)->identity();
+          Expr init =
+              fromInit ? prepare(accumulator.init) : identityOf(stage, number);
           state.push_back(start.spread(start.get(init, point)));
         }
     };
@@ -293,7 +293,12 @@ private:
       TileValues values(builder, stage, views, tile);
       for (Expr read : prefetches)
         values.prefetch(read);
-      for (int64_t term : llvm::seq(tile.counts[innermost]))
+      for (int64_t term : llvm::seq(tile.counts[innermost])) {
+        if (pairs.empty() && !hasLightTerms(stage))
+          values.interleave(steps, llvm::map_to_vector(points, [&](Point point) {
+                              point[innermost] = term;
+                              return point;
+                            }));
         for (auto [number, parallel] : llvm::enumerate(points)) {
           Point point = parallel;
           point[innermost] = term;
@@ -314,6 +319,7 @@ private:
                 mask ? arith::SelectOp::create(builder, mask, next, sum) : next;
           }
         }
+      }
       return sums;
     };
     auto addRow = [&](Value first, OpFoldResult size, const Values &sums) {
@@ -353,7 +359,7 @@ private:
         },
         [&](Values sums, const Values &run) {
           for (auto [sum, term] : llvm::zip(sums, joinParts(run, points)))
-            sum = combine(0, sum, term);
+            sum = combine({sum}, {term})[0];
           return sums;
         });
   }
@@ -369,38 +375,58 @@ private:
         });
   }
 
-  Value combine(unsigned accumulator, Value left, Value right) {
-    Expr op = prepare(combinerOf(stage, accumulator)->op);
+  /// Joins two partial totals of each accumulator.
+  Values combine(ArrayRef<Value> left, ArrayRef<Value> right) {
     Point origin(stage.axes.size(), 0);
     TileValues values(builder, stage, views, tile);
-    values.set(stage.pool->argument(0, op->type), origin, left);
-    values.set(stage.pool->argument(1, op->type), origin, right);
-    return values.get(op, origin);
+    for (auto [number, total] : llvm::enumerate(totals)) {
+      values.set(total, origin, left[number]);
+      values.set(stage.pool->argument(totals.size() + number, total->type),
+                 origin, right[number]);
+    }
+    return llvm::map_to_vector(stage.accumulators, [&](const Accumulator &one) {
+      return values.get(prepare(one.combine), origin);
+    });
   }
 
-  Values joinParts(Values state, ArrayRef<Point> points) {
-    size_t size = state.size() / parts;
-    TileValues start(builder, stage, views, tile);
-    for (auto [position, sum] :
-         llvm::enumerate(MutableArrayRef(state).take_front(size))) {
-      unsigned accumulator = position % totals.size();
-      for (int64_t part = 1; part < parts; ++part)
-        sum = combine(accumulator, sum, state[part * size + position]);
-      if (!acrossLanes)
-        continue;
-      for (int64_t half = tile.lanes / 2; half > 0; half /= 2) {
-        auto partners = llvm::map_to_vector(
-            llvm::seq(tile.lanes), [&](int64_t lane) { return lane ^ half; });
-        sum = combine(accumulator, sum,
-                      vector::ShuffleOp::create(builder, sum, sum, partners));
-      }
-      Value init = start.get(prepare(stage.accumulators[accumulator].init),
-                             points[position / totals.size()]);
-      sum = combine(accumulator, init,
-                    vector::ExtractOp::create(builder, sum, 0));
+  /// Leaves the totals of all lanes as scalars.
+  Values joinLanes(Values sums) {
+    for (int64_t half = tile.lanes / 2; half > 0; half /= 2) {
+      auto partners = llvm::map_to_vector(
+          llvm::seq(tile.lanes), [&](int64_t lane) { return lane ^ half; });
+      sums = combine(sums, llvm::map_to_vector(sums, [&](Value sum) -> Value {
+                       return vector::ShuffleOp::create(builder, sum, sum,
+                                                        partners);
+                     }));
     }
-    state.truncate(size);
-    return state;
+    return llvm::map_to_vector(sums, [&](Value sum) -> Value {
+      return vector::ExtractOp::create(builder, sum, 0);
+    });
+  }
+
+  Values joinParts(ArrayRef<Value> state, ArrayRef<Point> points) {
+    TileValues start(builder, stage, views, tile);
+    Values joined;
+    for (auto [number, point] : llvm::enumerate(points)) {
+      auto partOf = [&](int64_t part) {
+        return state.slice((part * points.size() + number) * totals.size(),
+                           totals.size());
+      };
+      Values sums(partOf(0));
+      for (int64_t part = 1; part < parts; ++part)
+        sums = combine(sums, partOf(part));
+      if (acrossLanes) {
+        sums = joinLanes(sums);
+        sums = combine(llvm::map_to_vector(stage.inits(),
+                                           [&](Expr init) {
+                                             return start.get(prepare(init),
+                                                              point);
+                                           }),
+                       sums);
+      }
+      joined.append(sums);
+    }
+    return joined;
   }
 
   /// Runs the epilogue, and stores only once all of it has been read.
@@ -417,14 +443,8 @@ private:
     auto results =
         llvm::map_to_vector(stage.values(), [&](Expr e) { return prepare(e); });
 
-    // Interleaving the points gives the processor independent work at each
-    // step.
     if (!stage.reduces())
-      walk(results, [&](Expr part) {
-        if (part->name)
-          for (const Point &point : points)
-            values.get(part, point);
-      });
+      values.interleave(results, points);
     for (Expr result : results)
       for (const Point &point : points)
         values.get(result, point);

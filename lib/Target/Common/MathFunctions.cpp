@@ -42,9 +42,11 @@ static Float power(Float like, Expr biased) {
 }
 
 /// (e^r - 1) / r for |r| <= ln 2 / 2.
+constexpr double quotientCoefficients[] = {
+    1, 0.49999997, 0.166665435, 0.0416672006, 0.00836658012, 0.00138825097};
+
 static Float expm1Quotient(Float r) {
-  return r.polynomial(
-      {1, 0.49999997, 0.166665435, 0.0416672006, 0.00836658012, 0.00138825097});
+  return r.polynomial(quotientCoefficients);
 }
 
 static Float expandExp(Float x, bool baseTwo) {
@@ -57,6 +59,52 @@ static Float expandExp(Float x, bool baseTwo) {
   Expr rest = x.pool().apply<arith::SubIOp>(
       {integer<arith::ShLIOp>(biased, mantissaBits), half});
   return expm1Quotient(r).fma(r, 1) * x.fromBits(half) * x.fromBits(rest);
+}
+
+/// Whether `value` is at least 0, or NaN.
+static bool isNeverNegative(Expr value, unsigned depth = 8) {
+  ArrayRef<Expr> operands = value->operands;
+  auto holds = [&](Expr e) { return depth && isNeverNegative(e, depth - 1); };
+  auto productHolds = [&] {
+    return operands[0] == operands[1] ||
+           llvm::all_of(operands.take_front(2), holds);
+  };
+  if (value->is<arith::MulFOp>())
+    return productHolds();
+  if (value->is<math::FmaOp>())
+    return productHolds() && holds(operands[2]);
+  if (value->is<arith::AddFOp>())
+    return llvm::all_of(operands, holds);
+  return value->is<math::AbsFOp, math::SqrtOp>() ||
+         value->number().value_or(-1) >= 0;
+}
+
+/// Whether `value` is at most 0, or NaN.
+static bool isNeverPositive(Expr value) {
+  ArrayRef<Expr> operands = value->operands;
+  if (value->is<arith::NegFOp>())
+    return isNeverNegative(operands[0]);
+  if (!value->is<arith::MulFOp, arith::DivFOp>() || !operands[1]->number())
+    return false;
+  double factor = *operands[1]->number();
+  return factor > 0 ? isNeverPositive(operands[0])
+                    : factor < 0 && isNeverNegative(operands[0]);
+}
+
+/// `expandExp` with the same bits, for x <= 0. One half of 2^n is then always
+/// 2^-64, and scales the coefficients.
+static Float expandDecay(Float x, bool baseTwo) {
+  constexpr int32_t shift = 64;
+  double limit = 160 * (baseTwo ? 1 : ln2);
+  // After the clamp, a negation is part of the products that follow.
+  Float clamped = x.expr->is<arith::NegFOp>()
+                      ? Float{x.expr->operands[0]}.atMost(limit).apply<arith::NegFOp>()
+                      : x.atLeast(-limit);
+  auto [biased, r] = reduce(clamped, baseTwo, true, bias + shift);
+  SmallVector<double> coefficients{std::ldexp(1, -shift)};
+  for (double coefficient : quotientCoefficients)
+    coefficients.push_back(std::ldexp(coefficient, -shift));
+  return r.polynomial(coefficients) * power(x, biased);
 }
 
 static Float expandFastExp(Float x, bool baseTwo) {
@@ -139,9 +187,9 @@ static Expr expandFunction(Expr part) {
     return part;
   Float x{part->operands[0]};
   if (part->is<math::ExpOp, math::Exp2Op>())
-    return (hasFlags(part, arith::FastMathFlags::afn)
-                ? expandFastExp
-                : expandExp)(x, part->is<math::Exp2Op>())
+    return (hasFlags(part, arith::FastMathFlags::afn) ? expandFastExp
+            : isNeverPositive(x.expr) ? expandDecay
+                                      : expandExp)(x, part->is<math::Exp2Op>())
         .expr;
   if (part->is<math::TanhOp>())
     return expandTanh(x).expr;

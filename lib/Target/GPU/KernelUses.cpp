@@ -15,12 +15,15 @@ int64_t refold::simt::exchangeBytesOf(const Stage &stage) {
   uint64_t warps = map.bitsOn(stage.reductionAxes()) >> laneBits;
   if (!warps)
     return 0;
-  int64_t values =
-      map.pointsOf(stage, stage.parallelAxes()).size()
+  // The accumulators of one point are exchanged together.
+  int64_t pointBytes =
+      stage.accumulators.size() * sizeof(double)
       << (llvm::popcount<uint64_t>(map.bitsOn(stage.parallelAxes())) +
           llvm::popcount(warps));
-  return llvm::alignTo(std::min<int64_t>(mostBytes, values * sizeof(double)),
-                       sharedAlignment);
+  int64_t points = map.pointsOf(stage, stage.parallelAxes()).size();
+  return llvm::alignTo(
+      std::max(pointBytes, std::min(mostBytes, points * pointBytes)),
+      sharedAlignment);
 }
 
 KernelUses::KernelUses(LoopOp kernel)

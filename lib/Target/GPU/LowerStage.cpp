@@ -141,7 +141,7 @@ private:
     };
     Exprs starts = stage.inits();
     for (auto [number, start] : llvm::enumerate(starts))
-      start = across ? combinerOf(stage, number)->identity() : start;
+      start = across ? identityOf(stage, number) : start;
     Values totals =
         forAxes(stage.reductionAxes(), evaluateAll(starts), [&](Values sums) {
           if (step.map.matrix.empty())
@@ -155,16 +155,13 @@ private:
       return totals;
 
     for (unsigned bit : llvm::seq(laneBits))
-      for (auto [position, total] : llvm::enumerate(totals))
-        if (across >> bit & 1)
-          total =
-              combine(position, total, createShuffle(builder, total, 1 << bit));
+      if (across >> bit & 1)
+        totals = combine(totals, llvm::map_to_vector(totals, [&](Value total) {
+                           return createShuffle(builder, total, 1 << bit);
+                         }));
     if (across >> laneBits)
       joinWarps(totals, across);
-    for (auto [position, total, init] :
-         llvm::enumerate(totals, evaluateAll(stage.inits())))
-      total = combine(position, init, total);
-    return totals;
+    return combine(evaluateAll(stage.inits()), totals);
   }
 
   void addTerms(MutableArrayRef<Value> sums) {
@@ -194,10 +191,19 @@ private:
     }
   }
 
-  Value combine(size_t position, Value left, Value right) {
-    Expr op = prepare(
-        stage, combinerOf(stage, position % stage.accumulators.size())->op);
-    return evaluator().get(op, points.front(), {left, right});
+  /// Joins two lists of partial totals, which have whole points.
+  Values combine(ArrayRef<Value> left, ArrayRef<Value> right) {
+    size_t count = stage.accumulators.size();
+    Values joined;
+    for (size_t first = 0; first < left.size(); first += count) {
+      Values arguments(left.slice(first, count));
+      llvm::append_range(arguments, right.slice(first, count));
+      ThreadValues values = evaluator();
+      for (const Accumulator &one : stage.accumulators)
+        joined.push_back(
+            values.get(prepare(stage, one.combine), points.front(), arguments));
+    }
+    return joined;
   }
 
   /// Each warp leaves its totals in shared memory, and all threads combine them
@@ -229,7 +235,9 @@ private:
                                       builder, sizeof(double) /
                                                    bytesOf(total.getType()))));
     };
-    size_t batch = exchangeBytesOf(stage) / sizeof(double) / places;
+    size_t batch =
+        llvm::alignDown(exchangeBytesOf(stage) / sizeof(double) / places,
+                        stage.accumulators.size());
     for (size_t start = 0; start < totals.size(); start += batch) {
       auto some = totals.slice(start, std::min(batch, totals.size() - start));
       gpu::BarrierOp::create(builder);
@@ -240,13 +248,17 @@ private:
         }
       });
       gpu::BarrierOp::create(builder);
-      for (auto [slot, total] : llvm::enumerate(some))
-        for (int64_t warp = 0; warp < places; warp += placesInWarp) {
+      Values joined;
+      for (int64_t warp = 0; warp < places; warp += placesInWarp) {
+        Values parts;
+        for (auto [slot, total] : llvm::enumerate(some)) {
           auto [elements, position] =
               addressOf(total, first, (slot * places) + warp);
-          Value part = memref::LoadOp::create(builder, elements, position);
-          total = warp == 0 ? part : combine(start + slot, total, part);
+          parts.push_back(memref::LoadOp::create(builder, elements, position));
         }
+        joined = warp == 0 ? parts : combine(joined, parts);
+      }
+      llvm::copy(joined, some.begin());
     }
   }
 

@@ -1,6 +1,5 @@
 """PyTorch's own attention as its formula, whose ops and gradients are in the table."""
 
-import inspect
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import torch
 from torch.fx import Node
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.nn.functional import multi_head_attention_forward, scaled_dot_product_attention
+from torch.nn.functional import dropout, multi_head_attention_forward, scaled_dot_product_attention
 from torch.overrides import TorchFunctionMode, redispatch_function
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
@@ -22,6 +21,7 @@ def _attend_in_halves(
     key: torch.Tensor,
     value: torch.Tensor,
     attn_mask: torch.Tensor | None,
+    dropout_p: float,
     is_causal: bool,
     scale: float | None,
     enable_gqa: bool,
@@ -42,7 +42,7 @@ def _attend_in_halves(
     if is_causal:
         seen = torch.ones(scores.shape[-2:], dtype=torch.bool, device=scores.device).tril()
         scores = scores.where(seen, -math.inf)
-    return Mix.apply(torch._safe_softmax(scores, -1), value)
+    return Mix.apply(dropout(torch._safe_softmax(scores, -1), dropout_p), value)
 
 
 def _attend(
@@ -69,13 +69,22 @@ def _attend(
     if widened(dtype) == dtype or not is_plain:
         with sdpa_kernel(SDPBackend.MATH):
             return scaled_dot_product_attention(
-                query, key, value, attn_mask, 0.0, is_causal, scale=scale, enable_gqa=enable_gqa
+                query,
+                key,
+                value,
+                attn_mask,
+                dropout_p,
+                is_causal,
+                scale=scale,
+                enable_gqa=enable_gqa,
             )
     if is_cast and attn_mask is not None and attn_mask.is_floating_point():
         attn_mask = attn_mask.to(dtype)
     with torch.autocast(device, enabled=False):
         query, key, value = (x.to(dtype) for x in (query, key, value))
-        return _attend_in_halves(query, key, value, attn_mask, is_causal, scale, enable_gqa)
+        return _attend_in_halves(
+            query, key, value, attn_mask, dropout_p, is_causal, scale, enable_gqa
+        )
 
 
 def _plain_attention(order: Sequence[int], *args: Any, **kwargs: Any) -> torch.Tensor:
@@ -102,13 +111,8 @@ def _plain_heads(*args: Any, **kwargs: Any) -> Any:
 
 
 def spell_out_attention(node: Node) -> None:
-    """Leaves attention that has dropout."""
-    args, kwargs = node.args, node.kwargs
     if node.target is scaled_dot_product_attention:
-        if not kwargs.get("dropout_p", args[4] if len(args) > 4 else 0):
-            order = memory_order(node.meta["example_value"])
-            node.target, node.args = _plain_attention, (order, *args)
+        order = memory_order(node.meta["example_value"])
+        node.target, node.args = _plain_attention, (order, *node.args)
     elif node.target is multi_head_attention_forward:
-        given = inspect.signature(node.target).bind(*args, **kwargs).arguments
-        if not (given["dropout_p"] and given.get("training", True)):
-            node.target = _plain_heads
+        node.target = _plain_heads

@@ -12,6 +12,7 @@ from torch.utils.checkpoint import CheckpointPolicy
 
 from .nodes import is_tensor, kind_of, reach, tensor_inputs, value_of
 from .products import GIVEN_PRODUCT
+from .random import SEED
 from .squares import PRODUCTS, Squares
 from .table import Kind, aten
 
@@ -91,7 +92,7 @@ def divide(joint: GraphModule, inputs: Any, **how: Any) -> tuple[GraphModule, Gr
         node.meta[ORIGIN] = node.name
         if node in squares and node.meta.get("recompute") != CheckpointPolicy.MUST_SAVE:
             node.meta["recompute"] = CheckpointPolicy.MUST_RECOMPUTE
-        elif _may_be_derived(node, squares):
+        elif node.target is SEED or _may_be_derived(node, squares):
             node.meta["recompute"] = CheckpointPolicy.MUST_SAVE
     _offer_results(joint.graph, squares)
     forward, backward = min_cut_rematerialization_partition(joint, inputs, **how)

@@ -12,6 +12,8 @@ from torch._prims_common import suggest_memory_format
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
 from .foreach import foreach_decompositions
+from .random import DISTRIBUTIONS
+from .ranks import RANKINGS
 from .scalars import widened
 from .table import aten, find_rule
 
@@ -94,26 +96,6 @@ def std_mean(x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
 
 def without_mean(decompose: Any, x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
     return NotImplemented if x.is_complex() else decompose(x, *args, **kwargs)[0]
-
-
-def extreme(reduce: Any, x: torch.Tensor, dim: int, keepdim: bool = False) -> Any:
-    """The extreme and its first position, as two reductions, so that an unused one is dropped."""
-    if x.ndim == 0:
-        return NotImplemented
-    value = reduce(x, dim, keepdim=True)
-    positions = torch.arange(x.shape[dim], device=x.device).view(
-        -1, *[1] * (x.ndim - 1 - dim % x.ndim)
-    )
-    first = torch.where((x == value) | x.isnan(), positions, 2**63 - 1).amin(dim, keepdim)
-    return value.view(first.shape), first
-
-
-def position_of(reduce: Any, x: torch.Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
-    if x.ndim == 0:
-        return NotImplemented
-    if dim is None:
-        return extreme(reduce, x.flatten(), 0)[1].view([1] * x.ndim if keepdim else [])
-    return extreme(reduce, x, dim, keepdim)[1]
 
 
 def split(x: torch.Tensor, sizes: Sequence[int], dim: int = 0) -> list[torch.Tensor]:
@@ -224,20 +206,18 @@ def decompositions() -> dict[Any, Any]:
             del theirs[op]
     return {
         **{op: function for op, function in theirs.items() if not find_rule(op)},
+        **DISTRIBUTIONS,
+        **RANKINGS,
         **foreach_decompositions(),
         aten._adaptive_avg_pool2d_backward.default: adaptive_pool_gradient,
-        aten.argmax.default: partial(position_of, torch.amax),
-        aten.argmin.default: partial(position_of, torch.amin),
         aten.cat.default: concatenate,
         aten.eye.default: eye,
         aten.eye.m: eye,
         aten.isinf.default: is_infinite,
         aten.max.default: lambda x: x.amax(),
-        aten.max.dim: partial(extreme, torch.amax),
         aten.mean.default: mean,
         aten.mean.dim: mean,
         aten.min.default: lambda x: x.amin(),
-        aten.min.dim: partial(extreme, torch.amin),
         aten.repeat.default: repeat,
         aten.scatter.src: scatter,
         aten.scatter.value: scatter,

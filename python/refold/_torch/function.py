@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import lru_cache, partial, reduce
 from itertools import accumulate
 from operator import mul
 from typing import TypeAlias
@@ -21,6 +21,8 @@ Extent: TypeAlias = sympy.Expr
 Shape: TypeAlias = tuple[Extent, ...]
 Index: TypeAlias = tuple[sympy.Expr, ...]
 """A position along each dimension."""
+Step: TypeAlias = Callable[[Sequence[Scalar], Sequence[Scalar]], Sequence[Scalar]]
+"""A combiner, which gives the next totals from the totals and the terms."""
 
 INDEX_OPS = {
     sympy.Add: "addi",
@@ -33,12 +35,23 @@ INDEX_OPS = {
 }
 
 
+@lru_cache(maxsize=1024)
+def _cancel_quotients(extent: Extent) -> Extent:
+    """PyTorch splits `n * n` into `n` and `n * n // n`, where two sizes are equal."""
+
+    def cancel(quotient: Extent) -> Extent:
+        exact = sympy.cancel(quotient.args[0] / quotient.args[1])
+        return exact if exact.is_integer and exact.is_polynomial() else quotient
+
+    return extent.replace(lambda x: isinstance(x, functions.FloorDiv), cancel)
+
+
 def extent_of(size: int | torch.SymInt) -> Extent:
     if not isinstance(size, torch.SymInt):
         return sympy.Integer(size)
     # To broadcast a size such as (n + 3) // 4, PyTorch guards that it is 1, and leaves it as it is.
     is_one = size.node.hint == 1 and statically_known_true(size == 1)
-    return sympy.S.One if is_one else size.node.expr
+    return sympy.S.One if is_one else _cancel_quotients(size.node.expr)
 
 
 def shape_of(sizes: Iterable[int | torch.SymInt]) -> Shape:
@@ -81,6 +94,14 @@ def match_runs(left: Shape, right: Shape) -> list[tuple[range, range]]:
     return [(range(a, c), range(b, d)) for (a, b), (c, d) in zip(cuts, stops, strict=True)]
 
 
+def flat_position(at: Index, extents: Sequence[Extent]) -> sympy.Expr:
+    """In row-major order."""
+    position = sympy.S.Zero
+    for own, extent in zip(at, extents, strict=True):
+        position = position * extent + own
+    return position
+
+
 def is_linear(expression: sympy.Expr) -> bool:
     return all(term == 1 or term.is_Symbol for term in expression.as_coefficients_dict())
 
@@ -120,9 +141,9 @@ class Body(Block):
             return self.function.extent(position)
         return fold(self, INDEX_OPS[position.func], map(self.index, position.args))
 
-    def number(self, position: sympy.Expr) -> Scalar:
-        cast = self.let(f"arith.index_cast {self.index(position)} : index to i64")
-        return Scalar(self, cast, torch.int64)
+    def number(self, position: sympy.Expr, dtype: torch.dtype = torch.int64) -> Scalar:
+        cast = self.let(f"arith.index_cast {self.index(position)} : index to {TYPES[dtype]}")
+        return Scalar(self, cast, dtype)
 
     def load(
         self, array: Tensor, at: Sequence[sympy.Expr | Scalar], fill: Number | None = None
@@ -146,14 +167,23 @@ def fold(block: Block, op: str, operands: Iterable[str]) -> str:
     return reduce(lambda left, right: block.let(f"arith.{op} {left}, {right} : index"), operands)
 
 
-def region(block: Block, result: Scalar) -> str:
-    return f"{{ {' '.join(block.lines)} refold.yield {result.name} : {result.type} }}"
+def binary_step(kind: str, totals: Sequence[Scalar], terms: Sequence[Scalar]) -> list[Scalar]:
+    return [totals[0].binary(kind, terms[0])]
 
 
-def combine_region(kind: str, dtype: torch.dtype) -> str:
+def region(block: Block, *results: Scalar) -> str:
+    names, types = ", ".join(x.name for x in results), ", ".join(x.type for x in results)
+    return f"{{ {' '.join(block.lines)} refold.yield {names} : {types} }}"
+
+
+def combine_region(dtypes: Sequence[torch.dtype], step: Step) -> str:
     block = Block("c")
-    result = Scalar(block, "%total", dtype).binary(kind, Scalar(block, "%term", dtype))
-    return f"combine(%total: {result.type}, %term: {result.type}) {region(block, result)}"
+    totals, terms = (
+        [Scalar(block, f"%{role}{n}", dtype) for n, dtype in enumerate(dtypes)]
+        for role in ("total", "term")
+    )
+    arguments = ", ".join(f"{x.name}: {x.type}" for x in totals + terms)
+    return f"combine({arguments}) {region(block, *step(totals, terms))}"
 
 
 class Function(Block):
@@ -251,18 +281,27 @@ class Function(Block):
         result = Tensor("", shape, dtype)
         return self._define(f"arith.constant dense_resource<{name}> : {result.type}", result)
 
-    def _stage(self, body: Body, term: Scalar, combine: str, at: Index, result: Tensor) -> Tensor:
+    def _stage(
+        self, body: Body, terms: Sequence[Scalar], combine: str, at: Index, like: Tensor
+    ) -> list[Tensor]:
+        """Each term gives a result of its own type, with the dimensions of `like`."""
         inputs = f"ins({', '.join(body.inputs)})" if body.inputs else ""
-        return self._define(
-            f"refold.map_reduce ({', '.join(body.axes.values())}) {inputs} {region(body, term)} "
-            f"{combine} outs([{', '.join(str(at[dim]) for dim in result.dims)}] : {result.type})"
-            + (" {pinned}" if self.pins else ""),
-            result,
+        name, place = f"%v{len(self.lines)}", ", ".join(str(at[dim]) for dim in like.dims)
+        results = [
+            replace(like, name=f"{name}_{n}" if n else name, dtype=term.dtype)
+            for n, term in enumerate(terms)
+        ]
+        outputs = ", ".join(f"[{place}] : {x.type}" for x in results)
+        self.lines.append(
+            f"{', '.join(x.name for x in results)} = refold.map_reduce "
+            f"({', '.join(body.axes.values())}) {inputs} {region(body, *terms)} "
+            f"{combine} outs({outputs})" + (" {pinned}" if self.pins else "")
         )
+        return results
 
-    def _combiner(self, kind: str, identity: Number, dtype: torch.dtype) -> str:
-        start = self.constant(identity, dtype)
-        return f"from({start.name} : {start.type}) {combine_region(kind, dtype)}"
+    def _combine(self, starts: Sequence[Number], dtypes: Sequence[torch.dtype], step: Step) -> str:
+        inits = ", ".join(f"{x.name} : {x.type}" for x in map(self.constant, starts, dtypes))
+        return f"from({inits}) {combine_region(dtypes, step)}"
 
     def map(
         self, shape: Shape, compute: Callable[[Body, Index], Scalar], kept: Collection[int] = ()
@@ -270,7 +309,7 @@ class Function(Block):
         body = Body(self)
         at = tuple(map(body.add_axis, shape))
         term = compute(body, at)
-        return self._stage(body, term, "", at, Tensor("", shape, term.dtype, kept))
+        return self._stage(body, [term], "", at, Tensor("", shape, term.dtype, kept))[0]
 
     def move(self, x: Tensor, shape: Shape, source: Callable[[Index], Iterable[Extent]]) -> Tensor:
         """A copy, whose elements come from `source`. Import folds it into its readers."""
@@ -289,28 +328,45 @@ class Function(Block):
         compute: Callable[[Body, Index, Index], Scalar],
         combiner: tuple[str, Number] = ("add", 0),
     ) -> Tensor:
+        kind, start = combiner
+        return self.reduce_tuples(
+            shape, over, lambda *given: [compute(*given)], [start], partial(binary_step, kind)
+        )[0]
+
+    def reduce_tuples(
+        self,
+        shape: Shape,
+        over: Iterable[Extent],
+        compute: Callable[[Body, Index, Index], Sequence[Scalar]],
+        starts: Sequence[Number],
+        step: Step,
+    ) -> list[Tensor]:
+        """With nothing to reduce over, the results are the terms."""
         body = Body(self)
         at, along = (
             tuple(map(body.add_axis, shape)),
             tuple(body.add_axis(n, "reduce ") for n in over),
         )
-        term = compute(body, at, along)
-        combine = self._combiner(*combiner, term.dtype) if any(x != 0 for x in along) else ""
-        return self._stage(body, term, combine, at, Tensor("", shape, term.dtype))
+        terms = compute(body, at, along)
+        dtypes = [term.dtype for term in terms]
+        combine = self._combine(starts, dtypes, step) if any(x != 0 for x in along) else ""
+        return self._stage(body, terms, combine, at, Tensor("", shape, dtypes[0]))
 
     def scan(self, x: Tensor, dim: int, combiner: tuple[str, Number]) -> Tensor:
         if dim not in x.dims:
             return x
-        axis, combine = x.dims.index(dim), self._combiner(*combiner, x.dtype)
+        axis, (kind, start) = x.dims.index(dim), combiner
+        combine = self._combine([start], [x.dtype], partial(binary_step, kind))
         return self._define(f"refold.scan ({x.name} : {x.type}) axis {axis} {combine}", x)
 
     def scatter(self, x: Tensor, indices: Tensor, values: Tensor, kind: str | None) -> Tensor:
         """Combines `values` into the rows of `x`, or with no `kind` replaces those."""
         axis = len(indices.shape) - 1
         dest, indices, values = (self.keep(tensor, [axis]) for tensor in (x, indices, values))
+        combine = combine_region([x.dtype], partial(binary_step, kind)) if kind else ""
         result = self._define(
             f"refold.scatter {values.name} into {dest.name}[{indices.name} : {indices.type}] : "
-            f"{values.type} into {dest.type} {combine_region(kind, x.dtype) if kind else ''}",
+            f"{values.type} into {dest.type} {combine}",
             dest,
         )
         return result if dest is x else self.move(result, x.shape, tuple)

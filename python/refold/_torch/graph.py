@@ -13,6 +13,7 @@ from .kernels import compile_all
 from .lowering import Constants, Source, Support, lower, order_inputs
 from .nodes import place_of, value_of
 from .partition import Partition, Segment
+from .random import SEED
 from .scalars import UnsupportedError
 from .squares import Squares
 from .stored import explain_crossings, explain_remark
@@ -58,7 +59,7 @@ def rewrite(
             compiled.add(node)
             continue
         steps.append(node)
-        if isinstance(node.target, torch._ops.OperatorBase):
+        if isinstance(node.target, torch._ops.OperatorBase) and node.target is not SEED:
             fallbacks.append(Finding(place_of(node), str(node.target), reason))
 
     squares = Squares(graph)

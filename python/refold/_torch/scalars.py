@@ -131,6 +131,15 @@ class Scalar:
     def __truediv__(self, other: Scalar | Number) -> Scalar:
         return self.binary("div", other)
 
+    def __and__(self, other: Scalar | Number) -> Scalar:
+        return self.binary("and", other)
+
+    def __xor__(self, other: Scalar | Number) -> Scalar:
+        return self.binary("xor", other)
+
+    def __rshift__(self, other: Scalar | Number) -> Scalar:
+        return self.binary("shr", other)
+
     def __neg__(self) -> Scalar:
         if self.dtype.is_floating_point:
             return self._new(f"arith.negf {self.name} : {self.type}")
@@ -148,6 +157,9 @@ class Scalar:
     def math(self, function: str, *others: Scalar) -> Scalar:
         operands = ", ".join(scalar.name for scalar in (self, *others))
         return self._new(f"math.{function} {operands} : {self.type}")
+
+    def view(self, dtype: torch.dtype) -> Scalar:
+        return self._new(f"arith.bitcast {self.name} : {self.type} to {TYPES[dtype]}", dtype)
 
     def as_index(self) -> str:
         return self.block.let(f"arith.index_cast {self.to(torch.int64).name} : i64 to index")

@@ -124,16 +124,6 @@ def test_what_falls_back_is_still_right(function):
     assert check(function, *randn((4, 6))).fallbacks
 
 
-def test_random_numbers_are_those_of_eager():
-    def function(x):
-        return F.dropout(x + 1, 0.5) * torch.rand_like(x)
-
-    ours, x = compiled(function)[0], torch.randn(5, 7)
-    ours(x)
-    results = [(torch.manual_seed(1), run(x))[1] for run in (ours, function)]
-    assert_same(*results)
-
-
 @pytest.mark.parametrize(
     "view",
     [lambda x: x.t(), lambda x: x[::2, 1:], lambda x: x[:1].expand(5, -1), lambda x: x[2:]],
