@@ -51,7 +51,8 @@ def BlockReductionsPass : Pass<"refold-block-reductions", "::mlir::func::FuncOp"
     the producers that it alone reads. A reduction with few results is blocked
     so that it can be split across threads. One over long rows that are hardly
     reused takes a few rows at a time, and so reads memory in order. A `wide` sum
-    adds up blocks of 64 terms in f64.
+    adds up blocks of 64 terms in f64. The best few terms of a long row are found
+    in two rounds.
     Example: test/Schedule/block-reductions.mlir
   }];
   let dependentDialects = ["::refold::RefoldDialect"];

@@ -183,6 +183,7 @@ int64_t cpu::mostRows(const Stage &stage, unsigned row) {
 
 ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
                                      TargetAttr target) {
+  constexpr double longBody = 48;
   SmallVector<int64_t> unroll(stage.axes.size(), 1);
   auto done = [&] {
     return ScheduleAttr::get(target.getContext(), vectorAxis, unroll);
@@ -217,7 +218,7 @@ ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
     if (llvm::product_of(unroll) > 1)
       return done();
     // Several independent chains hide the latency of a long one.
-    set(vectorAxis, countOps(stage.values()) > 48 ? 2 : 4);
+    set(vectorAxis, countOps(stage.values()) > longBody ? 2 : 4);
     return done();
   }
 
@@ -228,7 +229,10 @@ ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
   for (Expr term : stage.terms())
     registersInSum += llvm::divideCeil(lanes * 8 * bytesOf(term->type),
                                        target.getVectorBits());
-  int64_t sums = (light ? registers * 3 / 4 : 4) / registersInSum;
+  // A polynomial is one long chain, and it takes eight to fill two pipelines.
+  bool chained =
+      anyPart(stage.terms(), isHeavy) && countOps(stage.terms()) <= longBody;
+  int64_t sums = (light ? registers * 3 / 4 : chained ? 8 : 4) / registersInSum;
   std::optional<unsigned> row = findRowAxis(stage, vectorAxis);
   unsigned innermost = llvm::Log2_64(stage.reductionAxes());
   if (stage.axes[vectorAxis].reduces) {

@@ -293,12 +293,9 @@ private:
       TileValues values(builder, stage, views, tile);
       for (Expr read : prefetches)
         values.prefetch(read);
-      for (int64_t term : llvm::seq(tile.counts[innermost])) {
-        if (pairs.empty() && !hasLightTerms(stage))
-          values.interleave(steps, llvm::map_to_vector(points, [&](Point point) {
-                              point[innermost] = term;
-                              return point;
-                            }));
+      if (anyPart(stage.terms(), isHeavy))
+        values.interleave(steps, pointsOf(tile, stage.allAxes()));
+      for (int64_t term : llvm::seq(tile.counts[innermost]))
         for (auto [number, parallel] : llvm::enumerate(points)) {
           Point point = parallel;
           point[innermost] = term;
@@ -319,7 +316,6 @@ private:
                 mask ? arith::SelectOp::create(builder, mask, next, sum) : next;
           }
         }
-      }
       return sums;
     };
     auto addRow = [&](Value first, OpFoldResult size, const Values &sums) {

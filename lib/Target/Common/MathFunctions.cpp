@@ -95,12 +95,8 @@ static bool isNeverPositive(Expr value) {
 /// 2^-64, and scales the coefficients.
 static Float expandDecay(Float x, bool baseTwo) {
   constexpr int32_t shift = 64;
-  double limit = 160 * (baseTwo ? 1 : ln2);
-  // After the clamp, a negation is part of the products that follow.
-  Float clamped = x.expr->is<arith::NegFOp>()
-                      ? Float{x.expr->operands[0]}.atMost(limit).apply<arith::NegFOp>()
-                      : x.atLeast(-limit);
-  auto [biased, r] = reduce(clamped, baseTwo, true, bias + shift);
+  auto [biased, r] = reduce(x.atLeast(-160 * (baseTwo ? 1 : ln2)), baseTwo,
+                            true, bias + shift);
   SmallVector<double> coefficients{std::ldexp(1, -shift)};
   for (double coefficient : quotientCoefficients)
     coefficients.push_back(std::ldexp(coefficient, -shift));

@@ -125,6 +125,16 @@ def _decay(like: torch.Tensor) -> torch.Tensor:
     return -fraction.clamp(max=1 - 2.0 ** -_digits(dtype)).log()
 
 
+def _sine(angle: torch.Tensor) -> torch.Tensor:
+    """Within a quarter turn, six terms of the series are all that f32 can hold."""
+    if angle.dtype == torch.float64:
+        return angle.sin()
+    square, series = angle * angle, 0.0
+    for n in reversed(range(6)):
+        series = series * square + (-1) ** n / math.factorial(2 * n + 1)
+    return angle * series
+
+
 def _chance(like: torch.Tensor, p: float) -> torch.Tensor:
     count = round(p * 2**32)
     if count == 2**32:
@@ -158,7 +168,7 @@ def normal(like: torch.Tensor, mean: Any = 0, std: float = 1) -> Any:
     if not like.is_floating_point() or not std >= 0:
         return NotImplemented
     angle = (_fraction(like, widened(like.dtype)) - 0.5) * math.pi
-    return (2 * _decay(like)).sqrt() * angle.sin() * std + mean
+    return (2 * _decay(like)).sqrt() * _sine(angle) * std + mean
 
 
 def exponential(like: torch.Tensor, lambd: float = 1) -> Any:

@@ -151,7 +151,11 @@ def test_integers_and_truths():
 
 def test_the_relatives_of_dropout():
     def function(x):
-        features = F.dropout1d(x.flatten(2), 0.5).view(x.shape), F.dropout2d(x, 0.5), F.dropout3d(x[..., None], 0.5)[..., 0]
+        features = (
+            F.dropout1d(x.flatten(2), 0.5).view(x.shape),
+            F.dropout2d(x, 0.5),
+            F.dropout3d(x[..., None], 0.5)[..., 0],
+        )
         alphas = F.alpha_dropout(x, 0.2, True), F.feature_alpha_dropout(x, 0.2, True)
         return features, alphas, F.dropout(x.clone(), 0.5, inplace=True), F.dropout(x, 1.0)
 
@@ -195,6 +199,14 @@ def test_both_passes_have_one_mask_and_save_none(name):
     tolerance = 1e-4 if dtype == torch.float32 else 3e-2
     torch.testing.assert_close(*results, atol=tolerance, rtol=tolerance)
     assert not explanation.fallbacks and max(x.numel() for x in saved) < factors.numel()
+
+
+def test_the_scores_of_attention_meet_no_wide_integer():
+    ours, explanation = compiled(attention, require="online-softmax")
+    ours(*torch.randn(3, 2, 512, 16))
+    lines = refold.emit(*explanation.kernels, "tiles").text.splitlines()
+    stages = [line for line in lines if "refold.map" in line and "tensor<i64>" in line]
+    assert stages and not any("f32" in line for line in stages)
 
 
 def test_a_checkpoint_around_the_compiled_function():

@@ -260,3 +260,20 @@ def test_a_gradient_shows_a_nan(function):
     ours, eager = (torch.autograd.grad(f(x).sum(), x)[0] for f in (compiled(function)[0], function))
     assert ours[9].isnan()
     torch.testing.assert_close(ours, eager, equal_nan=True)
+
+
+def test_an_exponential_has_the_same_bits_where_its_sign_is_known():
+    edges = torch.tensor([0, 1e-42, 200, 1e30, torch.inf, torch.nan])
+    x = torch.cat([torch.linspace(0, 160, 100001), edges])
+    known = compiled(lambda x: ((-x.abs()).exp(), (x.abs() * -1.0).exp2()))[0](x)
+    unknown = compiled(lambda x: (x.exp(), x.exp2()))[0](-x)
+    torch.testing.assert_close(known, unknown, rtol=0, atol=0, equal_nan=True)
+
+
+def test_a_short_sum_has_the_same_bits_inside_its_reader():
+    def distances(x, y):
+        return (x[:, None] - y).square().sum(-1)
+
+    x, y = torch.randn(2, 300, 3).unbind()
+    inside = compiled(lambda x, y: distances(x, y).amin(1))[0](x, y)
+    assert torch.equal(inside, compiled(distances)[0](x, y).amin(1))

@@ -34,8 +34,10 @@ def FusionPass : Pass<"refold-fusion"> {
     `g(t[i])` with `t[i] = f(x[i])` becomes `g(f(x[i]))`. A map with one reader
     moves into that reader, unless it would be computed more often or reads a
     buffer. A light map of a reduction's result becomes its epilogue. For a GPU,
-    a contraction also takes in the widening of a half. It works on Refold's
-    stages, so `refold-import` comes first.
+    a contraction also takes in the widening of a half. A sum of up to 4 terms
+    over pairs is spelt out in the one reduction that reads it. Arithmetic of 64
+    bits that is the same along a row leaves the row's stage. It works on
+    Refold's stages, so `refold-import` comes first.
     Example: test/Passes/FusionCse/fusion.mlir
   }];
   let dependentDialects = ["::refold::RefoldDialect"];
@@ -48,8 +50,9 @@ def FuseCsePass : Pass<"refold-fuse-cse"> {
     results, which loads `x[i]` once and computes what they share once. They need
     the same axes and licences, and neither may need the other's result. A
     contraction stays alone, and so does a stage that reads a buffer. A stage
-    gets at most 8 results. It works on Refold's stages, so `refold-import`
-    comes first.
+    gets at most 8 results. But a reduction always joins one that has all its
+    accumulators already, as a maximum joins an argmax. It works on Refold's
+    stages, so `refold-import` comes first.
     Example: test/Passes/FusionCse/fuse-cse.mlir
   }];
   let options = [
