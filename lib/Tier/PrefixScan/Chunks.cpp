@@ -47,8 +47,8 @@ namespace {
 class Carried {
 public:
   /// Takes the values of each of `plans` from the front of `values`.
-  static SmallVector<Carried> take(ArrayRef<Plan> plans, ValueRange values) {
-    SmallVector<Carried> all;
+  static std::vector<Carried> take(ArrayRef<Plan> plans, ValueRange values) {
+    std::vector<Carried> all;
     for (const Plan &plan : plans) {
       auto next = [&] {
         return std::exchange(values, values.drop_front()).front();
@@ -382,7 +382,7 @@ void scan::buildChunks(PatternRewriter &rewriter, ArrayRef<Plan> plans,
                              /*parallel=*/false, inits);
   rewriter.setInsertionPointToEnd(loop.getBody());
   // The states go last, so that they can be updated in place.
-  SmallVector<Carried> carried = Carried::take(plans, loop.getCarried());
+  std::vector<Carried> carried = Carried::take(plans, loop.getCarried());
   SmallVector<Value> outputs;
   for (auto [plan, own] : llvm::zip(plans, carried))
     outputs.push_back(Chunk(rewriter, plan, loop).write(own));
