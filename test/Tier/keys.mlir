@@ -30,17 +30,33 @@ func.func @untidy(%x: f32) {
 // REORDER: licence<reorder>
 // CONTRACT: licence<contract>
 
+// The members for squares are on from `balanced`, and each has a key.
+// DEFINE: %{gradient} = tensor-opt %S/../../examples/attention-gradient.mlir --refold-import \
+// DEFINE:   --refold-attach-target=arch=haswell --refold-tier
+// DEFINE: %{joined} = tensor-opt %S/../../examples/joined-scores.mlir --refold-import \
+// DEFINE:   --refold-attach-target=arch=haswell --refold-tier
+// DEFINE: %{off} = 2>&1 | FileCheck %s --check-prefix=OFF
+// RUN: %{gradient}='profile=balanced require=exchange-sums,recompute' -o /dev/null
+// RUN: %{gradient}='profile=approximate require=exchange-sums,recompute' -o /dev/null
+// RUN: %{joined}='profile=balanced require=split-seams' -o /dev/null
+// RUN: not %{gradient}='profile=balanced exchange-sums=false require=exchange-sums' %{off}
+// RUN: not %{gradient}='profile=balanced recompute=false require=recompute' %{off}
+// RUN: not %{joined}='profile=balanced split-seams=false require=split-seams' %{off}
+// OFF: is required, but is not enabled
+
 // Any member can be left out by its name.
 // RUN: %{tier}='profile=balanced online-softmax disable=online-softmax' \
 // RUN:   | FileCheck %s --check-prefix=BOTH --implicit-check-not=refold.loop
 // RUN: %{tier}='profile=balanced disable=online-softmax,float-algebra' | diff - %t
 // RUN: not %{tier}=disable=flash 2>&1 | FileCheck %s --check-prefix=MEMBER
-// MEMBER: error: disable names 'flash', but the members are online-softmax,
+// MEMBER: error: disable names 'flash', but the members are split-seams, exchange-sums, online-softmax,
 
 // A size overrides the target's.
 // RUN: %{tier}='online-softmax online-softmax-block=auto' | FileCheck %s --check-prefix=FOLD
 // RUN: %{tier}='online-softmax online-softmax-block=48' | FileCheck %s --check-prefix=SIZED
 // SIZED: refold.loop {{.*}} = 256 by 48
+// RUN: %{gradient}='profile=balanced recompute-block=48' | FileCheck %s --check-prefix=ROWS
+// ROWS: refold.loop {{.*}} = 2048 by 48
 
 // DEFINE: %{refuses} = 2>&1 | FileCheck %s --check-prefix=BAD
 // RUN: not %{tier}=profile=fast %{refuses} -DKEY=profile -DVALUE=fast \
@@ -51,6 +67,7 @@ func.func @untidy(%x: f32) {
 // RUN: not %{tier}=online-softmax-block=-1 %{refuses} -DKEY=online-softmax-block -DVALUE=-1
 // RUN: not %{tier}=online-softmax-block=1.5 %{refuses} -DKEY=online-softmax-block -DVALUE=1.5
 // RUN: not %{tier}=prefix-scan-chunk=4294967296 %{refuses} -DKEY=prefix-scan-chunk -DVALUE=4294967296
+// RUN: not %{tier}=recompute-block=-1 %{refuses} -DKEY=recompute-block -DVALUE=-1
 // BAD: error: [[KEY]] must be [[WANTED]], not '[[VALUE]]'
 
 // RUN: not %{tier}=online-softmin 2>&1 | FileCheck %s --check-prefix=UNKNOWN

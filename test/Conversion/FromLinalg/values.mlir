@@ -6,7 +6,7 @@
 // RUN: not grep 'linalg\.' %t.imported
 // RUN: tensor-opt %t.imported --refold-export | %{run} | diff - %t.source
 
-// CHECK-COUNT-8: shape
+// CHECK-COUNT-9: shape
 
 #row = affine_map<(i) -> (i)>
 #scalar = affine_map<(i) -> ()>
@@ -137,6 +137,15 @@ func.func @repeat_backwards(%x: tensor<4x6xf32>) attributes {no_inline} {
   return
 }
 
+func.func @transposed_sum(%x: tensor<4x6xf32>) -> tensor<3x4xf32> attributes {no_inline} {
+  %cube = tensor.expand_shape %x [[0], [1, 2]] output_shape [4, 3, 2] : tensor<4x6xf32> into tensor<4x3x2xf32>
+  %start = tensor.extract_slice %x[0, 0] [4, 3] [1, 1] : tensor<4x6xf32> to tensor<4x3xf32>
+  %sums = linalg.reduce { arith.addf } ins(%cube : tensor<4x3x2xf32>) outs(%start : tensor<4x3xf32>) dimensions = [2]
+  %empty = tensor.empty() : tensor<3x4xf32>
+  %y = linalg.transpose ins(%sums : tensor<4x3xf32>) outs(%empty : tensor<3x4xf32>) permutation = [1, 0]
+  return %y : tensor<3x4xf32>
+}
+
 func.func @main() {
   %x = arith.constant dense<[[3.0, 1.0, 4.0, 1.0, 5.0, 9.0],
                              [2.0, 6.0, 5.0, 3.0, 5.0, 8.0],
@@ -153,5 +162,8 @@ func.func @main() {
   call @masks(%x) : (tensor<4x6xf32>) -> ()
   call @coupled_accumulators(%flat) : (tensor<?xf32>) -> ()
   call @repeat_backwards(%x) : (tensor<4x6xf32>) -> ()
+  %sums = call @transposed_sum(%x) : (tensor<4x6xf32>) -> tensor<3x4xf32>
+  %any = tensor.cast %sums : tensor<3x4xf32> to tensor<?x?xf32>
+  call @print(%any) : (tensor<?x?xf32>) -> ()
   return
 }

@@ -167,6 +167,13 @@ func.func @element_types(%a: tensor<?xf64>, %b: tensor<?xf16>, %c: tensor<?xbf16
   return
 }
 
+// CHECK-LABEL: @assume_equal(
+// CHECK: refold.assume_equal %arg0, %arg1 : tensor<8x64xf32>, tensor<?x64xf32>
+func.func @assume_equal(%weighted: tensor<8x64xf32>, %output: tensor<?x64xf32>) {
+  refold.assume_equal %weighted, %output : tensor<8x64xf32>, tensor<?x64xf32>
+  return
+}
+
 // CHECK-LABEL: module @target
 // CHECK-SAME: #refold.target<vector_bits = 256, vector_registers = 16, l1_bytes = 32768, l2_bytes = 524288, cores = 2, block = 64>
 module @target attributes {refold.target = #refold.target<vector_bits = 256,
