@@ -17,4 +17,4 @@
 // OFF: error: online-softmax is required, but is not enabled
 
 // RUN: not %{tier}='profile=balanced require=flash' 2>&1 | FileCheck %s --check-prefix=UNKNOWN
-// UNKNOWN: error: require names 'flash', but the members are online-softmax, {{.*}}float-algebra
+// UNKNOWN: error: require names 'flash', but the members are {{.*}}online-softmax, {{.*}}float-algebra

@@ -87,7 +87,8 @@ func.func @only_new_sum_is_masked(%q: !tokens, %k: !tokens, %v: !tokens, %do: !t
 
 // CHECK-LABEL: @existing_factor_may_be_zero(
 // CHECK: (%i0 = 32, reduce %r1 = 32)
-func.func @existing_factor_may_be_zero(%q: !tokens, %k: !tokens, %v: !tokens, %do: !tokens, %x: !row) -> (!tokens, !row) {
+func.func @existing_factor_may_be_zero(%q: !tokens, %k: !tokens, %v: !tokens, %do: !tokens, %x: !row)
+    -> (!tokens, !row) {
   %p = call @scores(%q, %k) : (!tokens, !tokens) -> !square
   %factors = call @by_row(%x) : (!row) -> !square
   %w = arith.mulf %p, %factors : !square

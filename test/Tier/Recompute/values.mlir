@@ -32,7 +32,7 @@ func.func @main() {
   %late = call @reader_waits_for_another(%q, %k) : (!tokens, !tokens) -> !row
   call @print_row(%late) : (!row) -> ()
 
-  %total = call @total(%q, %v) : (!tokens, !tokens) -> tensor<f32>
+  %total = call @total(%k, %do) : (!tokens, !tokens) -> tensor<f32>
   %totals = linalg.broadcast ins(%total : tensor<f32>) outs(%twos : !row) dimensions = [0]
   call @print_row(%totals) : (!row) -> ()
 
