@@ -43,10 +43,6 @@ public:
       acrossLanes = false;
     }
 
-    auto addView = [&](Value buffer) {
-      if (buffer && isa<MemRefType>(buffer.getType()))
-        views.try_emplace(buffer.getAsOpaquePointer(), builder, pool, buffer);
-    };
     walk(stage.roots(), [&](Expr part) { addView(part->source); });
     for (const Output &output : stage.outputs)
       addView(output.buffer);
@@ -59,6 +55,8 @@ public:
   void lower(StageOp op) {
     SmallVector<unsigned> loops = orderOf(stage.parallelAxes());
     Exprs prefetches = findPrefetches(op, stage, loops, tile.vectorAxis);
+    for (Expr read : prefetches)
+      addView(read->source);
     forAxes(loops, {}, [&](const Values &) {
       for (Expr read : prefetches)
         TileValues(builder, stage, views, tile).prefetch(read);
@@ -69,6 +67,12 @@ public:
 
 private:
   using Body = function_ref<Values(const Values &)>;
+
+  void addView(Value buffer) {
+    if (buffer && isa<MemRefType>(buffer.getType()))
+      views.try_emplace(buffer.getAsOpaquePointer(), builder, *stage.pool,
+                        buffer);
+  }
 
   /// A stage that may reorder its terms has no promise of its bits.
   Expr fixBits(Expr expr) const {
@@ -469,6 +473,8 @@ private:
 
 struct CpuVectorize : refold::impl::CpuVectorizePassBase<CpuVectorize> {
   void runOnOperation() override {
+    // A stage prefetches for its neighbours, so all stay until the end.
+    SmallVector<StageOp> lowered;
     getOperation().walk([&](StageOp op) {
       if (op.getNumResults() != 0 ||
           llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType>)) {
@@ -477,8 +483,10 @@ struct CpuVectorize : refold::impl::CpuVectorizePassBase<CpuVectorize> {
       }
       ExprPool pool(&getContext());
       StageLowering(op, pool).lower(op);
-      op.erase();
+      lowered.push_back(op);
     });
+    for (StageOp op : lowered)
+      op.erase();
   }
 };
 } // namespace
