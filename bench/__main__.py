@@ -10,12 +10,21 @@ import torch
 from bench import chart, report
 from bench.machine import Probes, processor_name
 from bench.models import MODELS, Model
+from bench.pairs import PAIRS
 from bench.race import Settings, race
+from bench.steps import STEPS, FineTuning
 from bench.sweep import SWEEP
 from bench.timing import best_seconds, keep_freed_memory
+from bench.training import TRAINING, Training
 from bench.workloads import WORKLOADS, Workload
 
-USUAL: list[Workload | Model] = [*WORKLOADS, *MODELS]
+USUAL: list[Workload | Training | FineTuning | Model] = [
+    *WORKLOADS,
+    *PAIRS,
+    *TRAINING,
+    *STEPS,
+    *MODELS,
+]
 ROWS = [*USUAL, *SWEEP]
 
 
@@ -60,7 +69,9 @@ def main() -> int:
     print(render(machine, probes.limits, rows))
     if args.chart:
         bars = [(row.name, row.fastest_peer or "", row.ratio) for row in rows if row.ratio]
-        caption = f"{machine}, f32. The convolutions and the frozen model are approximate."
+        caption = (
+            f"{machine}, f32 or as named. The conv3x3 rows and the frozen model are approximate."
+        )
         chart.draw(bars, caption, args.chart)
     return 0 if all(row.passed for row in rows) else 1
 

@@ -1,11 +1,26 @@
 """What a run measures, and what follows from it."""
 
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 # The largest error that passes, relative to the largest element of the result.
 TOLERANCE = 1e-4
 # A cliff is a ratio to the fastest peer below this, in a call that is not too short to time.
 CLIFF_RATIO, SHORT_SECONDS = 0.9, 1e-4
+
+
+def relative_error(result: Any, expected: Any) -> float:
+    """Where a tuple is expected, as of a training step, the error of its worst member."""
+    if isinstance(expected, tuple):
+        if len(result) != len(expected):
+            return np.inf
+        return float(np.max(list(map(relative_error, result, expected))))
+    result = np.asarray(result)
+    if result.shape != expected.shape:
+        return np.inf
+    return float(np.abs(result - expected).max() / np.abs(expected).max())
 
 
 @dataclass(frozen=True)
@@ -41,11 +56,12 @@ class Result:
     error: float
     compile_seconds: float
     """For a peer this includes its first call, and Inductor may find its work on disk."""
+    tolerance: float = TOLERANCE
 
     @property
     def is_right(self) -> bool:
         """False for an error of NaN too."""
-        return self.error <= TOLERANCE
+        return self.error <= self.tolerance
 
 
 @dataclass(frozen=True)
@@ -56,6 +72,8 @@ class Row:
     peers: dict[str, Result]
     refusals: dict[str, str]
     """The message for each program that Refold could not compile or run."""
+    forward_seconds: float | None = None
+    """In a row that trains, Refold's time for the same formula with no gradients."""
 
     @property
     def passed(self) -> bool:
@@ -79,6 +97,13 @@ class Row:
     @property
     def ratio(self) -> float | None:
         return self.speedup(self.first) if self.first else None
+
+    @property
+    def forwards(self) -> float | None:
+        """How many of Refold's own forward passes its training step takes."""
+        if not self.first or not self.forward_seconds:
+            return None
+        return self.first.seconds / self.forward_seconds
 
     @property
     def is_cliff(self) -> bool:

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+import jax
 import torch
 from torch_mlir import fx
 
@@ -26,6 +28,22 @@ class Module(torch.nn.Module):
 
 def through_jax(formula: Formula, *tensors: torch.Tensor) -> str:
     return to_linalg(partial(formula, JAX), *(tensor.numpy() for tensor in tensors))
+
+
+def jax_step(formula: Formula, *arrays: Any) -> tuple[Any, ...]:
+    """The result, and the gradient of each input. The last array is the result's gradient."""
+    *inputs, seed = arrays
+
+    def loss(inputs: list[Any]) -> tuple[Any, Any]:
+        y = formula(JAX, *inputs)
+        return (y * seed).sum(), y
+
+    gradients, y = jax.grad(loss, has_aux=True)(inputs)
+    return y, *gradients
+
+
+def through_jax_grad(formula: Formula, *tensors: torch.Tensor) -> str:
+    return to_linalg(partial(jax_step, formula), *(tensor.numpy() for tensor in tensors))
 
 
 def through_torch_mlir(dynamic_axis: int) -> FrontEnd:

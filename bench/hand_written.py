@@ -1,8 +1,9 @@
 """The peers that ignore the formula, and run a kernel or an algorithm that people wrote."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import ncnn
@@ -43,6 +44,31 @@ def flex(
     return {"FlexAttention": prepare}
 
 
+def banded_sdpa(width: int) -> dict[str, Peer]:
+    """A causal window of one sequence. On a CPU, FlexAttention has no backward pass."""
+    fused = torch.nn.functional.scaled_dot_product_attention
+
+    def attend(q: Any, k: Any, v: Any) -> Any:
+        first = fused(*(x[..., :width, :] for x in (q, k, v)), is_causal=True)
+        # Each later block of queries meets two blocks of keys.
+        queries = q[0, :, width:].unflatten(1, (-1, width))
+        keys, values = (x[0].unfold(1, 2 * width, width).mT.contiguous() for x in (k, v))
+        band = torch.ones(width, 2 * width, dtype=torch.bool).triu(1).tril(width)
+        return torch.cat([first, fused(queries, keys, values, band).flatten(1, 2)[None]], 2)
+
+    return calling("PyTorch SDPA, by bands", attend)
+
+
+def sdpa_by_documents(lengths: Sequence[int]) -> dict[str, Peer]:
+    fused = partial(torch.nn.functional.scaled_dot_product_attention, is_causal=True)
+
+    def attend(q: Any, k: Any, v: Any, _: Any) -> Any:
+        pieces = (x.split(list(lengths), -2) for x in (q, k, v))
+        return torch.cat(list(map(fused, *pieces)), -2)
+
+    return calling("PyTorch SDPA, by documents", attend)
+
+
 def blas() -> dict[str, Peer]:
     def prepare(_: Formula, a: torch.Tensor, b: torch.Tensor) -> Run:
         return partial(a.numpy().__matmul__, b.numpy())
@@ -63,10 +89,21 @@ def chunked_decay(q: Any, k: Any, v: Any, log_decay: Any) -> Any:
     inside = (q @ k.mT * (g - g.mT).tril().exp()).tril() @ v
     gains = (k * (g[:, :, -1:] - g).exp()).mT @ v
     kept = g[:, :, -1:].exp()
+    return (inside + (q * g.exp()) @ states_before(gains, kept)).flatten(1, 2)
+
+
+def states_before(gains: Any, kept: Any) -> Any:
+    """The state at the start of each chunk. Autograd allows no `out`, which saves a copy."""
+    if gains.requires_grad:
+        steps = zip(gains.unbind(1)[:-1], kept.unbind(1)[:-1], strict=True)
+        empty = torch.zeros_like(gains[:, 0])
+        return torch.stack(
+            list(accumulate(steps, lambda s, x: x[0].addcmul(s, x[1]), initial=empty)), 1
+        )
     states = torch.zeros_like(gains)
     for n in range(1, states.shape[1]):
         torch.addcmul(gains[:, n - 1], states[:, n - 1], kept[:, n - 1], out=states[:, n])
-    return (inside + (q * g.exp()) @ states).flatten(1, 2)
+    return states
 
 
 def channels_last(filters: torch.Tensor, stride: int = 1) -> dict[str, Peer]:

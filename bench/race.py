@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 import refold
-from bench.figures import Result, Row, Work
+from bench.figures import TOLERANCE, Result, Row, Work, relative_error
 from bench.formulas import Formula
 from bench.front_ends import FrontEnd, Module
 from bench.machine import Probes
@@ -24,6 +24,7 @@ class Contest:
     formula: Formula
     tensors: list[torch.Tensor]
     expected: Any
+    """An array, or a tuple of them."""
     multiply_adds: int
     peers: Mapping[str, Peer]
     front_ends: Mapping[str, FrontEnd]
@@ -32,6 +33,11 @@ class Contest:
     freezes: bool = False
     is_brief: bool = False
     """With short turns, and without `torch.compile` or the probes."""
+    backend: Peer | None = None
+    """Refold through `torch.compile`, where a call of the formula is not all that is timed."""
+    forward: Peer | None = None
+    """Refold with no gradients, in a row that trains."""
+    tolerance: float = TOLERANCE
 
 
 @dataclass(frozen=True)
@@ -54,13 +60,6 @@ def timed(action: Callable[[], Any]) -> tuple[Any, float]:
     return action(), time.perf_counter() - start
 
 
-def relative_error(result: Any, expected: Any) -> float:
-    result = np.asarray(result)
-    if result.shape != expected.shape:
-        return np.inf
-    return float(np.abs(result - expected).max() / np.abs(expected).max())
-
-
 def prepare_text(contest: Contest, front_end: FrontEnd, **options: Any) -> Runner:
     text = front_end(contest.formula, *contest.tensors)
     kernel, seconds = timed(partial(refold.compile, text, contest.profile, **options))
@@ -74,12 +73,17 @@ def prepare_peer(contest: Contest, peer: Peer) -> Runner:
     return Runner(run, relative_error(result, contest.expected), preparing + first_call)
 
 
-def prepare_backend(contest: Contest) -> Runner:
-    options = {"profile": contest.profile, "freeze": contest.freezes, "cache": False}
+def by_refold(formula: Formula, *tensors: torch.Tensor, **options: object) -> Run:
+    options["cache"] = False
     compiled = torch.compile(
-        Module(contest.formula), backend="refold", options=options, dynamic=False, fullgraph=True
+        Module(formula), backend="refold", options=options, dynamic=False, fullgraph=True
     )
-    return prepare_peer(contest, lambda _, *tensors: partial(compiled, *tensors))
+    return partial(compiled, *tensors)
+
+
+def prepare_backend(contest: Contest) -> Runner:
+    plain = partial(by_refold, profile=contest.profile, freeze=contest.freezes)
+    return prepare_peer(contest, contest.backend or plain)
 
 
 def race(contest: Contest, probes: Probes, settings: Settings) -> Row:
@@ -101,6 +105,9 @@ def race(contest: Contest, probes: Probes, settings: Settings) -> Row:
     theirs = {name: prepare_peer(contest, peer) for name, peer in peers.items()}
 
     runs = {name: runner.run for name, runner in (ours | theirs).items()}
+    if contest.forward and not settings.arch:
+        runs["forward"] = contest.forward(contest.formula, *contest.tensors)
+        runs["forward"]()
     if contest.is_brief:
         seconds = best_seconds(runs, settings.rounds, BRIEF_TURN_SECONDS)
     else:
@@ -109,12 +116,14 @@ def race(contest: Contest, probes: Probes, settings: Settings) -> Row:
 
     def results(runners: dict[str, Runner]) -> dict[str, Result]:
         return {
-            name: Result(seconds[name], r.error, r.compile_seconds) for name, r in runners.items()
+            name: Result(seconds[name], runner.error, runner.compile_seconds, contest.tolerance)
+            for name, runner in runners.items()
         }
 
+    outputs = contest.expected if isinstance(contest.expected, tuple) else [contest.expected]
     work = Work(
         flops=2 * contest.multiply_adds,
         bytes_read=sum(tensor.nbytes for tensor in contest.tensors),
-        bytes_written=contest.expected.size * np.float32().itemsize,
+        bytes_written=sum(output.size for output in outputs) * np.float32().itemsize,
     )
-    return Row(contest.name, work, results(ours), results(theirs), refusals)
+    return Row(contest.name, work, results(ours), results(theirs), refusals, seconds.get("forward"))

@@ -9,7 +9,7 @@ from statistics import geometric_mean
 from bench.figures import Limits, Result, Row
 
 COLUMNS = "  {:<32}{:>9}{:>10}{:>14}{:>9}{:>11}"
-SUMMARY = "{:<44}{:>10}{:>10}{:>8}  {}"
+SUMMARY = "{:<44}{:>10}{:>10}{:>10}{:>8}  {}"
 
 
 def table(row: Row, limits: Limits) -> Iterator[str]:
@@ -28,21 +28,24 @@ def table(row: Row, limits: Limits) -> Iterator[str]:
             f"{result.compile_seconds:.2f}",
         )
         yield line if result.is_right else f"{line}  WRONG"
+    if row.forwards and row.forward_seconds:
+        yield f"  The step takes {row.forwards:.1f} forwards of {row.forward_seconds * 1e3:.2f} ms."
     for name, message in row.refusals.items():
         yield f"  {name} FAILED: {message}"
 
 
 def summary(rows: Sequence[Row], limits: Limits) -> Iterator[str]:
-    yield SUMMARY.format("", "ms", "of limit", "ratio", "fastest peer")
+    yield SUMMARY.format("", "ms", "of limit", "forwards", "ratio", "fastest peer")
     for row in rows:
         if row.first and row.ratio:
             seconds = row.first.seconds
             share = limits.bound(row.work)[0] / seconds
-            figures = f"{seconds * 1e3:.3f}", f"{share:.0%}", f"{row.ratio:.2f}x"
+            forwards = f"{row.forwards:.1f}" if row.forwards else ""
+            figures = f"{seconds * 1e3:.3f}", f"{share:.0%}", forwards, f"{row.ratio:.2f}x"
             line = SUMMARY.format(row.name, *figures, row.fastest_peer)
             yield f"{line}  CLIFF" if row.is_cliff else line
     if ratios := [row.ratio for row in rows if row.ratio]:
-        yield SUMMARY.format("geometric mean", "", "", f"{geometric_mean(ratios):.2f}x", "")
+        yield SUMMARY.format("geometric mean", "", "", "", f"{geometric_mean(ratios):.2f}x", "")
 
 
 def as_text(machine: str, limits: Limits, rows: Sequence[Row]) -> str:
@@ -76,6 +79,7 @@ def record(row: Row, limits: Limits) -> dict[str, object]:
         "best_peer": row.fastest_peer,
         "refold": {name: figures(result) for name, result in row.refold.items()},
         "peers": {name: figures(result) for name, result in row.peers.items()},
+        "forwards": row.forwards,
         "cliff": row.is_cliff,
         "refusals": row.refusals,
     }

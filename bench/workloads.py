@@ -45,13 +45,16 @@ class Workload:
     exact: Callable[..., Any] | None = None
     """Finds the result from f64 inputs, where the formula would need too much memory."""
     is_brief: bool = False
+    has_jax: bool = True
+    """Whether JAX can trace the formula too."""
 
     def prepare(self) -> Contest:
         tensors = [torch.randn(shape) for shape in self.shapes]
         evaluate = self.exact or partial(self.formula, TORCH)
         exact = evaluate(*(tensor.double() for tensor in tensors)).numpy()
         forms = {f"Refold, {name}": form for name, form in self.other_forms.items()}
-        peers, front_ends = {**self.general, **self.hand_written}, {"Refold": through_jax, **forms}
+        front_ends = {"Refold": through_jax, **forms} if self.has_jax else forms
+        peers = {**self.general, **self.hand_written}
         return Contest(
             self.name,
             self.formula,

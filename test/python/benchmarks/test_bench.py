@@ -4,10 +4,11 @@ import json
 import math
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from bench import report, timing
-from bench.figures import Limits, Result, Row, Work
+from bench.figures import Limits, Result, Row, Work, relative_error
 
 LIMITS = Limits(flops=100e9, read=20e9, copy=10e9)
 
@@ -76,3 +77,24 @@ def test_runners_take_turns_and_keep_their_best(monkeypatch):
     readings = iter([5, 8, 3, 9, 4, 7])
     runs = dict.fromkeys("ab", lambda: next(readings))
     assert timing.best_seconds(runs, rounds=3) == {"a": 3, "b": 7}
+
+
+def test_a_training_row_is_also_given_in_forwards():
+    row = replace(ROW, forward_seconds=5e-3)
+    assert "4.0 forwards of 5.00 ms" in report.as_text("a machine", LIMITS, [row])
+    _, line, _ = report.summary([row], LIMITS)
+    assert line.split() == ["matmul", "20.000", "50%", "4.0", "1.50x", "fast"]
+    assert report.record(row, LIMITS)["forwards"] == pytest.approx(4)
+    assert report.record(ROW, LIMITS)["forwards"] is None
+
+
+def test_each_gradient_is_held_to_its_own_scale():
+    large, small = np.full(3, 1e6), np.full(2, 1e-6)
+    assert relative_error((large, small * 1.5), (large, small)) == pytest.approx(0.5)
+    assert math.isnan(relative_error((large, small * math.nan), (large, small)))
+    assert relative_error((large,), (large, small)) == math.inf
+
+
+def test_a_row_may_have_a_tolerance_of_its_own():
+    assert replace(result(20, error=0.01), tolerance=0.03).is_right
+    assert not replace(result(20, error=0.1), tolerance=0.03).is_right
