@@ -85,9 +85,12 @@ def may_be_mask(node):
     )
 
 
-def bounds_of(formula, arrays, call, profile, winograd=False):
-    """A `Bound` for each result, given the inputs of the kernel's `call`-th call."""
-    analysis = Analysis(call, profile, winograd)
+def bounds_of(formula, arrays, call, profile, winograd=False, skips=False):
+    """A `Bound` for each result, given the inputs of the kernel's `call`-th call.
+
+    With `skips`, a NaN in the statistics of a row need not reach that row's masked weights.
+    """
+    analysis = Analysis(call, profile, winograd, skips)
     names = [node.detail.name for node in formula.inputs]
     with np.errstate(all="ignore"):
         for node in nodes_of(formula.results):
@@ -100,8 +103,8 @@ def bounds_of(formula, arrays, call, profile, winograd=False):
 
 
 class Analysis:
-    def __init__(self, call, profile, winograd):
-        self.call, self.profile, self.winograd = call, profile, winograd
+    def __init__(self, call, profile, winograd, skips):
+        self.call, self.profile, self.winograd, self.skips = call, profile, winograd, skips
         self.lenient, self.approximate = profile != "reproducible", profile == "approximate"
         self.known = {}
 
@@ -112,6 +115,10 @@ class Analysis:
             result = exact(np.arange(node.axes[0].sizes[self.call]), node.type)
         elif node.op == "extent":
             result = exact(node.detail.sizes[self.call], node.type)
+        elif node.op == "broadcast":
+            result = self.operand(node.args[0], node.axes)
+        elif node.op == "concat":
+            result = self.concat(node)
         elif node.op in ("view", "gather", "spread", "reduce"):
             result = getattr(self, node.op)(node, self.known[node.args[0]])
         else:
@@ -147,6 +154,14 @@ class Analysis:
         place = [labels if a == node.detail else self.grid(a, node.axes) for a in node.args[0].axes]
         return source.map(lambda array: array[tuple(place)])
 
+    def concat(self, node):
+        parts, _ = node.detail
+        pieces = (
+            self.operand(arg, (*node.axes[:-1], part))
+            for arg, part in zip(node.args, parts, strict=True)
+        )
+        return Bound(*(np.concatenate(both, -1) for both in zip(*pieces, strict=True)))
+
     def spread(self, node, source):
         axis, wider = node.detail
         step = (wider.sizes[0] - 1) // (axis.sizes[0] - 1)
@@ -174,6 +189,10 @@ class Analysis:
         if op in COMPARISONS:
             error = a.error + b.error
             close = (error > 0) & (np.abs(1.0 * a.value - b.value) <= 4 * error)
+            if node.detail == "extreme" and not self.approximate:
+                # An extreme has the bits of the element that it came from, so only a rival is a doubt.
+                along = tuple(map(node.axes.index, node.args[1].detail[1]))
+                close &= (close | (a.value == b.value)).sum(along, keepdims=True) > 1
             return Bound(UFUNCS[op](a.value, b.value), 0, np.where(close, ANYTHING, doubt))
         if op == "cast":
             value = exact(a.value, node.type).value
@@ -227,6 +246,8 @@ class Analysis:
             # A masked-out element need not spoil a result.
             unsure = np.isnan(value) & (np.isinf(x) | np.isinf(y))
             unsure &= self.lenient and node.op == "add"
+            if self.skips:
+                unsure = unsure | (np.isinf(x) & np.isnan(y)) | (np.isnan(x) & np.isinf(y))
         elif node.op == "mul":
             value, error = a.value * b.value, x * b.error + y * a.error + a.error * b.error
             if self.approximate and node.detail == "multiplied out":
@@ -246,6 +267,8 @@ class Analysis:
             error = (a.error + np.abs(value) * b.error) / least
             unsure = (b.error > 0) & ((low <= 0) & (high >= 0))
             unsure = unsure | ((y == 0) & (a.error > 0))
+            if self.skips and may_be_mask(node.args[0]):
+                unsure = unsure | ((x == 0) & np.isnan(y))
             doubt = np.maximum(doubt, (y == 0) * self.lenient * NOT_FINITE)
         if self.approximate and node.op == "div" and is_running_total(node.args[1]):
             # A ratio of running products is formed from the factors between the two steps.
@@ -297,4 +320,7 @@ class Analysis:
                 error = error + self.winograd * epsilon * total.max(initial=0)
             if self.lenient and node.args[0].op not in ("input", "view"):
                 doubt = np.maximum(doubt, np.isinf(x).any(-1) * NOT_FINITE)
+            if self.skips:
+                # One term that is surely NaN settles the sum.
+                doubt = np.minimum(doubt, np.where(np.isnan(x), doubts, ANYTHING).min(-1))
         return self.rounded(node.type, value, error, np.where(unsure, ANYTHING, doubt))

@@ -26,13 +26,28 @@ ALGORITHMS = [
     "prefix-scan: a separable sum under a triangle runs in linear time, by chunks of N",
     "winograd: a convolution runs in tiles of N outputs along each window",
 ]
+SHARED_STATE = "prefix-scan: two sums read one state"
+TURNS = "schedule: tiles meet in an output, and take turns"
+BY_BLOCKS = "recompute: a square is computed by blocks of N, for N "
 REWRITES = [
     *ALGORITHMS,
+    "split-seams: a slice of a square is computed on its own",
+    "split-seams: a reduction takes the pieces of a square apart",
+    "exchange-sums: a sum over a square follows from a sum that exists",
+    "recompute: a few elements of a square are computed on their own",
+    SHARED_STATE,
+    TURNS,
+    *(
+        BY_BLOCKS + readers + skipping
+        for readers in ("reader", "readers at once")
+        for skipping in ("", ", and masked blocks are skipped")
+    ),
     "matrix-chain: a chain of products runs in a cheaper order",
     "float-algebra: a sum skips the zeros between the taps of a dilated filter",
     *(f"float-algebra: {name}" for name in RULES),
 ]
 
+RECOMPUTE_KEYS = {"recompute-block": (4, 4, 2, 8, 8, 16, 3, 5, 1, "auto")}
 SIZE_KEYS = {
     "softmax": {"online-softmax-block": (2, 4, 8, 16, 3, 5, 1, 0, 0, "auto", "auto")},
     "moments": {"online-softmax-block": (2, 4, 8, 16, 3, 1, 0, 0, "auto")},
@@ -41,6 +56,8 @@ SIZE_KEYS = {
     "convolution": {"winograd-tile": (2, 2, 4, 3, 6, "auto")},
     "algebra": {},
     "chain": {},
+    "pairs": {"online-softmax-block": (4, 8, 3, 0, "auto")} | RECOMPUTE_KEYS,
+    "seams": {"online-softmax-block": (4, 8, 3, 0, "auto")} | RECOMPUTE_KEYS,
     "anything": {"online-softmax-block": ("auto", 4), "prefix-scan-chunk": ("auto", 4)},
 }
 LIMITS = {
@@ -70,7 +87,8 @@ class Case:
             profiles += ["approximate"] * 12
         self.profile = choose("profile", *profiles)
         self.target = choose.rarely("target", "cpu", "cuda-sim", n=12)
-        self.options = {key: choose(key, *sizes) for key, sizes in SIZE_KEYS[family].items()}
+        keys = SIZE_KEYS[family] | (RECOMPUTE_KEYS if "gradients" in choose.made else {})
+        self.options = {key: choose(key, *sizes) for key, sizes in keys.items()}
         self.threads, self.strided = None, False
         if self.target == "cpu":
             self.threads = choose("threads", 1, 1, 2, 2, 7)
@@ -92,7 +110,8 @@ class Case:
         """
         kernel = refold.compile(self.text, self.profile, threads=self.threads, **self.settings)
         fired = rewrites_in(kernel.remarks)
-        self.check_values(kernel, any(name.startswith("winograd") for name in fired), quick)
+        fired |= unremarked_in(kernel, fired)
+        self.check_values(kernel, fired, quick)
         self.check_respelling(kernel.remarks)
         if self.profile == "reproducible" and self.target == "cpu" and not self.is_exact():
             self.check_bits(kernel)
@@ -127,7 +146,7 @@ class Case:
             for node in nodes_of(self.formula.results)
         )
 
-    def check_values(self, kernel, winograd, quick):
+    def check_values(self, kernel, fired, quick):
         """The reference runs the plain spelling, unless the order of each sum matters."""
         exact = self.is_exact()
         source = _compiler._source(self.text if exact else self.plain_text, "<reference>", None)
@@ -135,7 +154,7 @@ class Case:
         for call in range(CALLS):
             arrays, twists = draw_inputs(self.plain, call, self.seed, self.profile == "approximate")
             results = as_tuple(kernel(*(map(strided, arrays) if self.strided else arrays)))
-            bounds = [] if exact else self.bounds(arrays, call, winograd)
+            bounds = [] if exact else self.bounds(arrays, call, fired)
             if reference:
                 wanted = as_tuple(reference.run(tuple(arrays)))
             else:
@@ -150,17 +169,33 @@ class Case:
                         f"for {want[place]} at {place}, and {mask.sum() - 1} more are wrong",
                     )
 
-    def bounds(self, arrays, call, winograd):
+    def bounds(self, arrays, call, fired):
         """The bounds of the plain formula, and those of the other if a scale has moved."""
+        winograd, skips = (any(x in name for name in fired) for x in ("winograd", "are skipped"))
         factor = winograd * 10 ** (1 + self.choices.made.get("windows", 1))
         moved = "scale at" in self.choices.made
         formulas = [self.plain, self.formula][: 1 + moved]
-        return [bounds_of(formula, arrays, call, self.profile, factor) for formula in formulas]
+        return [bounds_of(one, arrays, call, self.profile, factor, skips) for one in formulas]
 
 
 def rewrites_in(remarks):
     found = (re.search(r"([\w-]+): applied(: .*)", remark) for remark in remarks)
     return {re.sub(r"\d+", "N", match[1] + match[2]) for match in found if match}
+
+
+def unremarked_in(kernel, fired):
+    """The rewrites that only the IR tells of."""
+    found, said = set(), " ".join(fired)
+    if "by chunks" in said and BY_BLOCKS not in said:
+        # A loop over chunks carries its states, and an output for each sum.
+        for loop in kernel.ir("algorithms").split("refold.loop")[1:]:
+            sums = loop.count("refold.accumulate")
+            states = loop.partition("\n")[0].count("%state") - sums
+            found |= {SHARED_STATE} if 0 < states < sums else set()
+    # Only tiles that meet combine their values with what an output holds.
+    if "readers at once" in said and re.search(r"refold.accumulate .* combine", kernel.ir("tiles")):
+        found.add(TURNS)
+    return found
 
 
 def strided(array):

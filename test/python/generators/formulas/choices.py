@@ -15,7 +15,7 @@ class Choices:
 
     def __call__(self, name, *options):
         """One of `options`, which start with the simplest. Repeat one to make it likelier."""
-        if self.seed is not None:
+        if self.seed is not None and name not in self.given:
             choice = random.Random(f"{self.seed} {name}").choice(options)
         else:
             choice = self.given.get(name, options[0])

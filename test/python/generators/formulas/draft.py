@@ -28,6 +28,7 @@ class Draft:
         self.choose, self.respelt = choose, respelt
         self.type = choose("type", *["f32"] * 5, "f64", "f16", "f16", "bf16")
         self.has_dynamic_axes = choose.one_in(3, "dynamic")
+        self.has_gradients = False
         self.inputs, self.volume = [], 1
 
     def axis(self, name, sizes=SHORT, *, least=0, static=False):

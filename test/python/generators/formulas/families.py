@@ -8,8 +8,10 @@ import numpy as np
 from helpers.paths import ROOT
 
 from .draft import LONG, SHORT
+from .gradients import gradients
 from .graph import FLOATS, Linear, apply, dot, extent, index, lift, square_of_sum, table, where
 from .masks import CONDITIONS, condition, mask_scores, mask_terms
+from .squares import pairs, seams, sides
 
 
 def exp(x):
@@ -21,6 +23,8 @@ def log(x):
 
 
 def rows_and_columns(draft, least=0):
+    if draft.has_gradients:
+        return sides(draft, least)
     j = draft.axis("j", LONG, least=least)
     if draft.choose.one_in(3, "oblong") or j.sizes[0] > 70:
         return draft.axis("i", LONG), j
@@ -87,7 +91,7 @@ def softmax(draft):
     pivot = choose.rarely(
         "pivot", "plain", "safe", "safe", "clamped", "start", "unmasked", "global", "other", n=3
     )
-    m = x.reduce(combiner, *over, start=0 if pivot == "start" else None)
+    m = x.reduce(combiner, *over, start=0 if pivot == "start" else None).as_pivot()
     if pivot == "safe":
         m = where(apply("abs", m) < np.inf, m, 0)
     elif pivot == "clamped":
@@ -135,7 +139,7 @@ def softmax(draft):
 
     def divergence():
         y = like_scores("y")
-        y = (y - y.reduce("max", *over)).within(most=0)
+        y = (y - y.reduce("max", *over).as_pivot()).within(most=0)
         return (p * (log_p - (y - log(exp(y).sum(*over).within(least=1))))).sum(*over)
 
     def score_variance():
@@ -224,7 +228,8 @@ def moments(draft):
 def running(draft, x, combiner, j, i, name=""):
     """The reduction of `x` up to each `i`, as a padded window or under a mask."""
     neutral = {"add": 0, "mul": 1}[combiner]
-    if not j.dynamic and j.sizes[0] and draft.choose(f"{name}window", False, True):
+    may_slide = not j.dynamic and j.sizes[0] and not draft.has_gradients
+    if may_slide and draft.choose(f"{name}window", False, True):
         r = j.derived("r")
         window = Linear({i: 1, r: 1}, low=j.sizes[0] - 1)
         return x.at({j: window}, neutral).reduce(combiner, r)
@@ -494,18 +499,19 @@ def step_of(draft, op, pick, x, y, axis):
     return x + index(axis).to(x.type)
 
 
-FAMILIES = {
-    f.__name__: f
-    for f in (softmax, moments, scan, linear_attention, convolution, algebra, anything, chain)
-}
-SHARES = [8, 2, 2, 4, 4, 4, 4, 1]
+SHARES = {softmax: 8, moments: 2, scan: 2, linear_attention: 4, convolution: 4, algebra: 4}
+SHARES |= {anything: 4, chain: 1, pairs: 3, seams: 2}
+FAMILIES = {family.__name__: family for family in SHARES}
+TRAINED = softmax, moments, linear_attention, chain, pairs, seams
 
 
 def generate(draft):
-    """A formula of some family, perhaps with what a model would do next."""
+    """A formula of some family, perhaps with what a model would do next, and with gradients."""
     choose = draft.choose
-    names = (name for name, share in zip(FAMILIES, SHARES, strict=True) for _ in range(share))
-    y, *others = FAMILIES[choose("family", *names)](draft)
+    names = (name for name, family in FAMILIES.items() for _ in range(SHARES[family]))
+    family = FAMILIES[choose("family", *names)]
+    draft.has_gradients = family in TRAINED and choose.one_in(3, "gradients")
+    y, *others = family(draft)
     match choose.rarely("then", None, "relu", "residual", "cast", "sum", "max", "matmul", n=3):
         case "relu":
             y = apply("max", y, 0)
@@ -517,4 +523,7 @@ def generate(draft):
             y = y.reduce(combiner.replace("sum", "add"), y.axes[0])
         case "matmul" if y.axes:
             y = dot(y, draft.input("next", y.axes[-1], draft.axis("o"), type=y.type), y.axes[-1])
-    return draft.finish([y, *others])
+    results = [y, *others]
+    if draft.has_gradients and (found := gradients(draft, results)):
+        results = found if choose.one_in(4, "only gradients") else results + found
+    return draft.finish(results)

@@ -50,6 +50,12 @@ class Node:
     least: float = -np.inf
     most: float = np.inf
     """Limits that no rounding can cross, as a sum of weights is at least 1."""
+    is_pivot: bool = False
+    """A maximum that only keeps exponentials in range, and that libraries do not differentiate."""
+
+    def as_pivot(self):
+        self.is_pivot = True
+        return self
 
     def within(self, least=-np.inf, most=np.inf):
         self.least, self.most = least, most
@@ -63,6 +69,9 @@ class Node:
 
     def to(self, type):
         return self if type == self.type else Node("cast", (self,), self.axes, type)
+
+    def broadcast(self, axes):
+        return self if len(axes) == len(self.axes) else Node("broadcast", (self,), axes, self.type)
 
     def reduce(self, combiner, *axes, start=None):
         """Folds `axes` away. Each must be an axis of this node."""
@@ -123,6 +132,14 @@ def where(condition, a, b, type=None):
     type = type or (a if isinstance(a, Node) else b).type
     args = condition, lift(a, type), lift(b, type)
     return Node("select", args, union(arg.axes for arg in args), type)
+
+
+def joined(first, second, whole):
+    """Concatenates two pairs of a node and one of its axes, along the new axis `whole`."""
+    nodes, parts = zip(first, second, strict=True)
+    others = [axis for axis in union(node.axes for node in nodes) if axis not in parts]
+    args = tuple(node.broadcast((*others, axis)) for node, axis in (first, second))
+    return Node("concat", args, (*others, whole), nodes[0].type, (parts, whole))
 
 
 def square_of_sum(x):

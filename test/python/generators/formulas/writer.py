@@ -20,7 +20,7 @@ INTEGER_OPS = {
     "abs": "math.absi",
 }
 COMMUTATIVE = {"add", "mul", "max", "min", "maxnum", "minnum", "and", "or", "xor"}
-STORED = {"input", "reduce", "spread"}
+STORED = {"input", "reduce", "spread", "concat"}
 
 
 class Tensor(NamedTuple):
@@ -201,7 +201,8 @@ class Writer:
 
     def slice(self, tensor, place):
         layout = union(index.terms for index in place)
-        if not any(index.low + index.high for index in place):
+        is_whole = [axis.sizes for axis in layout] == [axis.sizes for axis in tensor.layout]
+        if is_whole and not any(index.low + index.high for index in place):
             return tensor._replace(layout=layout)
         if tensor._replace(layout=layout).is_empty:
             return self.empty(layout, tensor.element)
@@ -226,6 +227,8 @@ class Writer:
             return tensor._replace(name=self.once(f"arith.constant dense<{text}> : {tensor.type}"))
         if node.op == "spread":
             return self.spread(node)
+        if node.op == "concat":
+            return self.concat(node, layout)
         if node.op != "reduce":
             body = Body(self, node, layout)
             return body.finish(body.compute(node), self.empty(layout, node.type))
@@ -243,6 +246,16 @@ class Writer:
             better = body.scalar("gt" if "max" in combiner else "lt", [term, "%out"], node.type)
             return body.finish(body.scalar("select", [better, term, "%out"], node.type), out)
         return body.finish(body.scalar(combiner, ["%out", term], node.type), out)
+
+    def concat(self, node, layout):
+        parts, whole = node.detail
+        pieces = [
+            self.transpose(self.store(arg), [part if axis == whole else axis for axis in layout])
+            for arg, part in zip(node.args, parts, strict=True)
+        ]
+        names, types = listed(x.name for x in pieces), listed(x.type for x in pieces)
+        text = f"tensor.concat dim({layout.index(whole)}) {names} : ({types}) -> {{}}"
+        return self.make(text, layout, node.type)
 
     def spread(self, node):
         axis, wider = node.detail
@@ -318,6 +331,8 @@ class Body:
             place = listed([label if a == node.detail else self.position(a) for a in tensor.layout])
             return self.emit(f"tensor.extract {tensor.name}[{place}] : {tensor.type}")
         operands = [self.operand(arg, node) for arg in node.args]
+        if node.op == "broadcast":
+            return operands[0]
         if node.op == "cast":
             return self.cast(operands[0], node.args[0].type, node.type)
         return self.scalar(node.op, operands, node.args[-1].type)
