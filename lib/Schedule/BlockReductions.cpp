@@ -26,6 +26,21 @@ static int64_t chooseStep(const Stage &stage, unsigned axis,
   return machine.chooseBlock(stage, axis);
 }
 
+/// Only the outermost reduction axis can be cut without reordering. But one of
+/// a few batches, each with a long sequence, would be too large a block.
+static unsigned chooseAxis(const Stage &stage, const MachineModel &machine) {
+  constexpr int64_t leastStep = 16;
+  unsigned outer = llvm::countr_zero(stage.reductionAxes());
+  if (!stage.reduces() || stage.wide || !mayReorder(stage) ||
+      machine.chooseBlock(stage, outer) > 1)
+    return outer;
+  unsigned longest = longestOf(stage, stage.reductionAxes());
+  int64_t step = machine.chooseBlock(stage, longest);
+  return step >= leastStep && 4 * step <= estimate(stage.axes[longest].extent)
+             ? longest
+             : outer;
+}
+
 /// Combines two lists of states.
 static Exprs combine(const Stage &stage, Exprs first, ArrayRef<Expr> second) {
   first.append(second.begin(), second.end());
@@ -121,8 +136,7 @@ struct BlockReductions
       }
       ExprPool pool(&getContext());
       Stage stage(pool, op);
-      // Only the outermost reduction axis can be cut without reordering.
-      unsigned axis = llvm::countr_zero(stage.reductionAxes());
+      unsigned axis = chooseAxis(stage, *machine);
       rewriter.setInsertionPoint(op);
       if (splitRanking(rewriter, op, stage, *machine))
         continue;

@@ -15,8 +15,10 @@ int64_t cpu::lanesOf(const Stage &stage, TargetAttr target) {
   for (Expr &root : roots)
     if (stage.reduces() && root->is<arith::ExtFOp>())
       root = root->operands[0];
-  bool wide = anyPart(roots, [](Expr part) {
-    return part->type.isF64() || (part->isRead() && part->type.isInteger(64));
+  // So does an integer of 64 bits that is reused, such as the label of a row.
+  bool wide = anyPart(roots, [&](Expr part) {
+    return part->type.isF64() || (part->isRead() && part->type.isInteger(64) &&
+                                  part->axes == stage.allAxes());
   });
   return std::max<int64_t>(2, target.getVectorBits() / (wide ? 64 : 32));
 }

@@ -7,6 +7,19 @@
 using namespace refold;
 using namespace refold::cpu;
 
+/// Whether `part` is broadcast, and has each of many terms in a line of its
+/// own, as X has in X^T Y.
+static bool crossesRows(const Stage &stage, Expr part, int vectorAxis) {
+  constexpr int64_t manyTerms = 32;
+  unsigned terms = llvm::Log2_64(stage.reductionAxes());
+  return vectorAxis >= 0 && !part->uses(vectorAxis) && part->uses(terms) &&
+         estimate(stage.axes[terms].extent) >= manyTerms &&
+         findWindows(stage, part, vectorAxis).empty() &&
+         llvm::none_of(readsOf(part), [&](Expr read) {
+           return isContiguous(read, terms) || isLaidOut(read->source);
+         });
+}
+
 /// Each pass of a register tile, which is `width` elements wide, reads a
 /// broadcast operand anew.
 static bool paysToPack(const Stage &stage, Expr part, double reuse,
@@ -23,8 +36,9 @@ static bool paysToPack(const Stage &stage, Expr part, double reuse,
       isContiguous(part, llvm::Log2_64(stage.reductionAxes())))
     return false;
   // A tile seldom takes a step along any but its innermost reduction axis.
-  return isSpreadOut(part, stage.parallelAxes() |
-                               llvm::bit_floor(stage.reductionAxes())) &&
+  return (crossesRows(stage, part, vectorAxis) ||
+          isSpreadOut(part, stage.parallelAxes() |
+                                llvm::bit_floor(stage.reductionAxes()))) &&
          reuse >= (inLanes ? 12 : std::max<int64_t>(128, 8 * width));
 }
 
@@ -141,8 +155,9 @@ SmallVector<StageOp> cpu::packOperands(OpBuilder &builder, StageOp op,
     Stage copy = stage.over(part->axes, part);
     Indices axes = mergeWindows(builder, stage, part, vectorAxis, copy);
     auto order = llvm::to_vector(llvm::seq<unsigned>(axes.size()));
-    // A broadcast operand keeps the order that it has, so packing it is a plain
-    // copy.
+    // Any other broadcast operand keeps the order that it has, so packing it is
+    // a plain copy.
+    bool transposes = crossesRows(stage, part, vectorAxis);
     auto depth = [&](unsigned dim) {
       Expr place = stage.pool->index(axes[dim]);
       bool contiguous = anyPart(copy.values(), [&](Expr e) {
@@ -150,7 +165,7 @@ SmallVector<StageOp> cpu::packOperands(OpBuilder &builder, StageOp op,
       });
       bool inLanes = vectorAxis >= 0 && part->uses(vectorAxis);
       return std::tuple(inLanes && place->uses(vectorAxis),
-                        contiguous && !inLanes,
+                        contiguous && !inLanes && !transposes,
                         bool(place->axes & stage.reductionAxes()));
     };
     sortByDepth(order, depth);

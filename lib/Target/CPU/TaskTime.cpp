@@ -57,8 +57,13 @@ static SmallVector<Supply> chooseSupplies(const Work &work) {
       return Supply::InPlace;
     if (matchPattern(read->source, m_Constant()))
       return Supply::Panels;
-    if (!lanes || !read->uses(*lanes) || access.local)
+    if (!lanes || access.local)
       return Supply::InPlace;
+    if (!read->uses(*lanes)) {
+      std::optional<unsigned> last = rowAxisOf(read);
+      return last && !work.stage->axes[*last].reduces ? Supply::Transposed
+                                                      : Supply::InPlace;
+    }
     return read->indices.back().isFunctionOfDim(*lanes) ? Supply::Packed
                                                         : Supply::Transposed;
   });
@@ -112,6 +117,11 @@ static double stageCycles(const MachineModel &machine, const Work &work,
     total += supply == Supply::Panels
                  ? std::max(moving * exposedShare, moving - arithmetic)
                  : moving;
+    // What every block of a loop reads again has to stay in L2.
+    Work::Access::Spans spans = access.spansIn(extents);
+    if (double bytes = spans.count * spans.bytes;
+        bytes > machine.memory[Chip::L2].usableBytes())
+      total += (work.repeats - access.repeats) * machine.passCycles(bytes);
   }
   return total;
 }
