@@ -62,6 +62,7 @@ SHRUNK = {
     "a constant mask lies between reshapes": {"family": "linear_attention", "comparison": "constant", "decay": "power", "scale": 0.25, "masked decay": True, "merge": True},
     "a scale of f64 scores lies on either side": {"type": "f64", "family": "linear_attention", "scale": 2, "scale at": "q"},
     "a factor of a gradient is stored or fused": {"gradients": True, "use": "divergence", "scores": "product", "fuse": True, "spelling": 3},
+    "a selected mask hides an infinity that a product spreads": {"family": "linear_attention", "gradients": True, "j": 37, "e": 4, "decay": "masked exponent", "masked decay": True},
 }
 # fmt: on
 

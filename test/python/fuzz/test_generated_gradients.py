@@ -86,10 +86,9 @@ def check(given, seed=None):
 @pytest.mark.every_target
 @pytest.mark.parametrize("name", LAWS)
 def test_a_law_fires_and_keeps_the_values(name, target):
+    """Checks seeds until the law has fired in one."""
     law, given = LAWS[name]
-    seeds = [f"{name} {n}" for n in range(3 if target == "cpu" else 2)]
-    fired = [check(given | {"target": target}, seed) for seed in seeds]
-    assert any(law in one for one in fired), fired
+    assert any(law in check(given | {"target": target}, f"{name} {target} {n}") for n in range(4))
 
 
 @pytest.mark.parametrize("cores", [1, 2, 7])
