@@ -143,7 +143,8 @@ void Separator::absorbScalars(Product &product) const {
   double scale = 1;
   for (Expr scalar : llvm::make_filter_range(left, isScalar))
     scale *= std::abs(scalar->number().value_or(NAN));
-  if (!approximates && !(scale >= least && scale <= 1)) {
+  if (!approximates &&
+      (product.isDelicate || !(scale >= least && scale <= 1))) {
     product.isDelicate = true;
     return;
   }
@@ -152,7 +153,7 @@ void Separator::absorbScalars(Product &product) const {
   if (host == left.end())
     return;
   for (Expr scalar : llvm::make_filter_range(left, isScalar))
-    *host = times(*host, scalar);
+    *host = times(*host, convert(scalar, (*host)->type));
   llvm::erase_if(left, isScalar);
 }
 
@@ -166,6 +167,24 @@ Separated Separator::splitSum(Expr value) {
   Separated sum = split(first), rest = split(second);
   sum.local = plus(sum.local, rest.local);
   sum.products.append(rest.products);
+  return sum;
+}
+
+/// float(i - j)  ->  float(i) - float(j)
+///
+/// The gradient of a decay's rate has this factor. A state of f64 has bits to
+/// spare for the cancellation.
+Separated Separator::splitDistance(Expr value) {
+  Separated sum{convert(value, type)};
+  for (auto [sign, position] :
+       llvm::zip(std::array{1, -1}, value->operands[0]->operands)) {
+    Type wide = Float64Type::get(pool.getContext());
+    Product &product = sum.products.emplace_back(unit());
+    product.isDelicate = true;
+    (position->uses(j) ? product.right : product.left)
+        .push_back(times(pool.apply<arith::SIToFPOp>(wide, {position}),
+                         pool.number(wide, sign)));
+  }
   return sum;
 }
 
@@ -249,6 +268,14 @@ Separated Separator::split(Expr value) {
     return splitSum(value);
   if (value->is<arith::SelectOp>())
     return splitChoice(value);
+  auto isPosition = [&](Expr part) {
+    return part->is<arith::IndexCastOp>() &&
+           part->operands[0]->kind == ExprKind::Index &&
+           !triangle.usesBoth(part);
+  };
+  if (value->is<arith::SIToFPOp>() && value->operands[0]->is<arith::SubIOp>() &&
+      llvm::all_of(value->operands[0]->operands, isPosition))
+    return splitDistance(value);
   return producerOf(value) ? splitContraction(value) : splitDecay(value);
 }
 

@@ -17,14 +17,24 @@ constexpr double fewTerms = 128;
 
 /// Memory is at stake, so a dynamic length is taken to be long. A dynamic
 /// number of terms is taken to be that of a head.
+constexpr int64_t longExtent = 4096, headExtent = 64;
+
 static double sizeOf(const Stage &stage, AxisSet axes) {
-  constexpr int64_t longExtent = 4096, headExtent = 64;
   double size = 1;
   for (auto [position, axis] : llvm::enumerate(stage.axes))
     if (axes & axisBit(position))
       size *=
           boundOf(axis.extent).value_or(axis.reduces ? headExtent : longExtent);
   return size;
+}
+
+/// The elements that `access` reads. With padding or a gather, those may be
+/// fewer than its points.
+static double sizeOf(const Stage &stage, Expr access) {
+  double elements = 1;
+  for (int64_t extent : cast<ShapedType>(access->source.getType()).getShape())
+    elements *= ShapedType::isDynamic(extent) ? longExtent : extent;
+  return std::min(elements, sizeOf(stage, access->axes));
 }
 
 /// The dimension of the result that `axis` runs along.
@@ -78,8 +88,17 @@ static std::optional<std::array<unsigned, 2>> findSides(const Stage &stage) {
     for (unsigned first : llvm::seq(second)) {
       AxisSet pair = axisBit(first) | axisBit(second);
       auto usesBoth = [&](Expr part) { return !(pair & ~part->axes); };
+      // An embedding reads its table as any stage reads a matrix.
+      auto picksRows = [&](Expr part) {
+        return part->kind == ExprKind::Gather && usesBoth(part) &&
+               llvm::none_of(part->operands, usesBoth) &&
+               llvm::any_of(part->operands, [&](Expr index) {
+                 return index->kind == ExprKind::Index && (index->axes & pair);
+               });
+      };
       if ((pair & stage.reductionAxes()) || llvm::none_of(roots, usesBoth) ||
-          llvm::any_of(reads, usesBoth) || sizeOf(stage, pair) < longest)
+          llvm::any_of(reads, usesBoth) || anyPart(roots, picksRows) ||
+          sizeOf(stage, pair) < longest)
         continue;
       longest = sizeOf(stage, pair);
       sides = {*dimOf(stage, first), *dimOf(stage, second)};
@@ -91,10 +110,7 @@ std::optional<Square> Squares::measure(const Stage &stage, double least) {
   double sources = 1;
   std::optional<Square> result;
   for (Expr access : accessesOf(stage.roots())) {
-    double size = sizeOf(stage, access->axes);
-    if (auto type = cast<ShapedType>(access->source.getType());
-        type.hasStaticShape())
-      size = std::min<double>(size, type.getNumElements());
+    double size = sizeOf(stage, access);
     // A reduction would compute a square that it reuses many times over.
     if (!stage.reduces() || access->axes == stage.allAxes())
       if (std::optional<Square> square = inherit(stage, access)) {
@@ -123,6 +139,11 @@ std::optional<Square> Squares::classifyMap(const Stage &stage) {
     if (read->axes != stage.allAxes())
       continue;
     std::optional<Square> square = inherit(stage, read);
+    // So do a few columns that are joined to them.
+    if (!square && read->attribute &&
+        Square::farGrowth * sizeOf(stage, read) <=
+            sizeOf(stage, stage.allAxes()))
+      continue;
     if (!square && !isGiven(read->source))
       return std::nullopt;
     hasBias |= !square;
@@ -191,11 +212,15 @@ bool Squares::isTransient(Value value) {
       if (!op || op->getBlock() != value.getParentBlock() ||
           op.getNumResults() == 0)
         return false;
-      if (find(op.getResult(0))) {
+      // A product with a few of its columns may be a square of its own.
+      const Stage &stage = stageOf(op);
+      if (find(op.getResult(0)) &&
+          (!stage.reduces() || anyPart(stage.roots(), [&](Expr part) {
+            return part->source == found[next] && inherit(stage, part);
+          }))) {
         found.insert(op.getResult(0));
         continue;
       }
-      const Stage &stage = stageOf(op);
       if (!stage.reduces() && anyPart(stage.roots(), [&](Expr part) {
             return part->source == found[next] && !isSparse(stage, part);
           }))

@@ -50,7 +50,7 @@ static ArrayRef<Key> allKeys() {
       {"prefix-scan", tier, truths},
       {"prefix-scan-chunk", tier, "auto", 0},
       {"recompute", tier, truths},
-      {"recompute-block", tier, "auto", 1},
+      {"recompute-block", tier, "auto", 0},
       {"fp-contract", tier, truths},
       {"fp-reorder", tier, truths},
       {"fp-reassociate", tier, truths},

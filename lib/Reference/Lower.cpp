@@ -70,6 +70,12 @@ static void detachBuffer(bufferization::ToBufferOp op) {
   op.erase();
 }
 
+/// A promise that two tensors are equal computes nothing.
+static void dropAssumption(Operation *op) {
+  if (op->getName().getStringRef() == "refold.assume_equal")
+    op->erase();
+}
+
 /// Upstream's check of an expansion divides by its static extents.
 static void dropEmptyExpansion(tensor::ExpandShapeOp op) {
   if (llvm::is_contained(op.getType().getShape(), 0))
@@ -159,6 +165,7 @@ FailureOr<std::vector<std::string>> refold::reference::lower(ModuleOp module) {
   orderLoops(module);
   module.walk(dropEmptyExpansion);
   module.walk(dropEmptyPadding);
+  module.walk(dropAssumption);
   module.walk(copyResults);
   adoptBuffers(module);
   if (failed(runPasses(module, bufferize)) ||

@@ -56,6 +56,39 @@ static std::string explainUses(Value array) {
                                : "its readers cannot share its tiles";
 }
 
+/// The tensors outside the op that makes `array`, which its elements depend on.
+static SmallVector<Value> findSources(OpResult array) {
+  llvm::SetVector<Value> found;
+  found.insert(array);
+  SmallVector<Value> sources;
+  for (unsigned next = 0; next < found.size(); ++next) {
+    Value value = found[next];
+    Operation *op = value.getDefiningOp();
+    Operation *owner = op ? op : value.getParentBlock()->getParentOp();
+    if (!isa<RankedTensorType>(value.getType()) || isa<tensor::EmptyOp>(owner))
+      continue;
+    if (!array.getOwner()->isAncestor(owner)) {
+      sources.push_back(value);
+    } else if (auto loop = dyn_cast<LoopOp>(owner)) {
+      size_t number =
+          op ? cast<OpResult>(value).getResultNumber()
+             : llvm::find(loop.getCarried(), value) - loop.getCarried().begin();
+      found.insert(loop.getYield().getValues()[number]);
+    } else {
+      found.insert_range(owner->getOperands());
+      getUsedValuesDefinedAbove(owner->getRegions(), found);
+    }
+  }
+  return sources;
+}
+
+/// Whether `array` is a table, such as an embedding, whose rows are picked.
+static bool isGathered(Value array) {
+  return llvm::any_of(array.getUsers(), [](Operation *user) {
+    return isa<tensor::ExtractOp>(user) && user->getNumOperands() > 1;
+  });
+}
+
 /// Where the elements of `array` are computed.
 static Location placeOf(OpResult array) {
   auto loop = dyn_cast<LoopOp>(array.getOwner());
@@ -77,20 +110,17 @@ struct ReportStored : refold::impl::ReportStoredPassBase<ReportStored> {
 
   void visit(Operation &op) {
     constexpr double leastBytes = 1 << 20;
-    llvm::SetVector<Value> read;
-    if (!isa<LoopOp>(op))
-      read.insert_range(op.getOperands());
-    getUsedValuesDefinedAbove(op.getRegions(), read);
-    double madeFrom = 1;
-    for (Value array : read)
-      if (isa<RankedTensorType>(array.getType()))
-        madeFrom += sources.lookup_or(array, sizeOf(array));
-
     for (OpResult array : op.getResults()) {
       auto type = dyn_cast<RankedTensorType>(array.getType());
       if (!type || type.getRank() < 2 ||
-          !type.getElementType().isIntOrIndexOrFloat() ||
-          sizeOf(array) < Square::farGrowth * madeFrom)
+          !type.getElementType().isIntOrIndexOrFloat())
+        continue;
+      double madeFrom = 1;
+      for (Value source : findSources(array))
+        madeFrom += isGathered(source)
+                        ? sizeOf(array)
+                        : sources.lookup_or(source, sizeOf(source));
+      if (sizeOf(array) < Square::farGrowth * madeFrom)
         continue;
       sources[array] = madeFrom;
       double bytes = sizeOf(array) * bytesOf(type.getElementType());

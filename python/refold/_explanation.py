@@ -36,7 +36,7 @@ def _list(title: str, lines: list[str]) -> list[str]:
 
 @dataclass
 class Explanation:
-    """A finding is listed once for each layer that it holds for. Printing omits minor ones."""
+    """A finding is listed once for each layer that it holds for."""
 
     derived: list[Finding] = field(default_factory=list)
     declined: list[Finding] = field(default_factory=list)
@@ -46,15 +46,17 @@ class Explanation:
     kernels: list[str] = field(default_factory=list)
     """The MLIR of each launch, which `tensor-run` accepts."""
     stored: list[StoredTensor] = field(default_factory=list)
+    minor: set[Finding] = field(default_factory=set, repr=False)
+    """The findings that printing omits."""
 
     def __str__(self) -> str:
-        # A line is about the first member that speaks of it. Scalar algebra changes no algorithm.
-        members: dict[str, str] = {}
-        for place, subject, _ in self.derived + self.declined:
-            if subject != "float-algebra":
-                members.setdefault(place, subject)
-        derived = [x for x in self.derived if x.subject != "float-algebra"]
-        declined = [x for x in self.declined if members.get(x.place) == x.subject]
+        derived, declined = (
+            [x for x in findings if x not in self.minor]
+            for findings in (self.derived, self.declined)
+        )
+        # A line is about the first member that speaks of it.
+        members = {x.place: x.subject for x in reversed(derived + declined)}
+        declined = [x for x in declined if members[x.place] == x.subject]
         stored = [f"{x.place}: {x.bytes / 2**20:,.0f} MiB, because {x.text}" for x in self.stored]
         lines = _list("Large matrices that are stored", stored) or ["No large matrix is stored."]
         lines += _list("Derived", list(map(": ".join, derived)))

@@ -19,6 +19,7 @@ static std::optional<Indices> matchStates(const Plan &owner,
   const Stage &from = owner.separator.domain, &to = plan.separator.domain;
   Indices point(from.axes.size());
   matchAxesByReads(theirs.right, ours.right, point);
+  point[owner.separator.between] = pool.axis(plan.separator.between);
   point[owner.triangle().i] = pool.axis(plan.triangle().i);
   point[owner.triangle().j] = pool.axis(plan.triangle().j);
 
@@ -35,20 +36,38 @@ static std::optional<Indices> matchStates(const Plan &owner,
                  ? axisBit(*asAxis(index))
                  : 0;
   }
-  // Each plan numbers its inner reductions for itself.
   if (owner.stateType != plan.stateType || state != plan.stateAxes(ours) ||
       llvm::popcount(state) != llvm::popcount(owner.stateAxes(theirs)) ||
-      llvm::any_of(parts, [](Expr part) { return part->hasArgument; }) ||
       (owner.summedAxes(theirs) & ~used &
        ~owner.separator.axesOf(theirs.left)) ||
       (plan.summedAxes(ours) & ~plan.separator.axesOf(ours.right) &
        ~plan.separator.axesOf(ours.left)))
     return std::nullopt;
-  for (Expr &part : parts)
-    part = substitute(part, point);
-  if (parts.pop_back_val() != ours.rightGuard ||
-      parts.pop_back_val() != ours.decay ||
-      !std::ranges::is_permutation(parts, ours.right))
+  Exprs wanted = ours.right;
+  wanted.append({ours.decay, ours.rightGuard});
+  // Each plan numbers its inner reductions for itself.
+  SmallVector<std::array<Expr, 3>> known;
+  auto renumber = [&](Exprs &roots, const Plan &in,
+                      ArrayRef<AffineExpr> place) {
+    for (Expr &root : roots)
+      root = replace(substitute(root, place), [&](Expr part) -> Expr {
+        if (part->kind != ExprKind::Argument)
+          return nullptr;
+        auto [sum, reduced] = in.separator.inners[part->position];
+        std::array key{substitute(sum.init, place), substitute(sum.term, place),
+                       sum.combine};
+        size_t number = reduced == axisBit(in.separator.between)
+                            ? llvm::find(known, key) - known.begin()
+                            : known.size();
+        known.push_back(key);
+        return pool.argument(number, part->type);
+      });
+  };
+  renumber(parts, owner, point);
+  renumber(wanted, plan, to.identity());
+  if (parts.pop_back_val() != wanted.pop_back_val() ||
+      parts.pop_back_val() != wanted.pop_back_val() ||
+      !std::ranges::is_permutation(parts, wanted))
     return std::nullopt;
   return point;
 }
@@ -98,7 +117,8 @@ Family scan::findFamily(const Plan &plan, const TierOptions &options) {
     std::optional<Plan> other =
         isa<StageOp>(reader) && reader->getBlock() == plan.op->getBlock()
             ? llvm::expectedToOptional(
-                  makePlan(plan.pool(), cast<StageOp>(reader), options))
+                  makePlan(cast<StageOp>(reader),
+                           Stage(plan.pool(), cast<StageOp>(reader)), options))
                   .value_or(std::nullopt)
             : std::nullopt;
     if (!other || !other->weight) {

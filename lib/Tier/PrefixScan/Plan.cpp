@@ -125,14 +125,13 @@ static llvm::Expected<Plan> planTriangle(StageOp op, const Triangle &triangle,
   return plan;
 }
 
-llvm::Expected<std::optional<Plan>> scan::makePlan(ExprPool &pool, StageOp op,
-                                                   const TierOptions &options) {
+llvm::Expected<std::optional<Plan>>
+scan::makePlan(StageOp op, const Stage &stage, const TierOptions &options) {
   // The body of a loop over chunks has a triangle too. Do not rewrite it again.
   if (op.getInits().empty() || !op.getOutputs().empty() ||
       op->getParentOfType<LoopOp>())
     return std::nullopt;
-  llvm::Expected<SmallVector<Triangle, 2>> triangles =
-      findTriangles(Stage(pool, op));
+  llvm::Expected<SmallVector<Triangle, 2>> triangles = findTriangles(stage);
   if (!triangles)
     return triangles.takeError();
   if (triangles->empty())

@@ -61,7 +61,7 @@ struct Plan {
 
 /// Empty if `op` has no mask on indices. An error gives the reason why a masked
 /// reduction cannot be rewritten. Leaves the IR as it is.
-llvm::Expected<std::optional<Plan>> makePlan(ExprPool &pool, StageOp op,
+llvm::Expected<std::optional<Plan>> makePlan(StageOp op, const Stage &stage,
                                              const TierOptions &options);
 
 /// Makes the rows of `plan` NaN where the source's mask lets a NaN through.

@@ -75,16 +75,47 @@ struct FoldTriangle : OpRewritePattern<StageOp> {
     if (op.getPinned())
       return failure();
     ExprPool pool(getContext());
-    llvm::Expected<std::optional<Plan>> plan = makePlan(pool, op, options);
+    Stage stage(pool, op);
+    llvm::Expected<std::optional<Plan>> plan = makePlan(op, stage, options);
     if (!plan)
       return rewriter.notifyMatchFailure(op, llvm::toString(plan.takeError()));
     if (!*plan)
-      return failure();
+      return splitRows(rewriter, op, stage);
     const Triangle &triangle = (*plan)->triangle();
     int64_t rows =
         boundOf(triangle.source.axes[triangle.i].extent).value_or(INT64_MAX);
     return (*plan)->weight ? toChunks(rewriter, **plan, rows)
                            : toScan(rewriter, **plan, rows);
+  }
+
+  /// sum_(i, j) t(i, j)  ->  sum_i (sum_j t(i, j))      if the inner sum has
+  /// chunks
+  LogicalResult splitRows(PatternRewriter &rewriter, StageOp op,
+                          Stage stage) const {
+    Expr term = summandOf(stage);
+    if (!term || !options.fpReorder || chunk == 0 ||
+        llvm::popcount(stage.reductionAxes()) < 2)
+      return failure();
+    Expr zero = stage.pool->number(term->type, 0);
+    for (AffineExpr row : stage.indicesOf(stage.reductionAxes())) {
+      AxisSet inner = stage.reductionAxes() & ~axisBit(*asAxis(row));
+      Stage rows = reductionOver(stage, stage.allAxes() & ~inner, inner,
+                                 accumulateWith<arith::AddFOp>(zero, term));
+      std::optional<Plan> plan =
+          llvm::expectedToOptional(makePlan(op, rows, options))
+              .value_or(std::nullopt);
+      if (!plan || !plan->weight ||
+          estimate(stage.axes[*asAxis(row)].extent) <= chunk ||
+          !(insists || pays({{*plan}}, chunk, machine->payoffs)))
+        continue;
+      stage.accumulators[0].term = createRead(rewriter, rows);
+      // Building drops an axis of extent 1.
+      for (AffineExpr axis : stage.indicesOf(inner))
+        stage.axes[*asAxis(axis)].extent = rewriter.getIndexAttr(1);
+      stage.replace(rewriter, op);
+      return success();
+    }
+    return failure();
   }
 
   LogicalResult toScan(PatternRewriter &rewriter, const Plan &plan,

@@ -132,6 +132,12 @@ struct ShareTiles : Rewrite {
     bool skips = llvm::all_of(nests, [&](const Nest &nest) {
       return !findGuards(family, nest, options).empty();
     });
+    // The hidden layer of a narrow network is no square to speak of.
+    const Sink &first = family.sinks.front();
+    if (!isFar && !skips &&
+        first.stage->axes[first.along].extent !=
+            first.stage->axes[first.across].extent)
+      return failure();
     size_t products =
         llvm::count_if(family.members, std::not_fn(isElementwise));
     bool shares =
@@ -151,6 +157,8 @@ struct ShareTiles : Rewrite {
     Operation *last = family.sinks.back().op;
     Block *parent = last->getBlock();
     rewriter.setInsertionPointAfter(last);
+    Operation *origin = *llvm::min_element(
+        family.members, std::mem_fn(&Operation::isBeforeInBlock));
     SmallVector<Value> results;
     for (const Nest &nest : nests) {
       Remark remark = Remark::applied();
@@ -160,7 +168,7 @@ struct ShareTiles : Rewrite {
              << (nest.size() > 1 ? " readers at once" : " reader");
       if (!findGuards(family, nest, options).empty())
         remark << ", and masked blocks are skipped";
-      options.report(nest[0].op->getLoc(), remark);
+      options.report(origin->getLoc(), remark);
       results.append(buildNest(rewriter, family, nest, block, options));
     }
     ValueRange rest = results;

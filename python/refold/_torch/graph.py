@@ -14,26 +14,12 @@ from .lowering import Constants, Source, Support, lower, order_inputs
 from .nodes import place_of, value_of
 from .partition import Partition, Segment
 from .random import SEED
+from .remarks import record_remarks
 from .scalars import UnsupportedError
 from .squares import Squares
-from .stored import explain_crossings, explain_remark
+from .stored import explain_crossings
 from .updates import plan_updates
 from .writer import Boxed, Writer, find_symbols
-
-
-def record_remarks(
-    kernel: Kernel, source: Source, squares: Squares, explanation: Explanation
-) -> None:
-    explanation.kernels.append(source.text)
-    for remark in kernel.remarks:
-        node = source.origins.get(remark.line)
-        if remark.member == "stored":
-            explanation.stored += explain_remark(remark, node, squares)
-            continue
-        findings = explanation.derived if remark.verdict == "applied" else explanation.declined
-        findings.append(
-            Finding(place_of(node) if node else "<unknown>", remark.member, remark.text)
-        )
 
 
 def rewrite(

@@ -74,6 +74,8 @@ class Squares:
         elif node.target in PRODUCTS:
             if self._outgrows_operands(node, read):
                 self._sources[node] = read
+        elif node.target is aten.embedding.default:
+            return
         elif kind in (Kind.MAP, Kind.REDUCTION) and size > FAR * max(1, made_from):
             self._sources[node] = max(1, made_from)
 
