@@ -39,7 +39,7 @@ def inductor(formula: Formula, *tensors: torch.Tensor, freezing: bool = False) -
 def xla(formula: Formula, *tensors: torch.Tensor) -> Run:
     compiled = jax.jit(partial(formula, JAX))
     arrays = [jax.device_put(tensor.numpy()) for tensor in tensors]
-    return lambda: jax.block_until_ready(compiled(*arrays))
+    return lambda: jax.tree.map(lambda x: x.block_until_ready(), compiled(*arrays))
 
 
 def onnx_runtime(formula: Formula, *tensors: torch.Tensor, dynamo: bool = False) -> Run:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -37,7 +37,7 @@ def gpt(
     shapes = [(3 * width, width), (width, width), (2 * hidden, width), (width, hidden)]
 
     def norm(x: Any) -> Any:
-        return functional.rms_norm(x, [width])
+        return functional.rms_norm(x, [width], eps=1e-6)
 
     def loss(attend: Callable[..., Any], text: Any, embeddings: Any, *weights: Any) -> Any:
         x = functional.embedding(text[:, :-1], embeddings)
@@ -144,21 +144,26 @@ class FineTuning:
         model = self.load().train()
         tokens = torch.randint(model.config.vocab_size, self.shape)
         ours: dict[str, Any] = {"backend": "refold", "options": {"cache": False}}
+        # Without oneDNN's kernels, a step of PyTorch's in bf16 takes minutes.
+        in_f32 = replace(self, autocasts=False)
+        is_slow = self.autocasts and not torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        theirs, suffix = (in_f32, ", in f32") if is_slow else (self, "")
+        eager = theirs.runner(model, fused=True)
         peers = {
-            "PyTorch eager": self.runner(model, fused=True),
-            "Inductor": self.runner(model, backend="inductor"),
+            f"PyTorch eager{suffix}": eager,
+            f"Inductor{suffix}": theirs.runner(model, backend="inductor"),
         }
 
         def forward(*_: object) -> Run:
             return partial(self.loss, torch.compile(model, dynamic=False, **ours), tokens)
 
         with FlopCounterMode(display=False) as counter:
-            self.loss(model, tokens)
+            in_f32.loss(model, tokens)
         return Contest(
             self.name,
             model,
             [tokens],
-            peers["PyTorch eager"](model, tokens)().numpy(),
+            eager(model, tokens)().numpy(),
             3 * counter.get_total_flops() // 2,
             peers,
             {},

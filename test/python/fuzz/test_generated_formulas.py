@@ -60,7 +60,6 @@ SHRUNK = {
     "a dilated filter is widened": {"type": "f16", "family": "convolution", "windows": 2, "xtap": 2, "x steps": (2, 2), "x padding": (1, 1), "x zeros": True, "x": 3, "y steps": (2, 1), "channels": "grouped", "wide": True, "fuse": True, "profile": "approximate"},
     "a reshape splits the rows of a running sum": {"family": "anything", "k": 3, "l": 4, "x axes": "jkl", "steps": 2, "axis 1": 2, "op 1": "running", "split": True, "online-softmax-block": 4, "prefix-scan-chunk": 4},
     "a constant mask lies between reshapes": {"family": "linear_attention", "comparison": "constant", "decay": "power", "scale": 0.25, "masked decay": True, "merge": True},
-    "a scale of f64 scores lies on either side": {"type": "f64", "family": "linear_attention", "scale": 2, "scale at": "q"},
     "a factor of a gradient is stored or fused": {"gradients": True, "use": "divergence", "scores": "product", "fuse": True, "spelling": 3},
     "a selected mask hides an infinity that a product spreads": {"family": "linear_attention", "gradients": True, "j": 37, "e": 4, "decay": "masked exponent", "masked decay": True},
 }

@@ -26,6 +26,7 @@ ALGORITHMS = [
     "prefix-scan: a separable sum under a triangle runs in linear time, by chunks of N",
     "winograd: a convolution runs in tiles of N outputs along each window",
 ]
+EXCHANGE = "exchange-sums: a sum over a square follows from a sum that exists"
 SHARED_STATE = "prefix-scan: two sums read one state"
 TURNS = "schedule: tiles meet in an output, and take turns"
 BY_BLOCKS = "recompute: a square is computed by blocks of N, for N "
@@ -33,7 +34,7 @@ REWRITES = [
     *ALGORITHMS,
     "split-seams: a slice of a square is computed on its own",
     "split-seams: a reduction takes the pieces of a square apart",
-    "exchange-sums: a sum over a square follows from a sum that exists",
+    EXCHANGE,
     "recompute: a few elements of a square are computed on their own",
     SHARED_STATE,
     TURNS,
@@ -126,7 +127,9 @@ class Case:
         if self.profile == "reproducible" or "auto" in self.options.values():
             return
         plain = refold.emit(self.plain_text, "algorithms", self.profile, **self.settings).remarks
-        if changed := (rewrites_in(remarks) ^ rewrites_in(plain)) & set(ALGORITHMS):
+        # In a gradient, the factors that can leave a sum depend on what the source stores.
+        compared = ALGORITHMS[1:] if "gradients" in self.choices.made else ALGORITHMS
+        if changed := (rewrites_in(remarks) ^ rewrites_in(plain)) & set(compared):
             evidence = f"{changed}\nplain: {plain}\nrespelt: {remarks}"
             raise Violation("a respelling changes what fires", evidence)
 
@@ -160,6 +163,9 @@ class Case:
             else:
                 wanted = [bound.value for bound in bounds[0]]
             wrong = map(differing_bits if exact else out_of_bounds, results, wanted, *bounds)
+            if EXCHANGE in fired and has_spoilt_results(arrays, wanted):
+                # A sum that follows from another one takes over its NaN.
+                wrong = [mask & (got == got) for mask, got in zip(wrong, results, strict=True)]
             for n, (got, want, mask) in enumerate(zip(results, wanted, wrong, strict=True)):
                 if mask.any():
                     place = tuple(map(int, np.argwhere(mask)[0]))
@@ -187,15 +193,22 @@ def unremarked_in(kernel, fired):
     """The rewrites that only the IR tells of."""
     found, said = set(), " ".join(fired)
     if "by chunks" in said and BY_BLOCKS not in said:
-        # A loop over chunks carries its states, and an output for each sum.
+        # A loop over chunks carries an output for each sum, its states, and their smaller decays.
         for loop in kernel.ir("algorithms").split("refold.loop")[1:]:
-            sums = loop.count("refold.accumulate")
-            states = loop.partition("\n")[0].count("%state") - sums
-            found |= {SHARED_STATE} if 0 < states < sums else set()
+            outputs = re.findall(r"refold.accumulate \S+ into (%\w+)", loop)
+            carried = re.findall(r"(%\w+) = \S+ : tensor<(\S*?)>", loop.partition("\n")[0])
+            ranks = [type.count("x") for name, type in carried if name not in outputs]
+            if ranks and ranks.count(max(ranks)) < len(outputs):
+                found.add(SHARED_STATE)
     # Only tiles that meet combine their values with what an output holds.
     if "readers at once" in said and re.search(r"refold.accumulate .* combine", kernel.ir("tiles")):
         found.add(TURNS)
     return found
+
+
+def has_spoilt_results(inputs, results):
+    """Whether an input is not finite, and some result of the source has a NaN."""
+    return not all(np.isfinite(x).all() for x in inputs) and any((y != y).any() for y in results)
 
 
 def strided(array):

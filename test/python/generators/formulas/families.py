@@ -40,7 +40,8 @@ def scaled_scores(draft, q, k, d):
         return dot(q, k, d) * draft.input("scale", type=q.type)
     if scale == 1:
         return dot(q, k, d)
-    if place == "scores" or scale == 0.3:
+    # Prefix scan keeps a state under a scale above 1 in a wider type, and f64 has none.
+    if place == "scores" or scale == 0.3 or (scale == 2 and q.type == "f64"):
         return dot(q, k, d) * scale
     if place == "divisor":
         return dot(q, k, d) / (1 / scale)
