@@ -3,6 +3,7 @@
 #include "refold/Analysis/Separability.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Analysis/Formula.h"
+#include "refold/Analysis/IndexTests.h"
 
 using namespace refold;
 
@@ -174,22 +175,42 @@ Separated Separator::splitSum(Expr value) {
 ///
 /// The gradient of a decay's rate has this factor. A state of f64 has bits to
 /// spare for the cancellation.
-Separated Separator::splitDistance(Expr value) {
+Separated Separator::splitDistance(Expr value, AffineExpr distance) {
   Separated sum{convert(value, type)};
-  for (auto [sign, position] :
-       llvm::zip(std::array{1, -1}, value->operands[0]->operands)) {
-    Type wide = Float64Type::get(pool.getContext());
+  AffineExpr ofColumn = pool.axis(j) * coefficientOf(distance, j);
+  for (AffineExpr part : {pool.simplify(distance - ofColumn), ofColumn}) {
+    MLIRContext *context = pool.getContext();
+    Expr position = pool.apply<arith::IndexCastOp>(
+        IntegerType::get(context, 64), {pool.index(part)});
     Product &product = sum.products.emplace_back(unit());
     product.isDelicate = true;
     (position->uses(j) ? product.right : product.left)
-        .push_back(times(pool.apply<arith::SIToFPOp>(wide, {position}),
-                         pool.number(wide, sign)));
+        .push_back(
+            pool.apply<arith::SIToFPOp>(Float64Type::get(context), {position}));
   }
   return sum;
 }
 
+/// `condition` for the columns of earlier chunks, which lie off the diagonal.
+/// The gradient of gamma^(i - j) has a special case for i = j.
+static Expr offDiagonal(const Triangle &triangle, Expr condition) {
+  ExprPool &pool = triangle.pool();
+  if (!condition->is<arith::CmpIOp, arith::CmpFOp>())
+    return condition;
+  AffineExpr left = linearOf(condition->operands[0], triangle.test()),
+             right = linearOf(condition->operands[1], triangle.test());
+  if (!left || !right || pool.simplify(left - right - triangle.test()) != 0)
+    return condition;
+  Type type = condition->operands[0]->type;
+  auto number = [&](int value) {
+    return type.isFloat() ? pool.number(type, value)
+                          : pool.constant(IntegerAttr::get(type, value));
+  };
+  return pool.with(condition, {number(1), number(0)});
+}
+
 Separated Separator::splitChoice(Expr value) {
-  Expr condition = value->operands[0];
+  Expr condition = offDiagonal(triangle, value->operands[0]);
   Separated choice;
   Exprs locals;
   for (Expr arm : llvm::drop_begin(value->operands)) {
@@ -213,7 +234,7 @@ Separated Separator::splitChoice(Expr value) {
     }
     choice.products.append(kept.products);
   }
-  choice.local = select(condition, locals[0], locals[1]);
+  choice.local = select(value->operands[0], locals[0], locals[1]);
   return choice;
 }
 
@@ -249,6 +270,10 @@ Separated Separator::split(Expr value) {
     return one;
   }
 
+  if (AffineExpr distance = linearOf(value, triangle.test());
+      distance && !value->type.isF16() && !value->type.isBF16())
+    return splitDistance(value, distance);
+
   SmallVector<Factor> factors = factorsOf(value);
   if (value->is<math::PowFOp>() && value->operands[1]->number() == 2.0)
     factors.assign(2, {value->operands[0]});
@@ -268,14 +293,6 @@ Separated Separator::split(Expr value) {
     return splitSum(value);
   if (value->is<arith::SelectOp>())
     return splitChoice(value);
-  auto isPosition = [&](Expr part) {
-    return part->is<arith::IndexCastOp>() &&
-           part->operands[0]->kind == ExprKind::Index &&
-           !triangle.usesBoth(part);
-  };
-  if (value->is<arith::SIToFPOp>() && value->operands[0]->is<arith::SubIOp>() &&
-      llvm::all_of(value->operands[0]->operands, isPosition))
-    return splitDistance(value);
   return producerOf(value) ? splitContraction(value) : splitDecay(value);
 }
 

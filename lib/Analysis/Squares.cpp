@@ -15,16 +15,13 @@ constexpr unsigned maxDepth = 256;
 /// Up to this many terms, a sum costs little more than a trip to memory.
 constexpr double fewTerms = 128;
 
-/// Memory is at stake, so a dynamic length is taken to be long. A dynamic
-/// number of terms is taken to be that of a head.
-constexpr int64_t longExtent = 4096, headExtent = 64;
-
 static double sizeOf(const Stage &stage, AxisSet axes) {
   double size = 1;
   for (auto [position, axis] : llvm::enumerate(stage.axes))
     if (axes & axisBit(position))
       size *=
-          boundOf(axis.extent).value_or(axis.reduces ? headExtent : longExtent);
+          boundOf(axis.extent)
+              .value_or(axis.reduces ? Square::headExtent : Square::longExtent);
   return size;
 }
 
@@ -33,7 +30,7 @@ static double sizeOf(const Stage &stage, AxisSet axes) {
 static double sizeOf(const Stage &stage, Expr access) {
   double elements = 1;
   for (int64_t extent : cast<ShapedType>(access->source.getType()).getShape())
-    elements *= ShapedType::isDynamic(extent) ? longExtent : extent;
+    elements *= ShapedType::isDynamic(extent) ? Square::longExtent : extent;
   return std::min(elements, sizeOf(stage, access->axes));
 }
 
@@ -44,12 +41,6 @@ static std::optional<unsigned> dimOf(const Stage &stage, unsigned axis) {
   return found == indices.end()
              ? std::nullopt
              : std::optional<unsigned>(found - indices.begin());
-}
-
-/// The axes that dimension `dim` of an access varies along.
-static AxisSet axesAt(Expr access, unsigned dim) {
-  return access->isRead() ? access->pool->index(access->indices[dim])->axes
-                          : access->operands[dim]->axes;
 }
 
 /// Whether `array` takes no reduction to compute, as a mask or a bias does not.
@@ -122,8 +113,18 @@ std::optional<Square> Squares::measure(const Stage &stage, double least) {
   double growth = sizeOf(stage, stage.parallelAxes()) / sources;
   if (growth <= least)
     return std::nullopt;
-  std::optional<std::array<unsigned, 2>> sides =
-      result ? result->sides : findSides(stage);
+  // A stage inherits the sides of a square that it reads, unless that is cheap
+  // and its own are longer. A dropout mask reads one seed for each head and
+  // row, but its sides are the rows and the columns.
+  auto areaOf = [&](std::array<unsigned, 2> dims) {
+    const Indices &indices = stage.outputs[0].indices;
+    return sizeOf(stage, axisBit(*asAxis(indices[dims[0]])) |
+                             axisBit(*asAxis(indices[dims[1]])));
+  };
+  std::optional<std::array<unsigned, 2>> sides = findSides(stage);
+  if (result &&
+      (!sides || result->isCostly || areaOf(*sides) < areaOf(result->sides)))
+    sides = result->sides;
   if (!sides)
     return std::nullopt;
   return Square{growth, *sides,
@@ -131,15 +132,16 @@ std::optional<Square> Squares::measure(const Stage &stage, double least) {
 }
 
 std::optional<Square> Squares::classifyMap(const Stage &stage) {
-  // A bias of the same size leaves scores a square. The sum of a residual
-  // stream and a wide layer is none.
+  // A map that reads a square is one too, unless it also reads a tensor of the
+  // same size that has to be stored anyway, such as a residual stream. A bias
+  // that is an input does not count against it.
   std::optional<Square> best;
   bool hasBias = false;
   for (Expr read : readsOf(stage.values())) {
     if (read->axes != stage.allAxes())
       continue;
     std::optional<Square> square = inherit(stage, read);
-    // So do a few columns that are joined to them.
+    // Nor does a padded read of a few columns, such as attention sinks.
     if (!square && read->attribute &&
         Square::farGrowth * sizeOf(stage, read) <=
             sizeOf(stage, stage.allAxes()))
@@ -166,7 +168,8 @@ std::optional<Square> Squares::classifyReduction(const Stage &stage) {
   };
   if (!square || extentOf(0) == extentOf(1))
     return square;
-  // A dynamic sum along the side of a square is no short one.
+  // A dynamic sum was taken to have few terms. That is wrong if it runs along
+  // a side of another square, as in P V, whose result is no square.
   for (Expr read : readsOf(stage.terms()))
     for (auto [position, axis] : llvm::enumerate(stage.axes))
       if (axis.reduces && !boundOf(axis.extent) && read->uses(position) &&
@@ -258,59 +261,7 @@ bool refold::isWhole(const Stage &reader, Expr access) {
       });
 }
 
-Expr refold::createElements(RewriterBase &rewriter, const Stage &reader,
-                            Expr access, function_ref<void(Stage &)> tidy) {
-  ExprPool &pool = *reader.pool;
-  auto op = access->source.getDefiningOp<StageOp>();
-  if (!isElementwise(op) && !op->hasOneUse())
-    rewriter.modifyOpInPlace(op, [&] { op.setPinned(true); });
-  Stage stage(pool, op);
-
-  // Each old axis becomes an expression, over the axes that the access uses.
-  SmallVector<Axis> axes;
-  Indices renumbered = reader.identity();
-  Indices used;
-  for (unsigned dim : llvm::seq(stage.outputs[0].indices.size()))
-    for (AffineExpr axis : reader.indicesOf(axesAt(access, dim)))
-      if (!llvm::is_contained(used, axis)) {
-        used.push_back(axis);
-        renumbered[*asAxis(axis)] = pool.axis(axes.size());
-        axes.push_back({reader.axes[*asAxis(axis)].extent});
-      }
-  Indices written = identityIndices(axes.size(), pool.getContext());
-  Exprs point(stage.axes.size()), symbols;
-  for (auto [dim, index] : llvm::enumerate(stage.outputs[0].indices))
-    if (std::optional<unsigned> axis = asAxis(index))
-      point[*axis] =
-          substitute(access->isRead() ? pool.index(access->indices[dim])
-                                      : access->operands[dim],
-                     renumbered);
-  for (auto [place, axis] : llvm::zip(point, stage.axes))
-    if (axis.reduces) {
-      place = pool.index(pool.axis(axes.size()));
-      axes.push_back(axis);
-    }
-  for (Value symbol : llvm::to_vector(pool.getSymbols()))
-    symbols.push_back(pool.outside(symbol));
-
-  stage.rewrite([&](Expr root) {
-    return replace(root, [&](Expr part) -> Expr {
-      auto indices = llvm::map_to_vector(part->indices, [&](AffineExpr index) {
-        return pool.affine(index, point, symbols);
-      });
-      if (!part->isRead())
-        return part->kind == ExprKind::Index ? indices[0] : nullptr;
-      Expr moved = pool.gather(part->source, indices);
-      return part->attribute
-                 ? pool.read(part->source, moved->indices, part->attribute)
-                 : moved;
-    });
-  });
-  stage.axes = axes;
-  stage.outputs[0].indices = written;
-  if (tidy)
-    tidy(stage);
-  if (Expr value = stage.outputs[0].value; !stage.reduces() && value->isLeaf())
-    return substitute(value, used);
-  return pool.read(stage.build(rewriter).getResult(0), used);
+AxisSet refold::axesAt(Expr access, unsigned dim) {
+  return access->isRead() ? access->pool->index(access->indices[dim])->axes
+                          : access->operands[dim]->axes;
 }

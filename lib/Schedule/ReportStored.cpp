@@ -16,15 +16,14 @@ using namespace refold;
 /// A dynamic dimension is taken to be long, unless it is only ever the last one
 /// of an argument, as the size of a head is.
 static double sizeOf(Value array) {
-  constexpr double longExtent = 4096, headExtent = 64;
   auto type = cast<ShapedType>(array.getType());
   double size = 1;
   for (auto [dim, extent] : llvm::enumerate(type.getShape()))
     size *= ShapedType::isStatic(extent) ? extent
             : isa<BlockArgument>(array) && dim > 0 &&
                     int64_t(dim) + 1 == type.getRank()
-                ? headExtent
-                : longExtent;
+                ? Square::headExtent
+                : Square::longExtent;
   return size;
 }
 
@@ -65,10 +64,13 @@ static SmallVector<Value> findSources(OpResult array) {
     Value value = found[next];
     Operation *op = value.getDefiningOp();
     Operation *owner = op ? op : value.getParentBlock()->getParentOp();
-    if (!isa<RankedTensorType>(value.getType()) || isa<tensor::EmptyOp>(owner))
+    if (isa<tensor::EmptyOp>(owner) ||
+        !(isa<RankedTensorType>(value.getType()) ||
+          isa<tensor::ExtractOp, arith::IndexCastOp>(owner)))
       continue;
     if (!array.getOwner()->isAncestor(owner)) {
-      sources.push_back(value);
+      if (isa<RankedTensorType>(value.getType()))
+        sources.push_back(value);
     } else if (auto loop = dyn_cast<LoopOp>(owner)) {
       size_t number =
           op ? cast<OpResult>(value).getResultNumber()
@@ -82,7 +84,8 @@ static SmallVector<Value> findSources(OpResult array) {
   return sources;
 }
 
-/// Whether `array` is a table, such as an embedding, whose rows are picked.
+/// Whether `array` takes part in a gather or a scatter, as an embedding does.
+/// Rows that are only picked make no square.
 static bool isGathered(Value array) {
   return llvm::any_of(array.getUsers(), [](Operation *user) {
     return isa<tensor::ExtractOp>(user) && user->getNumOperands() > 1;
@@ -102,6 +105,8 @@ struct ReportStored : refold::impl::ReportStoredPassBase<ReportStored> {
 
   void runOnOperation() override {
     markAllAnalysesPreserved();
+    if (!getOperation().getBody().hasOneBlock())
+      return;
     for (Operation &op : getOperation().getOps())
       if (llvm::any_of(op.getResultTypes(), llvm::IsaPred<RankedTensorType>))
         visit(op);

@@ -157,8 +157,8 @@ bool refold::splitRanking(RewriterBase &rewriter, StageOp op, Stage stage,
   if (parts < fewestParts)
     return false;
 
-  // The terms that fill no round of the parts are where the second round
-  // starts.
+  // The last `length % parts` terms are ranked on their own, and the second
+  // round starts from that ranking.
   ExprPool &pool = *stage.pool;
   AffineExpr step = pool.axis(axis), part = pool.axis(stage.axes.size());
   SmallVector<Axis> axes = stage.axes;

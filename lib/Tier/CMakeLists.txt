@@ -3,6 +3,7 @@ file(GLOB members CONFIGURE_DEPENDS */*.cpp)
 
 refold_library(RefoldTier
   Driver.cpp
+  Pieces.cpp
   TierPass.cpp
   ${members}
   LINKS RefoldMachine RefoldSupport)

@@ -1,12 +1,15 @@
 // DEFINE: %{import} = tensor-opt %s --refold-import --refold-attach-target='arch=haswell cores=4'
 // RUN: %{import} --refold-block-reductions \
-// RUN:   | FileCheck %s --implicit-check-not=refold.loop --implicit-check-not=merge
+// RUN:   | FileCheck %s --check-prefixes=CHECK,ORDERED --implicit-check-not=refold.loop --implicit-check-not=merge
 // RUN: %{import} --refold-tier=fp-reorder --refold-choose-rounding --refold-block-reductions \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,REORDER --implicit-check-not=refold.loop
 
 !left = tensor<64x8192xf32>
 !right = tensor<8192x64xf32>
 !square = tensor<64x64xf32>
+#rows = affine_map<(i, j, b, t) -> (b, t, i)>
+#columns = affine_map<(i, j, b, t) -> (b, t, j)>
+#sum = affine_map<(i, j, b, t) -> (i, j)>
 
 // Without the licence, each block goes on from the sum so far.
 // CHECK-LABEL: @long_contraction(
@@ -101,4 +104,26 @@ func.func @reused_rows_are_not(%x: tensor<16x128xf32>, %w: tensor<128x512xf32>, 
 func.func @few_rows_are_not(%x: tensor<2x32xf32>, %w: tensor<32x512xf32>, %c: tensor<2x512xf32>) -> tensor<2x512xf32> {
   %y = linalg.matmul ins(%x, %w : tensor<2x32xf32>, tensor<32x512xf32>) outs(%c : tensor<2x512xf32>) -> tensor<2x512xf32>
   return %y : tensor<2x512xf32>
+}
+
+// A weight's gradient sums over a few sequences. One of those is too large a block, so the tokens are cut,
+// which reorders the terms.
+
+// CHECK-LABEL: @few_long_sequences(
+// ORDERED: refold.loop ({{.*}}) = 2 by 1
+// REORDER: refold.loop ({{.*}}) = 4096 by
+// REORDER: } merge
+func.func @few_long_sequences(%x: tensor<2x4096x64xf32>, %dy: tensor<2x4096x64xf32>, %c: !square) -> !square {
+  %y = linalg.contract indexing_maps = [#rows, #columns, #sum]
+      ins(%x, %dy : tensor<2x4096x64xf32>, tensor<2x4096x64xf32>) outs(%c : !square) -> !square
+  return %y : !square
+}
+
+// CHECK-LABEL: @many_short_sequences(
+// CHECK: refold.loop ({{.*}}) = 512 by
+// REORDER: } merge
+func.func @many_short_sequences(%x: tensor<512x16x64xf32>, %dy: tensor<512x16x64xf32>, %c: !square) -> !square {
+  %y = linalg.contract indexing_maps = [#rows, #columns, #sum]
+      ins(%x, %dy : tensor<512x16x64xf32>, tensor<512x16x64xf32>) outs(%c : !square) -> !square
+  return %y : !square
 }

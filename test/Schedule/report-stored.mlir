@@ -91,3 +91,13 @@ func.func @filled_by_a_loop(%x: !row, %n: index) -> f32 {
   %y = tensor.extract %s[%n, %n] : !square
   return %y : f32
 }
+
+// Rows that are picked from a table are no square.
+func.func @embedding(%table: tensor<8x512xf32>, %ids: tensor<512xindex>, %n: index) -> f32 {
+  %rows = refold.map_reduce_post (%i = 512, %j = 512) ins(%id = %ids[%i] : tensor<512xindex>) {
+    %e = tensor.extract %table[%id, %j] : tensor<8x512xf32>
+    refold.yield %e : f32
+  } outs([%i, %j] : !square)
+  %y = tensor.extract %rows[%n, %n] : !square
+  return %y : f32
+}

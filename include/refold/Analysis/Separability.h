@@ -101,7 +101,7 @@ private:
 
   Separated split(Expr value);
   Separated splitSum(Expr value);
-  Separated splitDistance(Expr value);
+  Separated splitDistance(Expr value, AffineExpr distance);
   Separated splitChoice(Expr value);
   Separated splitContraction(Expr read);
   Separated splitDecay(Expr value);

@@ -17,6 +17,9 @@ namespace refold {
 struct Square {
   /// From this growth on, computing a square again beats storing it.
   static constexpr double farGrowth = 4;
+  /// Memory is at stake, so a dynamic length is taken to be long. A dynamic
+  /// number of terms is taken to be the size of a head.
+  static constexpr int64_t longExtent = 4096, headExtent = 64;
 
   /// Its size, over that of what it is made from.
   double growth;
@@ -42,7 +45,7 @@ public:
   /// Whether `value` is a square, and takes more than `bytes` in all.
   bool isLarger(Value value, double bytes);
 
-  /// The same, if its growth is far too.
+  /// The same, if it is also at least `farGrowth` times its sources.
   bool isFar(Value value, double bytes) {
     return isLarger(value, bytes) && find(value)->growth >= Square::farGrowth;
   }
@@ -72,15 +75,12 @@ private:
   unsigned depth = 0;
 };
 
+/// The axes that dimension `dim` of a read or a gather varies along.
+AxisSet axesAt(Expr access, unsigned dim);
+
 /// Whether `access` reads each element of a stage's result, with an axis of
 /// `reader` for each dimension.
 bool isWhole(const Stage &reader, Expr access);
-
-/// Creates a stage for just the elements that `access` reads of a stage's
-/// result, after `tidy` has seen it. Returns the read of that. A reduction that
-/// is needed elsewhere too gets pinned, so that both have the same bits.
-Expr createElements(RewriterBase &rewriter, const Stage &reader, Expr access,
-                    function_ref<void(Stage &)> tidy = nullptr);
 
 } // namespace refold
 

@@ -42,9 +42,10 @@ struct TierOptions {
   /// adds the member's name.
   std::function<void(Location, Remark)> report;
 
-  /// Whether the member `recompute` will run.
+  /// Whether the member `recompute` will run, and may make loops.
   bool recomputes() const {
-    return recompute && !llvm::is_contained(disable, "recompute");
+    return recompute && recomputeBlock != 0 &&
+           !llvm::is_contained(disable, "recompute");
   }
 
   /// Whether a rewrite may cancel or overflow where the source does not, or the

@@ -53,20 +53,11 @@ static Expr gatherThrough(Expr gather, const Stage &reader) {
                (part->attribute || isa<MemRefType>(part->source.getType()));
       }))
     return nullptr;
-  Exprs axes(producer.axes.size()), symbols;
+  Exprs axes(producer.axes.size());
   for (auto [own, given] : llvm::zip(written, gather->operands))
     if (std::optional<unsigned> axis = asAxis(own))
       axes[*axis] = given;
-  for (Value symbol : llvm::to_vector(pool.getSymbols()))
-    symbols.push_back(pool.outside(symbol));
-  return replace(value, [&](Expr part) -> Expr {
-    auto indices = llvm::map_to_vector(part->indices, [&](AffineExpr index) {
-      return pool.affine(index, axes, symbols);
-    });
-    if (part->isRead())
-      return pool.gather(part->source, indices);
-    return part->kind == ExprKind::Index ? indices[0] : nullptr;
-  });
+  return gatherAt(value, axes);
 }
 
 /// A cheaper way to the value of `read`, or null.

@@ -16,10 +16,9 @@
 #include "refold/Analysis/IndexTests.h"
 #include "refold/Analysis/Separability.h"
 #include "refold/Analysis/Squares.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Tier/Tier.h"
-
-#include "mlir/Analysis/TopologicalSortUtils.h"
 
 using namespace refold;
 
@@ -126,13 +125,22 @@ static std::optional<Indices> matchAxes(const Opened &sum, const Stage &other,
   return point;
 }
 
-/// `ours` over `theirs`, if what is left does not vary along `axes`, and
-/// divides by nothing that may be 0.
+/// Whether `term` divides by `value`, and so is not finite where that is 0.
+static bool dividesBy(const Term &term, Expr value) {
+  auto open = [](Expr part) { return expand(part, [](Expr) { return true; }); };
+  return llvm::any_of(term.factors, [&](Factor factor) {
+    return Term(open(factor.value), ~AxisSet(0))
+        .cancel({open(value), /*divides=*/!factor.divides});
+  });
+}
+
+/// `ours` over `theirs`, if what is left does not vary along `axes`. A factor
+/// of `theirs` alone could give 0 / 0, and such a divisor could give 0 * inf.
 static std::optional<Term> divideTerms(Term ours, Term theirs, AxisSet axes) {
   llvm::erase_if(theirs.factors,
                  [&](Factor factor) { return ours.cancel(factor); });
   for (Factor factor : theirs.factors) {
-    if (!factor.divides)
+    if (!factor.divides || !dividesBy(ours, factor.value))
       return std::nullopt;
     ours.factors.push_back({factor.value});
   }
@@ -150,11 +158,24 @@ static std::optional<Term> divideTerms(Term ours, Term theirs, AxisSet axes) {
   return ours;
 }
 
+/// The precision of the narrowest float in `roots`, apart from reads of the
+/// tensor that `shared` reads.
+static unsigned fewestBits(ArrayRef<Expr> roots, Expr shared) {
+  unsigned bits = UINT_MAX;
+  walk(roots, [&](Expr part) {
+    if (auto type = dyn_cast<FloatType>(part->type);
+        type && part->source != shared->source)
+      bits = std::min(bits, type.getFPMantissaWidth());
+  });
+  return bits;
+}
+
 /// The result of `op`, or a tensor that is assumed to hold it.
 static Value savedResultOf(StageOp op) {
   for (Operation *user : op->getUsers())
     if (auto promise = dyn_cast<AssumeEqualOp>(user);
-        promise && promise.getFormula() == op.getResult(0))
+        promise && promise.getFormula() == op.getResult(0) &&
+        promise->getBlock() == op->getBlock())
       return promise.getSaved();
   return op.getResult(0);
 }
@@ -200,17 +221,20 @@ static LogicalResult exchange(PatternRewriter &rewriter, StageOp op,
   Term ours(sum.term, summed), theirs(substitute(term, *point), summed);
   if (!ours.cancel({sum.product}) || !theirs.cancel({sum.b}))
     return failure();
-  std::optional<Term> rest = divideTerms(ours, theirs, summed);
-  if (!rest)
+  std::optional<Term> rest = divideTerms(ours, theirs, summed | sum.inner);
+  if (!rest || fewestBits({term, other.values()[0]}, uncast(sum.b)) <
+                   fewestBits({sum.term, sum.a}, uncast(sum.b)))
     return failure();
-  if (usersOf(op, [&](Operation *user) {
-        return user->isBeforeInBlock(existing);
-      }).contains(existing))
+  Value saved = savedResultOf(existing);
+  if (Operation *maker = saved.getDefiningOp();
+      maker && maker->getBlock() == op->getBlock() &&
+      usersOf(op, [&](Operation *user) {
+        return user->isBeforeInBlock(maker);
+      }).contains(maker))
     return rewriter.notifyMatchFailure(
         op, "the sum that it could reuse needs its result");
 
-  Expr total = substitute(
-      pool.read(savedResultOf(existing), other.outputs[0].indices), *point);
+  Expr total = substitute(pool.read(saved, other.outputs[0].indices), *point);
   total = expand(total,
                  [](Expr read) { return uncast(inlineRead(read))->isRead(); });
   rest->factors.push_back({createOuterSum(rewriter, sum, total)});
@@ -225,7 +249,7 @@ static LogicalResult exchange(PatternRewriter &rewriter, StageOp op,
     stage.axes[*asAxis(axis)].extent = rewriter.getIndexAttr(1);
   Block *block = op->getBlock();
   stage.replace(rewriter, op);
-  sortTopologically(block);
+  restoreOrder(block);
   return success();
 }
 

@@ -21,8 +21,9 @@ static bool isMatrixProduct(const Stage &stage, Expr term) {
 }
 
 static bool isPlainSum(StageOp op) {
-  // A member pins a sum that has to round as some matrix product does. That has
-  // its licence by the next round.
+  // Exchange-sums pins a sum of f32 so that it rounds as a matrix product does,
+  // and that has to stay in f32. The source's pinned sums get here before any
+  // pattern has given them a licence, which tells the two apart.
   if (op.getInits().empty() || op.getScheduleAttr() ||
       (op.getPinned() && op.getLicence() != Licence::None))
     return false;

@@ -1,7 +1,7 @@
 //===- Finish.cpp - From the moments to the source's results --------------===//
 
 #include "Plan.h"
-#include "mlir/Analysis/TopologicalSortUtils.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
 using namespace refold::softmax;
@@ -146,5 +146,5 @@ void softmax::finish(PatternRewriter &rewriter, const Plan &plan,
         old, castTo(rewriter, result, old->getResultTypes()[0]));
   for (Operation *old : llvm::make_first_range(results))
     rewriter.eraseOp(old);
-  sortTopologically(block);
+  restoreOrder(block);
 }

@@ -5,8 +5,8 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/IndexTests.h"
-#include "refold/Analysis/Squares.h"
 #include "refold/Dialect/Refold/Neighbours.h"
+#include "refold/Tier/Pieces.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
 using namespace refold;
@@ -65,13 +65,9 @@ static OpSet readersOf(Operation *from) {
 
 /// `from`, and the ops up to `last` that depend on it in any way.
 static OpSet dependentsOf(Operation *from, Operation *last) {
-  OpSet found;
-  found.insert(from);
-  for (unsigned next = 0; next < found.size(); ++next)
-    for (Operation *user : found[next]->getUsers())
-      if (Operation *op = from->getBlock()->findAncestorOpInBlock(*user);
-          !last->isBeforeInBlock(op))
-        found.insert(op);
+  auto isLater = [&](Operation *op) { return last->isBeforeInBlock(op); };
+  OpSet found = usersOf(from, std::not_fn(isLater));
+  found.remove_if(isLater);
   return found;
 }
 
@@ -291,13 +287,8 @@ static bool isInPass(const Plan &plan, Operation *op) {
 /// Whether each reader of `op` outside the pass will compute it again by tiles.
 static bool isRecomputed(const Plan &plan, Operation *op) {
   Squares squares(plan.pool());
-  Value value = op->getResult(0);
   return plan.options.recomputes() &&
-         (plan.options.recomputeBlock
-              ? squares.find(value).has_value()
-              : squares.isFar(value,
-                              MachineModel::of(op)->memory[Chip::L2].bytes)) &&
-         squares.isTransient(value);
+         paysToRecompute(squares, op->getResult(0), plan.options);
 }
 
 bool softmax::weightsEscape(const Plan &plan) {

@@ -6,10 +6,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Plan.h"
-#include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
 using namespace refold::scan;
@@ -413,5 +413,5 @@ void scan::buildChunks(PatternRewriter &rewriter, ArrayRef<Plan> plans,
   // One sum may scale another, and may have stood after the readers of another.
   for (auto [plan, result] : llvm::zip(plans, results))
     rewriter.replaceOp(plan.op, result);
-  sortTopologically(loop->getBlock());
+  restoreOrder(loop->getBlock());
 }

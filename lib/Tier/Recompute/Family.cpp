@@ -10,15 +10,15 @@
 using namespace refold;
 using namespace refold::recompute;
 
-static std::array<unsigned, 2> axesAt(ArrayRef<AffineExpr> indices,
-                                      const Square &square) {
+static std::array<unsigned, 2> sidesAt(ArrayRef<AffineExpr> indices,
+                                       const Square &square) {
   return {*asAxis(indices[square.sides[0]]), *asAxis(indices[square.sides[1]])};
 }
 
 std::optional<std::array<unsigned, 2>> Family::sidesOf(StageOp op) {
   const Stage &stage = squares.stageOf(op);
   if (std::optional<Square> own = squares.find(op.getResult(0)))
-    return axesAt(stage.outputs[0].indices, *own);
+    return sidesAt(stage.outputs[0].indices, *own);
   std::optional<std::array<unsigned, 2>> sides;
   std::pair<bool, double> best;
   for (Expr read : readsOf(stage.reduces() ? stage.terms() : stage.values()))
@@ -26,7 +26,7 @@ std::optional<std::array<unsigned, 2>> Family::sidesOf(StageOp op) {
             isWhole(stage, read) ? squares.find(read->source) : std::nullopt;
         square && best < std::pair(square->isCostly, square->growth)) {
       best = {square->isCostly, square->growth};
-      sides = axesAt(read->indices, *square);
+      sides = sidesAt(read->indices, *square);
     }
   return sides;
 }
@@ -39,14 +39,23 @@ StageOp Family::findPulled(StageOp reader, Expr read) {
     return nullptr;
   std::optional<std::array<unsigned, 2>> sides = sidesOf(reader);
   return sides && std::ranges::is_permutation(*sides,
-                                              axesAt(read->indices, *square))
+                                              sidesAt(read->indices, *square))
              ? producerOf(read)
              : nullptr;
+}
+
+bool Family::onlyPulls(StageOp reader, Operation *square) {
+  return llvm::all_of(accessesOf(squares.stageOf(reader).roots()),
+                      [&](Expr access) {
+                        return access->source.getDefiningOp() != square ||
+                               findPulled(reader, access);
+                      });
 }
 
 unsigned Family::axisIn(StageOp square, Expr read, unsigned axis) {
   size_t dim =
       llvm::find(read->indices, read->pool->axis(axis)) - read->indices.begin();
+  assert(dim < read->indices.size() && "the read lacks that axis");
   return *asAxis(squares.stageOf(square).outputs[0].indices[dim]);
 }
 
@@ -75,7 +84,8 @@ void Family::addSink(StageOp op) {
       if (squares.find(read->source)->isCostly == isCostly)
         members.insert(square);
     }
-  // A square that is made from no other is simply stored.
+  // A square that has to be stored, and reads no other square, gains nothing
+  // from the loop.
   if (sink.tile && Effects(op).accesses.empty())
     sinks.push_back(sink);
 }
@@ -111,18 +121,22 @@ void Family::visitUsers(StageOp square) {
 }
 
 /// A sink comes after each one whose result it needs, unless that is a square
-/// that it computes itself.
+/// that it computes itself. A result may also pass through memory.
 void Family::findLevels() {
   llvm::sort(sinks, [](const Sink &a, const Sink &b) {
     return a.op->isBeforeInBlock(b.op);
   });
   DenseMap<Operation *, unsigned> levels;
   DenseSet<Operation *> seen;
+  unsigned levelOfMemory = 0;
   Sink *next = sinks.begin();
   for (Operation *op = next->op; next != sinks.end(); op = op->getNextNode()) {
     SmallVector<StageOp> pulled;
     if (op == next->op || members.contains(op))
       pulled = pulledBy(cast<StageOp>(op));
+    llvm::erase_if(pulled, [&](StageOp square) {
+      return !onlyPulls(cast<StageOp>(op), square);
+    });
     unsigned level = 0;
     op->walk([&](Operation *inner) {
       for (Value operand : inner->getOperands())
@@ -131,6 +145,8 @@ void Family::findLevels() {
                                       (seen.contains(source) &&
                                        !llvm::is_contained(pulled, source)));
     });
+    if (touchesMemory(op))
+      level = levelOfMemory = std::max(level, levelOfMemory);
     levels[op] = level;
     if (op == next->op) {
       seen.insert(op);

@@ -5,17 +5,42 @@
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Masks.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
+
 using namespace refold;
 using namespace refold::recompute;
 using Kind = arith::AtomicRMWKind;
 
-/// False only where `sink` gets nothing from a point. `zeros` lacks its axes.
-static Expr mayCount(Family &family, const Sink &sink, Zeros zeros) {
-  const Stage &stage = *sink.stage;
+/// `zeros`, for the axes of `sink`.
+static Zeros zerosIn(const Sink &sink, Zeros zeros) {
   zeros.tile = sink.tile;
   zeros.masks.maskAxes = zeros.sides = sink.sides();
-  Expr term = family.squares.expand(stage.reduces() ? stage.terms()[0]
-                                                    : stage.values()[0]);
+  return zeros;
+}
+
+static Expr termOf(Family &family, const Sink &sink) {
+  const Stage &stage = *sink.stage;
+  return family.squares.expand(stage.reduces() ? stage.terms()[0]
+                                               : stage.values()[0]);
+}
+
+/// Whether some weight in `sink` may be zero along a whole row. Its maximum or
+/// its divisor then makes it NaN, whatever the masks of the other weights are.
+static bool mayLoseRow(Family &family, const Sink &sink, const Zeros &zeros) {
+  Indices diagonal = sink.stage->identity();
+  diagonal[sink.across] = diagonal[sink.along];
+  return anyPart(termOf(family, sink), [&](Expr part) {
+    return part->is<math::ExpOp, math::Exp2Op, arith::DivFOp>() &&
+           !substitute(zerosIn(sink, zeros).mayBeNonZero(part), diagonal)
+                ->isBool(true);
+  });
+}
+
+/// False only where `sink` gets nothing from a point.
+static Expr mayCount(Family &family, const Sink &sink, Zeros zeros) {
+  const Stage &stage = *sink.stage;
+  Expr term = termOf(family, sink);
+  zeros = zerosIn(sink, zeros);
   if (stage.reduces() ? bool(summandOf(stage)) : isa<FloatType>(term->type))
     return zeros.mayBeNonZero(term);
   std::optional<Combiner> combiner =
@@ -70,8 +95,11 @@ Exprs recompute::findGuards(Family &family, const Nest &nest,
               .hasEmptyRows = false};
   const Sink &leader = nest[0];
   Expr live = mayCount(family, nest, zeros);
-  zeros.hasEmptyRows =
-      live->isBool(true) || !keepsDiagonal(*leader.stage, leader.along, live);
+  zeros.hasEmptyRows = live->isBool(true) ||
+                       !keepsDiagonal(*leader.stage, leader.along, live) ||
+                       llvm::any_of(nest, [&](const Sink &sink) {
+                         return mayLoseRow(family, sink, zeros);
+                       });
   live = mayCount(family, nest, zeros);
   zeros.hasScores = family.isCostly;
 

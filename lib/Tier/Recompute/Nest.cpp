@@ -104,12 +104,13 @@ public:
     for (auto [position, axis] : llvm::enumerate(guard.axes))
       axis.reduces = !((first.kept | first.sink.tile) & axisBit(position));
     // The test is made of inlined maps, and may read any square behind them.
-    return restrict(guard, first.sink.along,
-                    [&](Expr read) {
-                      return family.members.contains(producerOf(read))
-                                 ? producerOf(read)
-                                 : nullptr;
-                    })
+    auto findPulled = [&](Expr read) {
+      return isWhole(guard, read) && read->uses(first.sink.along) &&
+                     family.members.contains(producerOf(read))
+                 ? producerOf(read)
+                 : nullptr;
+    };
+    return restrict(guard, first.sink.along, findPulled)
         .build(builder)
         .getResult(0);
   }

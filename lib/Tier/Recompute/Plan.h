@@ -59,6 +59,9 @@ public:
   /// The square whose tile `reader` computes for `read`, or null.
   StageOp findPulled(StageOp reader, Expr read);
 
+  /// Whether `reader` computes its own tile for each access to `square`.
+  bool onlyPulls(StageOp reader, Operation *square);
+
   /// The axis of `square` that is the reader's `axis` in `read`.
   unsigned axisIn(StageOp square, Expr read, unsigned axis);
 

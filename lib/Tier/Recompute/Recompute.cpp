@@ -5,8 +5,7 @@
 #include "refold/Analysis/Cost.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Dialect/Refold/Simplify.h"
-
-#include "mlir/Analysis/TopologicalSortUtils.h"
+#include "refold/Tier/Pieces.h"
 
 using namespace refold;
 using namespace refold::recompute;
@@ -28,48 +27,33 @@ static bool crosses(Family &family) {
 
 /// Whether something outside the one loop needs the squares too.
 static bool repeats(Family &family, ArrayRef<Nest> nests) {
-  auto isInside = [&](Operation *user) {
-    return family.members.contains(user) ||
-           llvm::any_of(nests[0],
-                        [&](const Sink &sink) { return sink.op == user; });
+  auto isInNest = [&](Operation *op) {
+    return llvm::any_of(nests[0],
+                        [&](const Sink &sink) { return sink.op == op; });
   };
-  return nests.size() > 1 ||
-         llvm::any_of(family.members, [&](Operation *square) {
-           return llvm::none_of(
-                      nests[0],
-                      [&](const Sink &sink) { return sink.op == square; }) &&
-                  !llvm::all_of(square->getUsers(), isInside);
-         });
+  auto escapes = [&](Operation *square) {
+    return !isInNest(square) &&
+           llvm::any_of(square->getUsers(), [&](Operation *user) {
+             return !(family.members.contains(user) || isInNest(user)) ||
+                    !family.onlyPulls(cast<StageOp>(user), square);
+           });
+  };
+  return nests.size() > 1 || llvm::any_of(family.members, escapes);
 }
 
 namespace {
-struct Rewrite : StagePattern {
-  Rewrite(MLIRContext *context, const TierOptions &options, TargetAttr target)
-      : StagePattern(context), options(options),
-        machine(MachineModel::of(target)), insists(options.recomputeBlock),
-        block(options.recomputeBlock.value_or(machine->block)) {}
-
-  /// A square that fits in the cache costs nothing to store.
-  double leastBytes() const { return machine->memory[Chip::L2].bytes; }
-
-  TierOptions options;
-  std::unique_ptr<MachineModel> machine;
-  /// Whether the user gave the size, and so wants the rewrite at any cost.
-  bool insists;
-  int64_t block;
-};
-
 /// S[i, t[i]], S = Q K^T  ->  sum_d Q[i, d] K[t[i], d]
-struct ComputeElements : Rewrite {
-  using Rewrite::Rewrite;
+struct ComputeElements : StagePattern {
+  ComputeElements(MLIRContext *context, const TierOptions &options)
+      : StagePattern(context), options(options) {}
 
   LogicalResult rewriteStage(StageOp op, Stage &stage,
                              PatternRewriter &rewriter) const override {
     Squares squares(*stage.pool);
     auto compute = [&](Expr part) -> Expr {
-      if (isWhole(stage, part) || !squares.isSparse(stage, part) ||
-          !(insists || squares.isFar(part->source, leastBytes())) ||
-          !squares.isTransient(part->source))
+      if (part->hasArgument || isWhole(stage, part) ||
+          !squares.isSparse(stage, part) ||
+          !paysToRecompute(squares, part->source, options))
         return nullptr;
       // A gather cannot be padded.
       const Stage &square =
@@ -89,10 +73,16 @@ struct ComputeElements : Rewrite {
     stage.replace(rewriter, op);
     return success();
   }
+
+  TierOptions options;
 };
 
-struct ShareTiles : Rewrite {
-  using Rewrite::Rewrite;
+struct ShareTiles : StagePattern {
+  ShareTiles(MLIRContext *context, const TierOptions &options,
+             TargetAttr target)
+      : StagePattern(context), options(options),
+        machine(MachineModel::of(target)), insists(options.recomputeBlock),
+        block(options.recomputeBlock.value_or(machine->block)) {}
 
   LogicalResult rewriteStage(StageOp op, Stage &stage,
                              PatternRewriter &rewriter) const override {
@@ -119,9 +109,11 @@ struct ShareTiles : Rewrite {
     return success();
   }
 
+  /// A square that fits in the cache costs nothing to store.
   bool anySquare(Family &family, bool (Squares::*test)(Value, double)) const {
     return llvm::any_of(family.members, [&](Operation *square) {
-      return (family.squares.*test)(square->getResult(0), leastBytes());
+      return (family.squares.*test)(square->getResult(0),
+                                    machine->memory[Chip::L2].bytes);
     });
   }
 
@@ -179,8 +171,14 @@ struct ShareTiles : Rewrite {
         rest = rest.drop_front(count);
       }
     // Readers of a result may have stood before the last of the sinks.
-    sortTopologically(parent);
+    restoreOrder(parent);
   }
+
+  TierOptions options;
+  std::unique_ptr<MachineModel> machine;
+  /// Whether the user gave the size, and so wants the rewrite at any cost.
+  bool insists;
+  int64_t block;
 };
 } // namespace
 
@@ -189,7 +187,7 @@ TierMember refold::recomputeMember() {
           .enabled = std::mem_fn(&TierOptions::recompute),
           .patterns = [](RewritePatternSet &patterns,
                          const TierOptions &options, TargetAttr target) {
-            patterns.add<ComputeElements, ShareTiles>(patterns.getContext(),
-                                                      options, target);
+            patterns.add<ComputeElements>(patterns.getContext(), options);
+            patterns.add<ShareTiles>(patterns.getContext(), options, target);
           }};
 }

@@ -13,10 +13,8 @@
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Formula.h"
-#include "refold/Analysis/Squares.h"
 #include "refold/Dialect/Refold/Simplify.h"
-#include "refold/Machine/MachineModel.h"
-#include "refold/Tier/Tier.h"
+#include "refold/Tier/Pieces.h"
 
 using namespace refold;
 using namespace refold::seams;
@@ -26,15 +24,12 @@ namespace {
 class Candidates {
 public:
   Candidates(ExprPool &pool, StageOp op, const TierOptions &options)
-      : squares(pool), block(op->getBlock()), insists(options.recomputeBlock),
-        leastBytes(MachineModel::of(op)->memory[Chip::L2].bytes) {}
+      : squares(pool), block(op->getBlock()), options(options) {}
 
   bool contains(Value value) {
     auto [entry, isNew] = known.try_emplace(value);
     if (isNew && value.getParentBlock() == block)
-      entry->second = (insists ? squares.find(value).has_value()
-                               : squares.isFar(value, leastBytes)) &&
-                      squares.isTransient(value);
+      entry->second = paysToRecompute(squares, value, options);
     return entry->second;
   }
 
@@ -42,8 +37,7 @@ public:
 
 private:
   Block *block;
-  bool insists;
-  double leastBytes;
+  const TierOptions &options;
   DenseMap<Value, bool> known;
 };
 

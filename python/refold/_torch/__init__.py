@@ -4,5 +4,12 @@
 from . import convolutions, moves, pointwise, pools, random, ranks, reductions, scatters
 
 __all__ = [
-    "convolutions", "moves", "pointwise", "pools", "random", "ranks", "reductions", "scatters"
+    "convolutions",
+    "moves",
+    "pointwise",
+    "pools",
+    "random",
+    "ranks",
+    "reductions",
+    "scatters",
 ]

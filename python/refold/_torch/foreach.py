@@ -17,7 +17,7 @@ SINGLE_OPS: dict[str, Callable[..., Any]] = {
     "addcmul": lambda x, a, b, value=1: aten.addcmul(x, a, b, value=value),
     "maximum": aten.clamp_min,
     "minimum": aten.clamp_max,
-    "norm": torch.linalg.vector_norm,
+    "norm": lambda x, ord=2, dtype=None: torch.linalg.vector_norm(x, ord, dtype=dtype),
     "zero": torch.zeros_like,
 }
 # Their tensor holds a number for each member of the lists.

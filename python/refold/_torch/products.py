@@ -61,7 +61,7 @@ class Mix(torch.autograd.Function):  # type: ignore[misc]
     def forward(ctx: Any, weights: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
         weights = weights.to(value.dtype)
         ctx.save_for_backward(weights, value)
-        return weights @ value
+        return _wide_product(weights, value).to(value.dtype)
 
     @staticmethod
     def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

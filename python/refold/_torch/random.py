@@ -126,7 +126,10 @@ def _decay(like: torch.Tensor) -> torch.Tensor:
 
 
 def _sine(angle: torch.Tensor) -> torch.Tensor:
-    """Within a quarter turn, six terms of the series are all that f32 can hold."""
+    """Within a quarter turn, six terms of the series are all that f32 can hold.
+
+    The series is part of the generator. A library's sine would give other bits on each target.
+    """
     if angle.dtype == torch.float64:
         return angle.sin()
     square, series = angle * angle, 0.0

@@ -176,7 +176,7 @@ def topk(x: torch.Tensor, k: Any, dim: int = -1, largest: bool = True, sorted: b
 
 
 def extreme(reduce: Any, locate: Any, x: torch.Tensor, dim: int, keepdim: bool = False) -> Any:
-    """Only `max` and `min` find a position among truths."""
+    """`max` and `min` take booleans, which `argmax` and `argmin` refuse."""
     numbers = x.to(torch.uint8) if x.dtype == torch.bool else x
     return reduce(x, dim, keepdim), locate(numbers, dim, keepdim)
 

@@ -42,6 +42,7 @@ class Squares:
         """A view may repeat its elements."""
         self._given: set[Node] = set()
         """What takes no reduction to compute, as a mask or a bias does not."""
+        self._costly: set[Node] = set()
         self._sources: dict[Node, int] = {}
         """For each square, the size of what it is made from."""
         for node in filter(is_tensor, graph.nodes):
@@ -52,7 +53,7 @@ class Squares:
 
     def is_costly(self, node: Node) -> bool:
         """Whether it is a square that takes a reduction to compute."""
-        return node in self and node not in self._given
+        return node in self._costly
 
     def is_far(self, node: Node) -> bool:
         return node in self and self._sizes[node] >= FAR * self._sources[node]
@@ -74,10 +75,12 @@ class Squares:
         elif node.target in PRODUCTS:
             if self._outgrows_operands(node, read):
                 self._sources[node] = read
-        elif node.target is aten.embedding.default:
-            return
         elif kind in (Kind.MAP, Kind.REDUCTION) and size > FAR * max(1, made_from):
-            self._sources[node] = max(1, made_from)
+            if node.target is not aten.embedding.default:
+                self._sources[node] = max(1, made_from)
+        is_sum = not is_map and value_of(node).is_floating_point()
+        if node in self and (is_sum or not self._costly.isdisjoint(operands)):
+            self._costly.add(node)
 
     def _inherit(self, node: Node) -> int:
         """What a map of a square is made from, or 0 if it is no square itself."""

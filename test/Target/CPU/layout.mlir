@@ -26,6 +26,31 @@ func.func @transposed_operand_is_packed(%a: !square, %b: !square) -> !square {
   return %y : !square
 }
 
+// In X^T Y, each term of a row of the result has a line of X to itself. The copy puts those side by side.
+
+// CHECK-LABEL: @broadcast_operand_is_transposed(
+// CHECK: memref.reinterpret_cast
+// CHECK: memref.reinterpret_cast {{.*}} strides: [144, 1]
+// CHECK-NEXT: refold.map_reduce_post (%[[I:.*]] = 128, %[[T:.*]] = 128) ins(%{{.*}} = %arg0[%[[T]], %[[I]]]
+// CHECK: outs(%{{.*}}[%[[I]], %[[T]]]
+func.func @broadcast_operand_is_transposed(%x: !square, %y: tensor<128x512xf32>) -> tensor<128x512xf32> {
+  %t = linalg.transpose ins(%x : !square) outs(%x : !square) permutation = [1, 0]
+  %z = linalg.matmul ins(%t, %y : !square, tensor<128x512xf32>) outs(%y : tensor<128x512xf32>) -> tensor<128x512xf32>
+  return %z : tensor<128x512xf32>
+}
+
+// CHECK-LABEL: @broadcast_operand_of_few_terms_stays(
+// CHECK: memref.reinterpret_cast
+// CHECK: reduce %[[T:.*]] = 16) ins(%{{.*}} = %arg0[%[[T]],
+func.func @broadcast_operand_of_few_terms_stays(%x: tensor<16x128xf32>, %y: tensor<16x512xf32>, %c: tensor<128x512xf32>)
+    -> tensor<128x512xf32> {
+  %empty = tensor.empty() : tensor<128x16xf32>
+  %t = linalg.transpose ins(%x : tensor<16x128xf32>) outs(%empty : tensor<128x16xf32>) permutation = [1, 0]
+  %z = linalg.matmul ins(%t, %y : tensor<128x16xf32>, tensor<16x512xf32>) outs(%c : tensor<128x512xf32>)
+      -> tensor<128x512xf32>
+  return %z : tensor<128x512xf32>
+}
+
 // CHECK-LABEL: @distant_rows_are_packed(
 // CHECK: memref.reinterpret_cast
 // CHECK-NEXT: refold.map_reduce_post {{.*}} %arg1[

@@ -51,3 +51,17 @@ func.func @saved(%p: !square, %v: !tokens, %do: !tokens, %o: !tokens) -> !row at
   %d = call @weighted_products(%p, %do, %v) : (!square, !tokens, !tokens) -> !row
   return %d : !row
 }
+
+// The promise only holds where its branch is taken.
+
+// CHECK-LABEL: @saved_in_a_branch(
+// CHECK: %[[O:.*]] = refold.map_reduce_post (%i0 = 32, %i1 = 2, reduce %r2 = 32)
+// CHECK: %[[O]][%i0, %r1]
+func.func @saved_in_a_branch(%p: !square, %v: !tokens, %do: !tokens, %o: !tokens, %holds: i1) -> !row {
+  %formula = call @mix(%p, %v) : (!square, !tokens) -> !tokens
+  scf.if %holds {
+    refold.assume_equal %formula, %o : !tokens, !tokens
+  }
+  %d = call @weighted_products(%p, %do, %v) : (!square, !tokens, !tokens) -> !row
+  return %d : !row
+}

@@ -97,6 +97,29 @@ func.func @existing_factor_may_be_zero(%q: !tokens, %k: !tokens, %v: !tokens, %d
   return %o, %d : !tokens, !row
 }
 
+// CHECK-LABEL: @existing_divisor_may_be_zero(
+// CHECK: (%i0 = 32, reduce %r1 = 32)
+func.func @existing_divisor_may_be_zero(%q: !tokens, %k: !tokens, %v: !tokens, %do: !tokens, %x: !row)
+    -> (!tokens, !row) {
+  %p = call @scores(%q, %k) : (!tokens, !tokens) -> !square
+  %divisors = call @by_row(%x) : (!row) -> !square
+  %w = arith.divf %p, %divisors : !square
+  %o = call @mix(%w, %v) : (!square, !tokens) -> !tokens
+  %d = call @weighted_products(%p, %do, %v) : (!square, !tokens, !tokens) -> !row
+  return %o, %d : !tokens, !row
+}
+
+// CHECK-LABEL: @existing_sum_is_narrower(
+// CHECK: (%i0 = 32, reduce %r1 = 32)
+func.func @existing_sum_is_narrower(%q: !tokens, %k: !tokens, %v: !tokens, %do: !tokens) -> (!tokens, !row) {
+  %p = call @scores(%q, %k) : (!tokens, !tokens) -> !square
+  %halves = arith.truncf %p : !square to tensor<32x32xf16>
+  %w = arith.extf %halves : tensor<32x32xf16> to !square
+  %o = call @mix(%w, %v) : (!square, !tokens) -> !tokens
+  %d = call @weighted_products(%p, %do, %v) : (!square, !tokens, !tokens) -> !row
+  return %o, %d : !tokens, !row
+}
+
 // CHECK-LABEL: @factor_of_the_column(
 // CHECK: (%i0 = 32, reduce %r1 = 32)
 func.func @factor_of_the_column(%q: !tokens, %k: !tokens, %v: !tokens, %do: !tokens, %x: !row) -> (!tokens, !row) {
@@ -131,8 +154,8 @@ func.func @pinned_sum(%q: !tokens, %k: !tokens, %v: !tokens, %do: !tokens) -> (!
 func.func @existing_sum_needs_this_one(%q: !tokens, %k: !tokens, %v: !tokens, %do: !tokens) -> (!tokens, !row) {
   %p = call @scores(%q, %k) : (!tokens, !tokens) -> !square
   %d = call @weighted_products(%p, %do, %v) : (!square, !tokens, !tokens) -> !row
-  %sums = call @by_row(%d) : (!row) -> !square
-  %w = arith.divf %p, %sums : !square
-  %o = call @mix(%w, %v) : (!square, !tokens) -> !tokens
+  %formula = call @mix(%p, %v) : (!square, !tokens) -> !tokens
+  %o = linalg.broadcast ins(%d : !row) outs(%q : !tokens) dimensions = [1]
+  refold.assume_equal %formula, %o : !tokens, !tokens
   return %o, %d : !tokens, !row
 }

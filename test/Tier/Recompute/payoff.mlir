@@ -72,6 +72,19 @@ func.func @near_square_twice(%q: tensor<32x8xf32>, %k: tensor<8x32xf32>) -> !row
   return %y : !row
 }
 
+// CHECK-LABEL: @near_square_of_unequal_sides(
+// AUTO: outs({{.*}} : tensor<64x16xf32>)
+// GIVEN: refold.loop
+func.func @near_square_of_unequal_sides(%x: tensor<64x8xf32>, %w: tensor<8x16xf32>) -> (tensor<64xf32>, tensor<16xf32>) {
+  %zeros = arith.constant dense<0.0> : tensor<64x16xf32>
+  %column = arith.constant dense<0.0> : tensor<64xf32>
+  %row = arith.constant dense<0.0> : tensor<16xf32>
+  %h = linalg.matmul ins(%x, %w : tensor<64x8xf32>, tensor<8x16xf32>) outs(%zeros : tensor<64x16xf32>) -> tensor<64x16xf32>
+  %y = linalg.reduce { arith.addf } ins(%h : tensor<64x16xf32>) outs(%column : tensor<64xf32>) dimensions = [1]
+  %z = linalg.reduce { arith.addf } ins(%h : tensor<64x16xf32>) outs(%row : tensor<16xf32>) dimensions = [0]
+  return %y, %z : tensor<64xf32>, tensor<16xf32>
+}
+
 // CHECK-LABEL: @diagonal_of_far_square(
 // CHECK-NOT: 32x32
 func.func @diagonal_of_far_square(%q: !tokens, %k: !tokens) -> !row {

@@ -201,6 +201,23 @@ def test_both_passes_have_one_mask_and_save_none(name):
     assert not explanation.fallbacks and max(x.numel() for x in saved) < factors.numel()
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_layers_that_share_a_mask_store_neither_scores_nor_dropout(dtype):
+    """The mask comes from a running sum of integers, as in Transformers."""
+
+    def layers(q, k, v, starts):
+        documents, j = starts.cumsum(0), torch.arange(len(starts))
+        mask = (documents[:, None] == documents) & (j[:, None] >= j)
+        for _ in range(2):
+            q = F.scaled_dot_product_attention(q, k, v, mask, dropout_p=0.1)
+        return q
+
+    inputs = [torch.randn(2, 3, 700, 16, dtype=dtype, requires_grad=True) for _ in range(3)]
+    explanation = refold.explain(layers, *inputs, (torch.arange(700) % 300 == 0).long())
+    assert not explanation.stored and not explanation.fallbacks, str(explanation)
+    assert sum(x.subject == "exchange-sums" for x in explanation.derived) == 2
+
+
 def test_the_scores_of_attention_meet_no_wide_integer():
     ours, explanation = compiled(attention, require="online-softmax")
     ours(*torch.randn(3, 2, 512, 16))

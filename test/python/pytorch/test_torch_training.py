@@ -187,6 +187,16 @@ def retention(q, k, v, rates):
     return (s * hide_future(-rates[:, None, None] * ages(s)).exp()) @ v
 
 
+def retention_by_powers(q, k, v, gammas):
+    s = q @ k.mT
+    return (s * (gammas[:, None, None] ** ages(s).clamp(min=0)).tril()) @ v
+
+
+def retention_by_floats(q, k, v, rates):
+    t = torch.arange(q.shape[-2], dtype=q.dtype)
+    return (q @ k.mT * (-rates[:, None, None] * (t[:, None] - t).abs()).exp()).tril() @ v
+
+
 def mamba(q, k, v, gates):
     g = gates.cumsum(-1)
     return (q @ k.mT * hide_future(g[:, :, None] - g[:, None]).exp()) @ v
@@ -199,6 +209,8 @@ def gated(heads=2, length=LENGTH, depth=16):
 LINEAR = {
     "linear-attention": (linear_attention, qkv, (CHUNKS,)),
     "retention": (retention, lambda: [*qkv(), torch.tensor([1 / 32, 1 / 256])], (CHUNKS,)),
+    "powers": (retention_by_powers, lambda: [*qkv(), torch.tensor([0.9, 0.995])], (CHUNKS,)),
+    "floats": (retention_by_floats, lambda: [*qkv(), torch.tensor([1 / 32, 1 / 256])], (CHUNKS,)),
     "mamba-2": (mamba, gated, (CHUNKS,)),
 }
 CASES = ATTENTION | LOSSES | LINEAR
@@ -257,6 +269,36 @@ def test_a_row_that_is_fully_masked_gets_eagers_answer(function):
     """The first head is padded on the left, so its first 200 queries see no key."""
     keep = torch.arange(LENGTH) >= torch.tensor([[200], [0]])
     assert_fired(check_steps(function, [*qkv(), keep]), SHARES, SKIPS)
+
+
+def test_a_row_that_one_of_two_masks_empties_gets_eagers_answer():
+    def function(q, k, v):
+        s = scores(q, k)
+        return (hide_future(s).softmax(-1) + s.masked_fill(ages(s) < 1, -math.inf).softmax(-1)) @ v
+
+    assert_fired(check_steps(function, qkv()), SHARES)
+
+
+def diagonal_of(s):
+    return s[:, torch.arange(LENGTH), torch.arange(LENGTH)]
+
+
+def scaled_by_diagonal(q, k):
+    e = scores(q, k).exp()
+    return e, (e * diagonal_of(e)[..., None]).sum(1)
+
+
+def shifted_by_diagonal(q, k):
+    s = scores(q, k)
+    bias = torch.zeros(LENGTH, LENGTH).masked_fill(ages(s) < 0, -math.inf)
+    e = (s - diagonal_of(s)[..., None] + bias).exp()
+    return s, e.sum(1), e.sum(2)
+
+
+@pytest.mark.parametrize("function", [scaled_by_diagonal, shifted_by_diagonal])
+def test_a_square_that_is_returned_and_read_along_its_diagonal(function):
+    q, k, _ = qkv()
+    assert_same(compiled(function)[0](q / 4, k), function(q / 4, k))
 
 
 @pytest.mark.parametrize("function", [causal, window])

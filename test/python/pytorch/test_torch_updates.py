@@ -105,3 +105,11 @@ def test_a_caller_may_keep_its_input(name, target):
     arguments = [a.copy(order="F" if target == "cpu" else "C") for a in given[: len(kernel.inputs)]]
     np.testing.assert_allclose(kernel(*arguments)[0], x, rtol=1e-6)
     np.testing.assert_array_equal(arguments[0], given[0])
+
+
+def test_the_norms_of_a_list_in_a_wider_type():
+    def norms(*tensors):
+        return torch._foreach_norm(tensors, 2, dtype=torch.float64)
+
+    tensors = torch.randn(7, 9), torch.randn(30)
+    assert_same(compiled(norms)[0](*tensors), norms(*tensors))
