@@ -199,18 +199,22 @@ static Expr offDiagonal(const Triangle &triangle, Expr condition) {
     return condition;
   AffineExpr left = linearOf(condition->operands[0], triangle.test()),
              right = linearOf(condition->operands[1], triangle.test());
-  if (!left || !right || pool.simplify(left - right - triangle.test()) != 0)
+  if (!left || !right)
+    return condition;
+  bool isLeftLarger = pool.simplify(left - right - triangle.test()) == 0;
+  if (!isLeftLarger && pool.simplify(right - left - triangle.test()) != 0)
     return condition;
   Type type = condition->operands[0]->type;
   auto number = [&](int value) {
     return type.isFloat() ? pool.number(type, value)
                           : pool.constant(IntegerAttr::get(type, value));
   };
-  return pool.with(condition, {number(1), number(0)});
+  return pool.with(condition, {number(isLeftLarger), number(!isLeftLarger)});
 }
 
 Separated Separator::splitChoice(Expr value) {
-  Expr condition = offDiagonal(triangle, value->operands[0]);
+  Expr condition = rewriteUp(value->operands[0],
+                             std::bind_front(offDiagonal, std::cref(triangle)));
   Separated choice;
   Exprs locals;
   for (Expr arm : llvm::drop_begin(value->operands)) {

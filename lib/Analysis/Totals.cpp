@@ -146,7 +146,7 @@ private:
     if (Amount constant = getConstantIntValue(extent))
       return constant >= 0 ? constant : Amount();
     auto found = sizes.find(cast<Value>(extent));
-    return found == sizes.end() ? Amount() : found->second;
+    return found == sizes.end() ? boundOf(extent) : found->second;
   }
 
   Amount pointsOf(StageOp op, bool withReductions) {

@@ -303,7 +303,8 @@ static LogicalResult fuse(Operation *function) {
   for (bool epilogues : {false, true}) {
     RewritePatternSet patterns(context);
     populateNormalFormPatterns(patterns);
-    patterns.add<OnStage<inlineProducer>, OnStage<inlineShortSum>, OnStage<hoistNarrowing>>(context);
+    patterns.add<OnStage<inlineProducer>, OnStage<inlineShortSum>,
+                 OnStage<hoistNarrowing>>(context);
     if (takesHalves)
       patterns.add<OnStage<inlineWidening>>(context);
     if (epilogues)

@@ -12,6 +12,7 @@ refold_library(RefoldFromLinalg
   Powers.cpp
   Predicates.cpp
   ScalarOps.cpp
+  ScatterToStage.cpp
   ShapeArithmetic.cpp
   SplitAxes.cpp
   TensorToStage.cpp

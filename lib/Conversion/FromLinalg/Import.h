@@ -36,6 +36,7 @@ LogicalResult joinSplitAxes(func::FuncOp function);
 /// Each of these turns one op into one stage.
 void populateLinalgToStagePatterns(RewritePatternSet &patterns);
 void populateTensorToStagePatterns(RewritePatternSet &patterns);
+void populateScatterToStagePatterns(RewritePatternSet &patterns);
 void populateConcatenationPatterns(RewritePatternSet &patterns);
 void populateConstantToStagePatterns(RewritePatternSet &patterns);
 

@@ -67,6 +67,7 @@ struct Import : refold::impl::ImportPassBase<Import> {
     populateNormalFormPatterns(all);
     populateLinalgToStagePatterns(all);
     populateTensorToStagePatterns(all);
+    populateScatterToStagePatterns(all);
     populateConcatenationPatterns(all);
     populateConstantToStagePatterns(all);
     populateShapeArithmeticPatterns(all);

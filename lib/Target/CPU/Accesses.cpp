@@ -81,6 +81,14 @@ bool cpu::fallsInOneSet(Expr read, AxisSet along) {
   });
 }
 
+bool cpu::fallsInFewSets(Expr read, AxisSet along, int64_t wanted) {
+  constexpr int64_t pageBytes = 4096;
+  return anyStride(read, along, [&](int64_t stride) {
+    int64_t step = std::gcd<int64_t>(stride * bytesOf(read->type), pageBytes);
+    return step > lineBytes * 4 && pageBytes / step < wanted;
+  });
+}
+
 Value cpu::createBuffer(OpBuilder &builder, Location loc, Type element,
                         ArrayRef<OpFoldResult> extents,
                         ArrayRef<unsigned> order) {

@@ -36,6 +36,9 @@ bool isSpreadOut(Expr read, AxisSet along = ~AxisSet(0));
 /// Whether they may be whole pages apart, and so share one set.
 bool fallsInOneSet(Expr read, AxisSet along = ~AxisSet(0));
 
+/// Whether its lines along those axes fall in fewer sets of L1 than `wanted`.
+bool fallsInFewSets(Expr read, AxisSet along, int64_t wanted);
+
 /// Creates a buffer in which the dimensions run in `order`, outermost first.
 /// Its size is static if the extents have bounds. Rows are spaced so that a
 /// column spreads over the sets of a cache.

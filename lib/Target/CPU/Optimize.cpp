@@ -225,6 +225,9 @@ void cpu::optimize(llvm::Module &module, TargetMachine &machine) {
       continue;
     function.addFnAttr("target-cpu", machine.getTargetCPU());
     function.addFnAttr("target-features", featuresFor(function, machine));
+    // Without it LLVM cannot align the stack, and spilled vectors straddle
+    // lines.
+    function.addFnAttr("frame-pointer", "all");
     function.setDoesNotThrow();
   }
 

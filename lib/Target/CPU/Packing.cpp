@@ -20,6 +20,17 @@ static bool crossesRows(const Stage &stage, Expr part, int vectorAxis) {
          });
 }
 
+/// Whether the lines that one register tile reads of `part` evict each other
+/// from L1, since their stride leaves them only a few of its sets.
+static bool crowdsCache(const Stage &stage, Expr part) {
+  constexpr int64_t waysToSpare = 4;
+  unsigned terms = llvm::Log2_64(stage.reductionAxes());
+  return part->isRead() &&
+         fallsInFewSets(part, axisBit(terms),
+                        estimate(stage.axes[terms].extent) / waysToSpare) &&
+         !isSpreadOut(part, axisBit(terms));
+}
+
 /// Each pass of a register tile, which is `width` elements wide, reads a
 /// broadcast operand anew.
 static bool paysToPack(const Stage &stage, Expr part, double reuse,
@@ -35,6 +46,8 @@ static bool paysToPack(const Stage &stage, Expr part, double reuse,
   if (!inLanes && !fallsInOneSet(part) &&
       isContiguous(part, llvm::Log2_64(stage.reductionAxes())))
     return false;
+  if (inLanes && crowdsCache(stage, part))
+    return reuse >= 32;
   // A tile seldom takes a step along any but its innermost reduction axis.
   return (crossesRows(stage, part, vectorAxis) ||
           isSpreadOut(part, stage.parallelAxes() |
@@ -132,11 +145,42 @@ Expr cpu::packAlong(OpBuilder &builder, StageOp op, const Stage &stage,
                           axes);
 }
 
+/// Makes the vector axis count within a register tile, and a new axis count the
+/// tiles, if a large operand will be packed. The copy then holds each tile's
+/// panel in one piece, and not on a different page every few terms.
+static void cutIntoPanels(Builder &builder, StageOp op, Stage &stage,
+                          int vectorAxis, int64_t width) {
+  constexpr double manyBytes = 128 << 10;
+  int64_t extent = stage.staticExtents()[vectorAxis];
+  if (stage.axes[vectorAxis].reduces || stage.axes.size() == maxAxes ||
+      extent <= width || extent % width != 0 ||
+      !anyPart(stage.terms(), [&](Expr part) {
+        return part->source && part->uses(vectorAxis) &&
+               (part->axes & stage.reductionAxes()) &&
+               volumeOf(stage, part->axes) * bytesOf(part->type) >= manyBytes &&
+               findWindows(stage, part, vectorAxis).empty() &&
+               paysToPack(stage, part, reuseOf(op, stage, part, vectorAxis),
+                          vectorAxis, width);
+      }))
+    return;
+  SmallVector<Axis> axes = stage.axes;
+  Indices split = stage.identity();
+  split[vectorAxis] = split[vectorAxis] + stage.pool->axis(axes.size()) * width;
+  axes[vectorAxis].extent = builder.getIndexAttr(width);
+  axes.push_back({builder.getIndexAttr(extent / width)});
+  auto unroll = llvm::to_vector(stage.schedule.getUnroll());
+  unroll.push_back(1);
+  stage.reindex(axes, split);
+  stage.schedule = ScheduleAttr::get(builder.getContext(), vectorAxis, unroll);
+}
+
 SmallVector<StageOp> cpu::packOperands(OpBuilder &builder, StageOp op,
                                        Stage &stage, int vectorAxis) {
   int64_t width = vectorAxis < 0 ? 1
                                  : stage.schedule.getUnroll()[vectorAxis] *
                                        lanesOf(stage, TargetAttr::lookUp(op));
+  if (vectorAxis >= 0)
+    cutIntoPanels(builder, op, stage, vectorAxis, width);
   SmallVector<StageOp> packs;
   DenseMap<Expr, Expr> packed;
   auto pack = [&](Expr part) -> Expr {

@@ -2,7 +2,10 @@
 
 #include "Plan.h"
 
+#include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Analysis/IndexTests.h"
+#include "refold/Analysis/Masks.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Tier/Pieces.h"
@@ -70,6 +73,54 @@ struct ComputeElements : StagePattern {
         .report(op.getLoc(),
                 Remark::applied()
                     << "a few elements of a square are computed on their own");
+    stage.replace(rewriter, op);
+    return success();
+  }
+
+  TierOptions options;
+};
+
+/// sum_j (j == t ? x : 0)  ->  0 <= t < n ? x : 0
+///
+/// The gradient of a log-softmax has this sum, where t is a row's label.
+struct PickTerm : StagePattern {
+  PickTerm(MLIRContext *context, const TierOptions &options)
+      : StagePattern(context), options(options) {
+    setDebugName("a sum over a square has only one term");
+    addDebugLabels(explainedLabel);
+  }
+
+  LogicalResult rewriteStage(StageOp op, Stage &stage,
+                             PatternRewriter &rewriter) const override {
+    ExprPool &pool = *stage.pool;
+    Squares squares(pool);
+    Expr term = summandOf(stage);
+    if (!term || !llvm::has_single_bit(stage.reductionAxes()) ||
+        llvm::none_of(readsOf(term), [&](Expr read) {
+          return paysToRecompute(squares, read->source, options);
+        }))
+      return failure();
+    unsigned j = llvm::countr_zero(stage.reductionAxes());
+    term = squares.expand(term);
+    Zeros zeros{.masks = {.isCheap = [](Expr) { return true; }},
+                .sides = axisBit(j),
+                .tile = stage.allAxes()};
+    Expr test = zeros.mayBeNonZero(term), column = pool.index(pool.axis(j));
+    if (!test->is<arith::CmpIOp>() || test->operands.size() != 2)
+      return failure();
+    Expr label = test->operands[test->operands[0] == column];
+    Expr value = assume(term, test);
+    using arith::CmpIPredicate;
+    if (label->type != column->type || label->uses(j) || value->uses(j) ||
+        (test != compare(CmpIPredicate::eq, label, column) &&
+         test != compare(CmpIPredicate::eq, column, label)))
+      return failure();
+    Expr extent = pool.index(pool.symbol(stage.axes[j].extent));
+    stage.accumulators[0].term =
+        select(compare(CmpIPredicate::ult, label, extent), value,
+               pool.number(term->type, 0));
+    // Building drops an axis of extent 1.
+    stage.axes[j].extent = rewriter.getIndexAttr(1);
     stage.replace(rewriter, op);
     return success();
   }
@@ -187,7 +238,8 @@ TierMember refold::recomputeMember() {
           .enabled = std::mem_fn(&TierOptions::recompute),
           .patterns = [](RewritePatternSet &patterns,
                          const TierOptions &options, TargetAttr target) {
-            patterns.add<ComputeElements>(patterns.getContext(), options);
+            patterns.add<ComputeElements, PickTerm>(patterns.getContext(),
+                                                    options);
             patterns.add<ShareTiles>(patterns.getContext(), options, target);
           }};
 }

@@ -146,7 +146,6 @@ static std::optional<Seam> findSeam(const Stage &stage,
 static void splitAt(RewriterBase &rewriter, StageOp op, Stage stage,
                     Seam seam) {
   ExprPool &pool = *stage.pool;
-  Combiner combiner = *combinerOf(stage);
   bool reduces = stage.axes[seam.axis].reduces;
   AffineExpr along = pool.axis(seam.axis),
              end = pool.symbol(stage.axes[seam.axis].extent);
@@ -157,25 +156,35 @@ static void splitAt(RewriterBase &rewriter, StageOp op, Stage stage,
     moved[seam.axis] = along + first;
     side.axes[seam.axis].extent = getAsOpFoldResult(createIndex(
         rewriter, stage.loc, pool, spellOut(pool, last - first), {}));
-    side.accumulators[0] = combiner.accumulate(
-        reduces && first != 0 ? combiner.identity()
-                              : substitute(stage.inits()[0], moved),
-        substitute(stage.terms()[0], moved));
-    side.outputs[0].value = pool.argument(0, combiner.op->type);
+    side.outputs.clear();
+    Indices place = stage.outputs[0].indices;
+    for (auto [number, own] : llvm::enumerate(side.accumulators)) {
+      own.init = reduces && first != 0 ? identityOf(stage, number)
+                                       : substitute(own.init, moved);
+      own.term = substitute(own.term, moved);
+      side.outputs.push_back({pool.argument(number, own.init->type), place});
+    }
     settleTests(rewriter, side);
-    Expr total = createRead(rewriter, side);
     moved[seam.axis] = along - first;
-    return reduces ? total
-                   : substitute(pool.read(total->source, total->indices,
-                                          combiner.identity()->attribute),
-                                moved);
+    Exprs totals;
+    for (auto [number, result] :
+         llvm::enumerate(side.build(rewriter).getResults()))
+      totals.push_back(
+          reduces ? pool.read(result, place)
+                  : substitute(pool.read(result, place,
+                                         identityOf(stage, number)->attribute),
+                               moved));
+    return totals;
   };
-  Expr before = createSide(along * 0, seam.at),
-       after = createSide(seam.at, end);
-  Expr &value = stage.outputs[0].value;
-  value = bind(value, reduces ? combiner(before, after)
-                              : select(nonNegative(pool, along - seam.at),
-                                       after, before));
+  Exprs sides = createSide(along * 0, seam.at), totals;
+  sides.append(createSide(seam.at, end));
+  for (auto [number, own] : llvm::enumerate(stage.accumulators))
+    totals.push_back(reduces ? bind(own.combine, sides)
+                             : select(nonNegative(pool, along - seam.at),
+                                      sides[sides.size() / 2 + number],
+                                      sides[number]));
+  for (Output &output : stage.outputs)
+    output.value = bind(output.value, totals);
   stage.replace(rewriter, op);
 }
 
@@ -197,21 +206,29 @@ struct SplitSeams : StagePattern {
       return success();
     }
 
-    if (stage.accumulators.size() != 1 || stage.outputs.size() != 1)
+    if (!stage.reduces())
       return failure();
     std::optional<Seam> seam = findSeam(stage, candidates);
     if (!seam)
       return failure();
-    std::optional<Combiner> combiner = combinerOf(stage);
-    if (!combiner ||
-        (combiner->rounds && stage.axes[seam->axis].reduces &&
-         (stage.pinned || !options.fpReorder || !summandOf(stage))))
+    if (!maySplit(stage, *seam))
       return rewriter.notifyMatchFailure(op, "its terms have to stay in order");
     options.report(op.getLoc(),
                    Remark::applied()
                        << "a reduction takes the pieces of a square apart");
     splitAt(rewriter, op, stage, *seam);
     return success();
+  }
+
+  bool maySplit(const Stage &stage, Seam seam) const {
+    return llvm::all_of(llvm::seq(stage.accumulators.size()), [&](unsigned n) {
+      std::optional<Combiner> combiner = combinerOf(stage, n);
+      bool regroups =
+          combiner && combiner->rounds && stage.axes[seam.axis].reduces;
+      return identityOf(stage, n) &&
+             (!regroups ||
+              (!stage.pinned && options.fpReorder && summandOf(stage)));
+    });
   }
 
   TierOptions options;

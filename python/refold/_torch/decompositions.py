@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from torch._decomp import core_aten_decompositions, get_decompositions
 from torch._prims_common import suggest_memory_format
-from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
 from .foreach import foreach_decompositions
+from .moves import put
 from .random import DISTRIBUTIONS
 from .ranks import RANKINGS
 from .scalars import widened
@@ -45,7 +45,6 @@ LEFT_WHOLE = (
     *(aten.index_add_, aten.index_copy_, aten.index_fill_),
 )
 HIDE_A_NAN = aten.elu_backward, aten.hardswish_backward, aten.smooth_l1_loss_backward
-MOST_SELECTIONS = 16
 
 
 def _reduced(x: torch.Tensor, dim: Sequence[int] | None) -> tuple[list[int], Any]:
@@ -132,25 +131,15 @@ def is_infinite(x: torch.Tensor) -> Any:
     return x.abs() == math.inf if x.is_floating_point() else NotImplemented
 
 
-def scatter(x: torch.Tensor, dim: int, index: torch.Tensor, source: Any) -> Any:
-    """A few elements of each row are selections, as in the gradients of `topk` and of losses."""
-    if x.ndim == 0 or index.ndim != x.ndim:
-        return NotImplemented
-    dim %= x.ndim
-    count = index.shape[dim]
-    if not isinstance(count, int) or not 0 < count <= MOST_SELECTIONS:
-        return NotImplemented
-    columns = (*x.shape[:dim], count, *x.shape[dim + 1 :])
-    shapes = (index.shape, source.shape if torch.is_tensor(source) else columns)
-    if not all(statically_known_true(sym_eq(tuple(shape), columns)) for shape in shapes):
-        return NotImplemented
-    positions = torch.arange(x.shape[dim], device=x.device)
-    checked = aten.embedding(positions[:, None], index).squeeze(-1)
-    for n in range(count):
-        chosen = positions.view(-1, *[1] * (x.ndim - 1 - dim)) == checked.narrow(dim, n, 1)
-        value = source.narrow(dim, n, 1) if torch.is_tensor(source) else x.new_full((), source)
-        x = torch.where(chosen, value, x)
-    return x.contiguous()
+def replication_gradient(
+    gradient: torch.Tensor, x: torch.Tensor, widths: Sequence[int]
+) -> torch.Tensor:
+    total = gradient.to(widened(gradient.dtype))
+    for dim, before in zip(range(-1, -x.ndim, -1), widths[::2], strict=False):
+        sources = torch.arange(total.shape[dim], device=x.device) - before
+        zeros = total.new_zeros(put(total.shape, dim % x.ndim, x.shape[dim]))
+        total = zeros.index_add(dim, sources.clamp(0, x.shape[dim] - 1), total)
+    return total.to(x.dtype)
 
 
 def adaptive_pool_gradient(gradient: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
@@ -219,8 +208,9 @@ def decompositions() -> dict[Any, Any]:
         aten.mean.dim: mean,
         aten.min.default: lambda x: x.amin(),
         aten.repeat.default: repeat,
-        aten.scatter.src: scatter,
-        aten.scatter.value: scatter,
+        aten.replication_pad1d_backward.default: replication_gradient,
+        aten.replication_pad2d_backward.default: replication_gradient,
+        aten.replication_pad3d_backward.default: replication_gradient,
         aten.split_with_sizes.default: split,
         aten.std.correction: partial(without_mean, std_mean),
         aten.std_mean.correction: std_mean,

@@ -111,6 +111,36 @@ def select(context: Context, x: Tensor, dim: int, position: Size) -> Tensor:
     return context.function.move(x, context.shape, lambda at: (*at[:dim], chosen, *at[dim:]))
 
 
+@rule(Kind.VIEW, aten.diagonal.default)
+def diagonal(
+    context: Context, x: Tensor, offset: int = 0, rows: int = 0, columns: int = 1
+) -> Tensor:
+    rank = len(x.shape)
+    starts = {rows % rank: max(0, -offset), columns % rank: max(0, offset)}
+
+    def position(at: Index) -> list[sympy.Expr]:
+        others = iter(at)
+        return [at[-1] + starts[dim] if dim in starts else next(others) for dim in range(rank)]
+
+    return context.function.move(x, context.shape, position)
+
+
+@rule(Kind.MAP, aten.diagonal_scatter.default)
+def diagonal_scatter(
+    context: Context, x: Tensor, line: Tensor, offset: int = 0, rows: int = 0, columns: int = 1
+) -> Tensor:
+    rows, columns = rows % len(x.shape), columns % len(x.shape)
+    array = context.function.keep(line, [len(line.shape) - 1])
+
+    def read(body: Body, at: Index) -> Scalar:
+        others = (i for dim, i in enumerate(at) if dim not in (rows, columns))
+        new = body.load(array, [*others, at[rows if offset >= 0 else columns]], 0)
+        is_on_it = body.number(at[columns]).compare("eq", body.number(at[rows] + offset))
+        return is_on_it.select(new.to(x.dtype), body.load(x, at))
+
+    return context.function.map(x.shape, read)
+
+
 @rule(Kind.MAP, aten.flip)
 def flip(context: Context, x: Tensor, dims: Sequence[int]) -> Tensor:
     flipped = {dim % max(1, len(x.shape)) for dim in dims}

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import sympy
 import torch
+from torch.fx import Node
 
 from .function import Body, Function, Index, Shape, Tensor, extent_of
 from .moves import put, transpose
@@ -15,7 +16,7 @@ from .nodes import value_of
 from .pointwise import Operand, check_filling, convert
 from .reductions import combiner
 from .scalars import Number, Scalar, UnsupportedError, widened
-from .table import Context, Kind, aten, rule
+from .table import Context, Kind, aten, prims, rule
 
 Reader: TypeAlias = Callable[[Body, dict[int, sympy.Expr], Index], Scalar]
 """Takes the positions along the dimensions that are not indexed, and then among the indices."""
@@ -231,6 +232,20 @@ def _broadcast(shapes: Sequence[Shape]) -> Shape:
     return tuple(max(sizes, key=lambda size: size != 1) for sizes in zip(*padded, strict=True))
 
 
+def _counts_along(node: Node, extent: sympy.Expr) -> int | None:
+    """If `node` is `arange(extent)` along one of its dimensions, that one, counted from the end."""
+    shape = [extent_of(size) for size in value_of(node).shape]
+    while node.target in (aten.unsqueeze.default, aten.view.default):
+        node = node.args[0]
+    is_range = node.target is prims.iota.default and (
+        node.kwargs["start"],
+        node.kwargs["step"],
+    ) == (0, 1)
+    if not is_range or [size for size in shape if size != 1] != [extent]:
+        return None
+    return shape.index(extent) - len(shape)
+
+
 @rule(Kind.REDUCTION, aten.index_put.default, aten._unsafe_index_put.default)
 def index_put(
     context: Context,
@@ -250,12 +265,21 @@ def index_put(
     if values.dtype != x.dtype or _broadcast([values.shape, whole])[-len(whole) :] != whole:
         raise UnsupportedError("its values do not fit")
 
-    def row(body: Body, _: object, at: Index) -> Scalar:
+    # In `x[arange(n), labels]`, each row has indices of its own. So the rows are a batch.
+    counts = {_counts_along(context.node.args[1][dim], x.shape[dim]): dim for dim in given}
+    batches = [counts.get(place) for place in range(-len(shape), 0)]
+    indexed = [dim for dim in given if dim not in batches]
+
+    def among(positions: dict[int, sympy.Expr], at: Index) -> Index:
+        rest = iter(at)
+        return tuple(next(rest) if dim is None else positions[dim] for dim in batches)
+
+    def row(body: Body, positions: dict[int, sympy.Expr], at: Index) -> Scalar:
         """One index that is out of bounds must not carry into the next."""
         flat, fits = body.constant(0, torch.int64), body.constant(True, torch.bool)
-        for dim, tensor in given.items():
-            extent = body.number(x.shape[dim])
-            index = _wrap(body, body.load(tensor, at).to(torch.int64), x.shape[dim])
+        for dim in indexed:
+            extent, index = body.number(x.shape[dim]), body.load(given[dim], among(positions, at))
+            index = _wrap(body, index.to(torch.int64), x.shape[dim])
             for test in index.compare("ge", 0), index.compare("lt", extent):
                 fits = fits.binary("and", test)
             flat = flat * extent + index
@@ -263,7 +287,9 @@ def index_put(
 
     def value(body: Body, positions: dict[int, sympy.Expr], at: Index) -> Scalar:
         others = [positions[dim] for dim in plain]
-        return body.load(values, (*others[:first], *at, *others[first:]))
+        return body.load(values, (*others[:first], *among(positions, at), *others[first:]))
 
-    places = Places(range(min(given)), list(given), shape, row)
+    batch = [dim for dim in range(len(x.shape)) if dim < min(given) or dim in batches]
+    each = tuple(size for size, dim in zip(shape, batches, strict=True) if dim is None)
+    places = Places(batch, indexed, each, row)
     return convert(context, _combine(context, x, places, value, "add" if accumulate else None))

@@ -35,10 +35,10 @@ def untranspose_gradients(backward: Graph) -> None:
         base = gradient
         while kind_of(base) == Kind.VIEW and len(base.users) == 1:
             base = tensor_inputs(base)[0]
-        if base.target is aten.bmm.default and (dims := long_dims(value_of(gradient))):
-            if dims[:-2] + dims[:-3:-1] == sorted(dims) != dims:
-                how = {"memory_format": torch.contiguous_format}
-                with backward.inserting_before(output):
-                    copy = backward.call_function(aten.clone.default, (gradient,), how)
-                copy.meta = gradient.meta | {"val": value_of(gradient).clone(**how)}
-                output.replace_input_with(gradient, copy)
+        dims = long_dims(value_of(gradient)) if base.target is aten.bmm.default else []
+        if dims[:-2] + dims[:-3:-1] == sorted(dims) != dims:
+            how = {"memory_format": torch.contiguous_format}
+            with backward.inserting_before(output):
+                copy = backward.call_function(aten.clone.default, (gradient,), how)
+            copy.meta = gradient.meta | {"val": value_of(gradient).clone(**how)}
+            output.replace_input_with(gradient, copy)

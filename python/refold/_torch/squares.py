@@ -70,14 +70,15 @@ class Squares:
         if is_map and operands and self._weights.issuperset(operands):
             self._weights.add(node)
 
+        # An embedding only picks rows of its table.
+        computes = kind in (Kind.MAP, Kind.REDUCTION) and node.target != aten.embedding.default
         if is_map and (inherited := self._inherit(node)):
             self._sources[node] = inherited
-        elif node.target in PRODUCTS:
+        elif node.target in (*PRODUCTS, aten.addmm.default):
             if self._outgrows_operands(node, read):
                 self._sources[node] = read
-        elif kind in (Kind.MAP, Kind.REDUCTION) and size > FAR * max(1, made_from):
-            if node.target is not aten.embedding.default:
-                self._sources[node] = max(1, made_from)
+        elif computes and size > FAR * max(1, made_from):
+            self._sources[node] = max(1, made_from)
         is_sum = not is_map and value_of(node).is_floating_point()
         if node in self and (is_sum or not self._costly.isdisjoint(operands)):
             self._costly.add(node)
@@ -92,10 +93,13 @@ class Squares:
         if others and not (self._given.issuperset(others) and any(map(self.is_costly, squares))):
             return 0
         sources = max((self._sources[x] for x in squares), default=0)
+        if squares:
+            small = (self._stored[x] for x in operands if FAR * self._stored[x] < size)
+            sources = max([sources, *small])
         return sources if size > sources or any(size >= self._sizes[x] for x in squares) else 0
 
     def _outgrows_operands(self, product: Node, read: int) -> bool:
-        operands = tensor_inputs(product)
+        operands = product.args[-2:]
         (rows, columns), depth = value_of(product).shape[-2:], value_of(operands[0]).shape[-1]
         least = 1 if hint(depth) <= FEW_TERMS else FAR
         least = least if self._weights.isdisjoint(operands) else FAR_FOR_LAYERS

@@ -9,7 +9,18 @@
 
 // CHECK-LABEL: @contraction(
 // CHECK: schedule<vector 1 unroll [6, [[WIDTH]], {{[0-9]+}}]>
-func.func @contraction(%a: !square, %b: !square) -> !square {
+func.func @contraction(%a: !square, %wide: tensor<128x144xf32>) -> !square {
+  %b = tensor.extract_slice %wide[0, 0] [128, 128] [1, 1] : tensor<128x144xf32> to !square
+  %y = linalg.matmul ins(%a, %b : !square, !square) outs(%a : !square) -> !square
+  return %y : !square
+}
+
+// Rows of 512 bytes fall in only 8 sets of L1.
+
+// CHECK-LABEL: @crowded_rows_are_packed(
+// CHECK: memref.reinterpret_cast {{.*}} sizes: [128, 128], strides: [1, 144]
+// CHECK-NEXT: refold.map_reduce_post {{.*}} %arg1[
+func.func @crowded_rows_are_packed(%a: !square, %b: !square) -> !square {
   %y = linalg.matmul ins(%a, %b : !square, !square) outs(%a : !square) -> !square
   return %y : !square
 }
@@ -29,10 +40,11 @@ func.func @transposed_operand_is_packed(%a: !square, %b: !square) -> !square {
 // In X^T Y, each term of a row of the result has a line of X to itself. The copy puts those side by side.
 
 // CHECK-LABEL: @broadcast_operand_is_transposed(
-// CHECK: memref.reinterpret_cast
 // CHECK: memref.reinterpret_cast {{.*}} strides: [144, 1]
 // CHECK-NEXT: refold.map_reduce_post (%[[I:.*]] = 128, %[[T:.*]] = 128) ins(%{{.*}} = %arg0[%[[T]], %[[I]]]
 // CHECK: outs(%{{.*}}[%[[I]], %[[T]]]
+// Y is large, so its copy is in panels.
+// CHECK: memref.reinterpret_cast {{.*}} sizes: [[[PANEL:[0-9]+]], 128, {{[0-9]+}}], strides: [1, [[PANEL]],
 func.func @broadcast_operand_is_transposed(%x: !square, %y: tensor<128x512xf32>) -> tensor<128x512xf32> {
   %t = linalg.transpose ins(%x : !square) outs(%x : !square) permutation = [1, 0]
   %z = linalg.matmul ins(%t, %y : !square, tensor<128x512xf32>) outs(%y : tensor<128x512xf32>) -> tensor<128x512xf32>

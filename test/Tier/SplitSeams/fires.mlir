@@ -81,3 +81,35 @@ func.func @dynamic_pieces(%q: !tokens, %k: tensor<?x2xf32>, %bias: tensor<32x?xf
   %y = linalg.reduce { arith.addf } ins(%joined : tensor<32x?xf32>) outs(%start : !row) dimensions = [1]
   return %y : !row
 }
+
+// A maximum and its position are split together.
+
+// CHECK-LABEL: @position_of_the_maximum(
+// CHECK: (%i0 = 32, reduce %r1 = 32)
+func.func @position_of_the_maximum(%q: !tokens, %k: !tokens, %x: !row) -> !row attributes {no_inline} {
+  %s = call @scores(%q, %k) : (!tokens, !tokens) -> !square
+  %sink = tensor.expand_shape %x [[0, 1]] output_shape [32, 1] : !row into tensor<32x1xf32>
+  %joined = tensor.concat dim(1) %s, %sink : (!square, tensor<32x1xf32>) -> tensor<32x33xf32>
+  %lowest = arith.constant dense<0xFF800000> : !row
+  %first = arith.constant dense<0> : tensor<32xi32>
+  %best:2 = linalg.generic {
+      indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i)>],
+      iterator_types = ["parallel", "reduction"]}
+      ins(%joined : tensor<32x33xf32>) outs(%lowest, %first : !row, tensor<32xi32>) {
+  ^bb0(%new: f32, %old: f32, %at: i32):
+    %j = linalg.index 1 : index
+    %here = arith.index_cast %j : index to i32
+    %greater = arith.cmpf ogt, %old, %new : f32
+    %nan = arith.cmpf une, %old, %old : f32
+    %wins = arith.ori %greater, %nan : i1
+    %equal = arith.cmpf oeq, %old, %new : f32
+    %earlier = arith.cmpi slt, %at, %here : i32
+    %tie = arith.andi %equal, %earlier : i1
+    %stays = arith.ori %wins, %tie : i1
+    %value = arith.select %wins, %old, %new : f32
+    %place = arith.select %stays, %at, %here : i32
+    linalg.yield %value, %place : f32, i32
+  } -> (!row, tensor<32xi32>)
+  %y = arith.sitofp %best#1 : tensor<32xi32> to !row
+  return %y : !row
+}

@@ -31,5 +31,8 @@ func.func @main() {
   %bias = tensor.cast %v : !tokens to tensor<32x?xf32>
   %dynamic = call @dynamic_pieces(%q, %keys, %bias, %x) : (!tokens, tensor<?x2xf32>, tensor<32x?xf32>, !row) -> !row
   call @print_row(%dynamic) : (!row) -> ()
+
+  %positions = call @position_of_the_maximum(%q, %k, %x) : (!tokens, !tokens, !row) -> !row
+  call @print_row(%positions) : (!row) -> ()
   return
 }

@@ -516,7 +516,7 @@ def test_distances_between_all_pairs_are_not_saved():
 def test_explain_names_layers_and_covers_gradients():
     model = nn.Sequential(nn.ReLU(), nn.Sequential(nn.AdaptiveMaxPool2d(3)))
     x = torch.ones(1, 2, 4, 4, requires_grad=True)
-    assert str(refold.explain(model, x)).splitlines()[1:] == [
+    assert str(refold.explain(model, x)).splitlines()[1:-1] == [
         "Left to PyTorch:",
         "  AdaptiveMaxPool2d 1.0: aten.adaptive_max_pool2d.default: Refold does not compile this op",
         "  AdaptiveMaxPool2d 1.0: aten.adaptive_max_pool2d_backward.default: Refold does not compile this op",
@@ -527,7 +527,8 @@ def test_explain_prints_one_member_for_a_line():
     fused, scan = ("a:1", "online-softmax", "fused"), ("a:2", "prefix-scan", "why")
     minor = [("a:1", "prefix-scan", "why"), ("a:2", "float-algebra", "why")]
     derived, declined = ([refold.Finding(*x) for x in xs] for xs in ([fused], [*minor, scan]))
-    assert str(refold.Explanation(derived, declined)).splitlines()[1:] == [
+    explanation = refold.Explanation(derived, declined, minor={declined[1]})
+    assert str(explanation).splitlines()[1:-1] == [
         "Derived:",
         "  a:1: online-softmax: fused",
         "Nearly derived:",

@@ -23,6 +23,14 @@ CASES = {
         x[i[0], i[1, :3, None]],
         y.unflatten(1, (2, 35))[i[0], :, i[1]],
     ),
+    "ranges": lambda x, y, i: (
+        x[torch.arange(len(x)), i[:, 0] - 9] + y[torch.arange(len(x))].sum(1),
+        x[i, torch.arange(x.shape[1])] + y[torch.arange(len(y))[:, None], i],
+        x[torch.arange(20), torch.arange(20)] + y[torch.arange(1, 21) - 1, i[:, 1]],
+        x[torch.arange(19), i[1:, 0]] + y[torch.arange(1, 20), i[1:, 0]],
+        x.view(4, 5, 70)[torch.arange(4)[:, None], torch.arange(5), i[:4, :5]],
+        y.view(4, 5, 70)[i[0, 0] % 4, :, torch.arange(70)],
+    ),
     "add": lambda x, y, i: (
         x.scatter_add(1, i, y),
         x.scatter_add(0, i[:, :1].expand_as(y), y),
@@ -118,3 +126,16 @@ def test_the_op_adds_in_order(batch, columns, dynamic, target):
     for at in np.ndindex(i.shape):
         expected[(*at[:-1], i[at])] += v[at]
     np.testing.assert_array_equal(kernel(v, x, i), expected)
+
+
+@pytest.mark.parametrize("how", [(0, 0, 1), (2, 1, 2), (-3, 2, 0), (1, -1, -3), (4, 0, 2)], ids=str)
+def test_diagonals(how):
+    check_gradients(
+        lambda x: x.diagonal(*how).exp().sum(-1), torch.randn(7, 9, 5, requires_grad=True)
+    )
+
+
+@pytest.mark.parametrize("widths", [(2, 3), (1, 0, 3, 2), (-1, 2, 0, 1, 2, 2)], ids=str)
+def test_replicated_edges(widths):
+    x = torch.randn(2, 3, 4, 5, 6)[(0,) * (3 - len(widths) // 2)].requires_grad_()
+    check_gradients(lambda x: torch.nn.functional.pad(x, widths, "replicate"), x)

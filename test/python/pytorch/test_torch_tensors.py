@@ -182,7 +182,7 @@ def test_views_of_an_input_that_changes():
 def test_a_negative_index_writes_nothing(name):
     ours = compiled(lambda x, index: getattr(x, name)(0, index, torch.ones(1, 4)))[0]
     x = torch.zeros(5, 4)
-    with pytest.raises((IndexError, RuntimeError), match="out of"):
+    with pytest.raises(ValueError, match="out of bounds"):
         ours(x, torch.tensor([-1]))
     assert not x.any()
 

@@ -94,6 +94,23 @@ def with_memory(q, k, v, keys, values):
     return s.softmax(-1) @ torch.cat([values, v], 1)
 
 
+def with_sinks_and_maximum(q, k, v, sinks):
+    """As gpt-oss has it."""
+    s = torch.cat([hide_future(scores(q, k)), sinks[:, None, None].expand(-1, LENGTH, 1)], -1)
+    return (s - s.max(-1, keepdim=True).values).softmax(-1)[..., :-1] @ v
+
+
+def relative(q, k, v, table):
+    s = scores(q, k)
+    return hide_future(s + table[:, ages(s).clamp(0, 31)]).softmax(-1) @ v
+
+
+def bucketed(q, k, v, table):
+    s = scores(q, k)
+    buckets = (ages(s).abs() + 1).log2().long()
+    return (s + functional.embedding(buckets, table).permute(2, 0, 1)).softmax(-1) @ v
+
+
 def also(*shapes, scale=1.0, offset=0.0):
     return lambda: [*qkv(), *(torch.randn(shape) * scale + offset for shape in shapes)]
 
@@ -114,6 +131,9 @@ ATTENTION = {
     "gates": (forgetting, also((2, LENGTH), offset=4), MASKED),
     "temperature": (tempered, also((), scale=0.1, offset=1.5), MASKED),
     "sinks": (with_sinks, also((2,), offset=3), (*MASKED, SPLITS)),
+    "sinks-and-maximum": (with_sinks_and_maximum, also((2,), offset=3), (SHARES, SPLITS)),
+    "relative": (relative, also((2, 32)), MASKED),
+    "buckets": (bucketed, also((10, 2)), FLASH),
     "memory": (with_memory, also((2, 5, 16), (2, 5, 16)), (SHARES, SKIPS, SPLITS)),
     "bf16": (causal, lambda: [x.bfloat16() for x in qkv()], MASKED),
 }
@@ -128,6 +148,30 @@ def vocabulary():
     w = torch.randn(1531, 16) / 2
     h = waves(LENGTH, 16) + w[labels]
     return [h, w, labels.masked_fill(torch.arange(LENGTH) % 7 == 0, -100)]
+
+
+def biased_head(h, w, labels, bias):
+    return functional.cross_entropy(functional.linear(h, w, bias), labels)
+
+
+def policy(h, w, labels):
+    """A token's log-probability, and an entropy bonus."""
+    logs = (h @ w.T).log_softmax(-1)
+    return logs.gather(1, labels.clamp(min=0)[:, None])[:, 0] + (logs.exp() * logs).sum(1)
+
+
+def indexed(h, w, labels):
+    return (h @ w.T).log_softmax(-1)[torch.arange(len(h)), labels].mean()
+
+
+def shifted(h, w, labels):
+    logits = h[:-1].unflatten(0, (2, -1)) @ w.T
+    targets = labels[:-1].view(2, -1)[:, 1:]
+    return functional.cross_entropy(logits[:, :-1].flatten(0, 1), targets.flatten())
+
+
+def info_nce(a, b, temperature):
+    return -(a @ b.T / temperature).log_softmax(-1).diagonal().mean()
 
 
 def contrastive(a, b, temperature):
@@ -171,6 +215,11 @@ def student_and_teacher():
 
 LOSSES = {
     "cross-entropy": (cross_entropy, vocabulary, (FOLDS, SHARES)),
+    "biased-head": (biased_head, lambda: [*vocabulary(), torch.randn(1531)], (FOLDS, SHARES)),
+    "policy": (policy, vocabulary, (FOLDS, SHARES)),
+    "indexed": (indexed, vocabulary, (FOLDS, SHARES)),
+    "shifted": (shifted, vocabulary, (FOLDS, SHARES)),
+    "info-nce": (info_nce, embeddings, (FOLDS, SHARES)),
     "contrastive": (contrastive, embeddings, (PICKS, SHARES)),
     "distillation": (distillation, student_and_teacher, (FOLDS, SHARES)),
     "chamfer": (chamfer, clouds, (SHARES,)),
@@ -192,6 +241,11 @@ def retention_by_powers(q, k, v, gammas):
     return (s * (gammas[:, None, None] ** ages(s).clamp(min=0)).tril()) @ v
 
 
+def retention_by_signed_powers(q, k, v, gammas):
+    s = q @ k.mT
+    return (s * (gammas[:, None, None] ** ages(s)).tril()) @ v
+
+
 def retention_by_floats(q, k, v, rates):
     t = torch.arange(q.shape[-2], dtype=q.dtype)
     return (q @ k.mT * (-rates[:, None, None] * (t[:, None] - t).abs()).exp()).tril() @ v
@@ -210,6 +264,7 @@ LINEAR = {
     "linear-attention": (linear_attention, qkv, (CHUNKS,)),
     "retention": (retention, lambda: [*qkv(), torch.tensor([1 / 32, 1 / 256])], (CHUNKS,)),
     "powers": (retention_by_powers, lambda: [*qkv(), torch.tensor([0.9, 0.995])], (CHUNKS,)),
+    "signed": (retention_by_signed_powers, lambda: [*qkv(), torch.tensor([0.95, 0.99])], (CHUNKS,)),
     "floats": (retention_by_floats, lambda: [*qkv(), torch.tensor([1 / 32, 1 / 256])], (CHUNKS,)),
     "mamba-2": (mamba, gated, (CHUNKS,)),
 }

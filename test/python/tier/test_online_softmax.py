@@ -37,7 +37,7 @@ def test_variant(program, target):
 
 def test_the_checks_see_a_score_matrix_without_the_rewrite():
     program = VARIANTS["causal"]
-    kernel = program.check(options={"online-softmax": False})
+    kernel = program.check(options={"online-softmax": False, "recompute": False})
     assert not remarked(kernel, "applied")
     with pytest.raises(AssertionError):
         assert_no_score_matrix(details(kernel), program.text, QUERIES, KEYS)
