@@ -197,19 +197,26 @@ static Expr offDiagonal(const Triangle &triangle, Expr condition) {
   ExprPool &pool = triangle.pool();
   if (!condition->is<arith::CmpIOp, arith::CmpFOp>())
     return condition;
+  // The test of a strict mask is one less, and may be 0 in those columns.
+  AffineExpr positive = pool.axis(triangle.i) - pool.axis(triangle.j);
   AffineExpr left = linearOf(condition->operands[0], triangle.test()),
              right = linearOf(condition->operands[1], triangle.test());
   if (!left || !right)
     return condition;
-  bool isLeftLarger = pool.simplify(left - right - triangle.test()) == 0;
-  if (!isLeftLarger && pool.simplify(right - left - triangle.test()) != 0)
+  bool isLeftLarger = pool.simplify(left - right - positive) == 0;
+  if (!isLeftLarger && pool.simplify(right - left - positive) != 0)
     return condition;
   Type type = condition->operands[0]->type;
   auto number = [&](int value) {
     return type.isFloat() ? pool.number(type, value)
                           : pool.constant(IntegerAttr::get(type, value));
   };
-  return pool.with(condition, {number(isLeftLarger), number(!isLeftLarger)});
+  auto answer = [&](int smaller) {
+    return pool.with(condition, {number(smaller + isLeftLarger),
+                                 number(smaller + !isLeftLarger)});
+  };
+  // An unsigned comparison also depends on the signs.
+  return answer(0) == answer(-1) ? answer(0) : condition;
 }
 
 Separated Separator::splitChoice(Expr value) {

@@ -290,8 +290,11 @@ refold::findTriangles(const Stage &source) {
       reason = "the edge of the mask is not a diagonal of two axes";
       continue;
     }
+    // The edge itself may be a special case.
     if (anyPart(assumeNonNegative(term, test), [&](Expr part) {
-          return matchNonNegative(part) && part->uses(*i) && part->uses(*j);
+          AffineExpr second = matchNonNegative(part);
+          return second && part->uses(*i) && part->uses(*j) &&
+                 pool.simplify(second + test) != 0;
         })) {
       reason = "the mask is a band, since a second diagonal cuts the triangle";
       continue;

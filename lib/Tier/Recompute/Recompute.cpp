@@ -172,14 +172,18 @@ struct ShareTiles : StagePattern {
   LogicalResult checkPayoff(PatternRewriter &rewriter, StageOp op,
                             Family &family, ArrayRef<Nest> nests) const {
     bool isFar = anySquare(family, &Squares::isFar);
-    bool skips = llvm::all_of(nests, [&](const Nest &nest) {
-      return !findGuards(family, nest, options).empty();
-    });
-    // The hidden layer of a narrow network is no square to speak of.
+    // The hidden layer of a narrow network is no square to speak of, and the
+    // slope of its activation is no mask.
     const Sink &first = family.sinks.front();
-    if (!isFar && !skips &&
-        first.stage->axes[first.along].extent !=
-            first.stage->axes[first.across].extent)
+    bool mayBeLayer = !isFar && first.stage->axes[first.along].extent !=
+                                    first.stage->axes[first.across].extent;
+    bool skips = llvm::all_of(nests, [&](const Nest &nest) {
+      Exprs guards = findGuards(family, nest, options);
+      auto isWhole = [&](Expr read) { return !(nest[0].tile & ~read->axes); };
+      return !guards.empty() &&
+             !(mayBeLayer && llvm::any_of(accessesOf(guards[0]), isWhole));
+    });
+    if (mayBeLayer && !skips)
       return failure();
     size_t products =
         llvm::count_if(family.members, std::not_fn(isElementwise));

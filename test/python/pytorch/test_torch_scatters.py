@@ -29,7 +29,7 @@ CASES = {
         x[torch.arange(20), torch.arange(20)] + y[torch.arange(1, 21) - 1, i[:, 1]],
         x[torch.arange(19), i[1:, 0]] + y[torch.arange(1, 20), i[1:, 0]],
         x.view(4, 5, 70)[torch.arange(4)[:, None], torch.arange(5), i[:4, :5]],
-        y.view(4, 5, 70)[i[0, 0] % 4, :, torch.arange(70)],
+        y.view(4, 5, 70)[i[0] % 4, :, torch.arange(70)],
     ),
     "add": lambda x, y, i: (
         x.scatter_add(1, i, y),
@@ -84,7 +84,7 @@ def test_the_last_of_equal_indices_wins():
         inputs = operands()
         assert_same(ours(*inputs), function(*inputs))
     assert not explanation.fallbacks
-    assert "".join(explanation.kernels).count("refold.scatter") == 5
+    assert "".join(explanation.kernels).count("refold.scatter") == 6
 
 
 @pytest.mark.parametrize(

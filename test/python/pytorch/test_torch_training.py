@@ -127,7 +127,7 @@ ATTENTION = {
     "one-long-head": (causal, lambda: qkv(1, 1100), MASKED),
     "bias-of-keys": (biased, also((2, 1, LENGTH)), MASKED),
     "bias-of-pairs": (biased, also((LENGTH, LENGTH)), MASKED),
-    "slopes": (sloped, also((2,), scale=0.01, offset=0.03), MASKED),
+    "slopes": (sloped, lambda: [*qkv(heads=6), 2 ** -torch.arange(2.0, 8)], MASKED),
     "gates": (forgetting, also((2, LENGTH), offset=4), MASKED),
     "temperature": (tempered, also((), scale=0.1, offset=1.5), MASKED),
     "sinks": (with_sinks, also((2,), offset=3), (*MASKED, SPLITS)),
@@ -278,6 +278,18 @@ def test_a_step_is_derived(name):
     assert_fired(explanation, *laws)
     if name in LINEAR:
         assert missing(explanation, RECOMPUTES), "some gradient takes quadratic time"
+
+
+@pytest.mark.parametrize("side", [torch.tril, torch.triu])
+@pytest.mark.parametrize(("edge", "special"), [(0, 0), (-1, -1), (1, 1), (-2, -2), (0, -1), (0, 1)])
+def test_a_diagonal_that_is_a_special_case(side, edge, special):
+    def function(q, k, v):
+        s = q @ k.mT
+        return side(torch.where(ages(s) == -special, 3 * s, s), edge) @ v
+
+    explanation = check_steps(function, qkv())
+    if edge == special == 0:
+        assert_fired(explanation, CHUNKS)
 
 
 def test_the_gradient_of_a_gate_stays_accurate_in_a_long_sequence():
