@@ -127,3 +127,12 @@ func.func @many_short_sequences(%x: tensor<512x16x64xf32>, %dy: tensor<512x16x64
       ins(%x, %dy : tensor<512x16x64xf32>, tensor<512x16x64xf32>) outs(%c : !square) -> !square
   return %y : !square
 }
+
+// As in a batch norm. The 64 results make one task, unlike those of @one_operand_is_not_reused.
+// CHECK-LABEL: @few_long_columns(
+// REORDER: refold.loop ({{.*}}) = 8192 by 512
+// REORDER: } merge
+func.func @few_long_columns(%b: !right, %c: tensor<64xf32>) -> tensor<64xf32> {
+  %y = linalg.reduce { arith.addf } ins(%b : !right) outs(%c : tensor<64xf32>) dimensions = [0]
+  return %y : tensor<64xf32>
+}

@@ -43,7 +43,7 @@ static bool isStreamed(const Stage &stage) {
 
 /// The number of terms that a block should have, or 0 for no blocks.
 int64_t Model::termsInBlock(const Stage &stage) const {
-  constexpr double leastReuse = 8;
+  constexpr double leastReuse = 8, runInTask = 64;
   constexpr int64_t leastDoubles = 1 << 10, termsToSplit = 1 << 15;
   auto isReused = [&](Expr read) {
     return (read->axes & stage.reductionAxes()) &&
@@ -66,9 +66,16 @@ int64_t Model::termsInBlock(const Stage &stage) const {
     return std::max<int64_t>(leastDoubles,
                              llvm::bit_floor<uint64_t>(4 * std::sqrt(terms)));
   }
-  // With few results, only blocks can be shared out among the cores.
-  double results = volumeOf(stage, stage.parallelAxes());
-  return results < rates.tasksPerCore * cores ? termsToSplit : 0;
+  // With few results, only blocks can be shared out among the cores. One task
+  // takes a run of results whose terms lie side by side.
+  double inTask = 1;
+  for (Expr read : readsOf(stage.terms()))
+    if (std::optional<unsigned> last = rowAxisOf(read);
+        last && (read->axes & stage.reductionAxes()) &&
+        !stage.axes[*last].reduces)
+      inTask = std::clamp(volumeOf(stage, axisBit(*last)), inTask, runInTask);
+  double tasks = volumeOf(stage, stage.parallelAxes()) / inTask;
+  return tasks < rates.tasksPerCore * cores ? termsToSplit / inTask : 0;
 }
 
 /// The divisor of a static `extent` that is nearest to `step`, if any is near.
