@@ -58,18 +58,17 @@ private:
     // A shared part is added once for each use.
     constexpr size_t mostFactors = 32;
     ArrayRef<Expr> operands = value->operands;
+    bool splits = (value->axes & axes) && !uncast(value)->isLeaf() &&
+                  factors.size() <= mostFactors;
     if (double number = value->number().value_or(0); std::isnormal(number)) {
       scale *= divides ? 1 / number : number;
-    } else if (!(value->axes & axes) || uncast(value)->isLeaf() ||
-               factors.size() > mostFactors) {
-      factors.push_back({value, divides});
-    } else if (isCast(value) || value->is<arith::NegFOp>()) {
+    } else if (splits && (isCast(value) || value->is<arith::NegFOp>())) {
       scale *= isCast(value) ? 1 : -1;
       add(operands[0], divides);
-    } else if (value->is<arith::MulFOp, arith::DivFOp>()) {
+    } else if (splits && value->is<arith::MulFOp, arith::DivFOp>()) {
       add(operands[0], divides);
       add(operands[1], divides != value->is<arith::DivFOp>());
-    } else if (divides || !addMasked(value)) {
+    } else if (!splits || divides || !addMasked(value)) {
       factors.push_back({value, divides});
     }
   }
