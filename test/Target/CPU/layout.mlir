@@ -31,7 +31,8 @@ func.func @crowded_rows_are_packed(%a: !square, %b: !square) -> !square {
 // CHECK: outs(%[[PACKED]][
 // CHECK: refold.map_reduce_post {{.*}} %[[PACKED]][
 // CHECK: schedule<vector 1 unroll [6, [[WIDTH]], {{[0-9]+}}]>
-func.func @transposed_operand_is_packed(%a: !square, %b: !square) -> !square {
+func.func @transposed_operand_is_packed(%a: !square, %wide: tensor<128x144xf32>) -> !square {
+  %b = tensor.extract_slice %wide[0, 0] [128, 128] [1, 1] : tensor<128x144xf32> to !square
   %t = linalg.transpose ins(%b : !square) outs(%b : !square) permutation = [1, 0]
   %y = linalg.matmul ins(%a, %t : !square, !square) outs(%a : !square) -> !square
   return %y : !square

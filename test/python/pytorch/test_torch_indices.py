@@ -58,8 +58,8 @@ def test_dynamic_sizes_that_are_equal(shape):
     inputs = [torch.randn(shape, requires_grad=True) for _ in range(3)]
     ours, explanation = compiled(function, dynamic=True)
     results = (run(*inputs) for run in (ours, function))
-    steps = [(y, *torch.autograd.grad(y.square().sum(), inputs)) for y in results]
-    torch.testing.assert_close(*steps, rtol=1e-3, atol=1e-3)
+    got, (y, dq, dk, dv) = [(y, *torch.autograd.grad(y.square().sum(), inputs)) for y in results]
+    assert_same(got, (y, dq, dk.contiguous(), dv), 1e-3)
     for text in explanation.kernels:
         lines = refold.emit(text, "formulas").text.splitlines()
         assert all("tensor.reshape %arg" in line for line in lines if "tensor.reshape" in line)
