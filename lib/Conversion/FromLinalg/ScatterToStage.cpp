@@ -66,17 +66,19 @@ static LogicalResult selectFewElements(ScatterOp op,
 static LogicalResult sumIntoFewRows(ScatterOp op, PatternRewriter &rewriter) {
   constexpr int64_t mostRows = 128;
   int64_t rows = op.getType().getDimSize(op.getAxis());
+  if (rows < 1 || rows > mostRows || op.getType().getRank() >= maxAxes)
+    return failure();
   ExprPool pool(op.getContext());
   Type type = op.getType().getElementType();
   Expr step = combine(op, pool.argument(0, type), pool.argument(1, type));
+  if (!step->is<arith::AddFOp>() ||
+      step != accumulateWith<arith::AddFOp>(step, step).combine)
+    return failure();
   Value values = op.getValues();
   if (auto flat = values.getDefiningOp<tensor::CollapseShapeOp>())
     values = flat.getSrc();
   std::optional<Square> square = Squares(pool).find(values);
-  if (rows < 1 || rows > mostRows || op.getType().getRank() >= maxAxes ||
-      !square || !square->isCostly || square->growth < Square::farGrowth ||
-      !step->is<arith::AddFOp>() ||
-      step != accumulateWith<arith::AddFOp>(step, step).combine)
+  if (!square || !square->isCostly || square->growth < Square::farGrowth)
     return failure();
 
   Stage stage = stageLike(rewriter, pool, op.getLoc(), op.getDest());

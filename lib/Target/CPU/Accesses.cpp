@@ -74,15 +74,15 @@ bool cpu::isSpreadOut(Expr read, AxisSet along) {
                    [](int64_t stride) { return stride >= farElements; });
 }
 
+constexpr int64_t pageBytes = 4096;
+
 bool cpu::fallsInOneSet(Expr read, AxisSet along) {
-  constexpr int64_t pageBytes = 4096;
   return anyStride(read, along, [&](int64_t stride) {
     return stride % (pageBytes / bytesOf(read->type)) == 0;
   });
 }
 
 bool cpu::fallsInFewSets(Expr read, AxisSet along, int64_t wanted) {
-  constexpr int64_t pageBytes = 4096;
   return anyStride(read, along, [&](int64_t stride) {
     int64_t step = std::gcd<int64_t>(stride * bytesOf(read->type), pageBytes);
     return step > lineBytes * 4 && pageBytes / step < wanted;

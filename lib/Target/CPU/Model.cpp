@@ -24,16 +24,23 @@ std::unique_ptr<MachineModel> cpu::createModel(TargetAttr target) {
   return std::make_unique<Model>(target);
 }
 
+/// The results whose terms lie side by side in the rows of `read`, or 1 if its
+/// rows do not run along the results.
+static double resultsInRow(const Stage &stage, Expr read) {
+  std::optional<unsigned> last = rowAxisOf(read);
+  return last && (read->axes & stage.reductionAxes()) &&
+                 !stage.axes[*last].reduces
+             ? volumeOf(stage, axisBit(*last))
+             : 1;
+}
+
 /// Whether the terms lie in long rows of memory that are hardly reused. A
 /// register tile that took them all would cross the rows, which no prefetcher
 /// follows.
 static bool isStreamed(const Stage &stage) {
   constexpr double longRow = 256, manyTerms = 64, littleReuse = 8;
   auto streams = [&](Expr read) {
-    std::optional<unsigned> last = rowAxisOf(read);
-    return last && (read->axes & stage.reductionAxes()) && !producerOf(read) &&
-           !stage.axes[*last].reduces &&
-           volumeOf(stage, axisBit(*last)) >= longRow &&
+    return !producerOf(read) && resultsInRow(stage, read) >= longRow &&
            volumeOf(stage, stage.allAxes() & ~read->axes) <= littleReuse;
   };
   return llvm::has_single_bit(stage.reductionAxes()) &&
@@ -70,10 +77,7 @@ int64_t Model::termsInBlock(const Stage &stage) const {
   // takes a run of results whose terms lie side by side.
   double inTask = 1;
   for (Expr read : readsOf(stage.terms()))
-    if (std::optional<unsigned> last = rowAxisOf(read);
-        last && (read->axes & stage.reductionAxes()) &&
-        !stage.axes[*last].reduces)
-      inTask = std::clamp(volumeOf(stage, axisBit(*last)), inTask, runInTask);
+    inTask = std::clamp(resultsInRow(stage, read), inTask, runInTask);
   double tasks = volumeOf(stage, stage.parallelAxes()) / inTask;
   return tasks < rates.tasksPerCore * cores ? termsToSplit / inTask : 0;
 }

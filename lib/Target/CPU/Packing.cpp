@@ -145,33 +145,24 @@ Expr cpu::packAlong(OpBuilder &builder, StageOp op, const Stage &stage,
                           axes);
 }
 
-/// Makes the vector axis count within a register tile, and a new axis count the
-/// tiles, if a large operand will be packed. The copy then holds each tile's
-/// panel in one piece, and not on a different page every few terms.
-static void cutIntoPanels(Builder &builder, StageOp op, Stage &stage,
-                          int vectorAxis, int64_t width) {
+/// Whether a large operand will be packed, and can be cut into panels. The copy
+/// then holds each tile's panel in one piece, and not on a different page every
+/// few terms.
+static bool wantsPanels(StageOp op, const Stage &stage, int vectorAxis,
+                        int64_t width) {
   constexpr double manyBytes = 128 << 10;
   int64_t extent = stage.staticExtents()[vectorAxis];
   if (stage.axes[vectorAxis].reduces || stage.axes.size() == maxAxes ||
-      extent <= width || extent % width != 0 ||
-      !anyPart(stage.terms(), [&](Expr part) {
-        return part->source && part->uses(vectorAxis) &&
-               (part->axes & stage.reductionAxes()) &&
-               volumeOf(stage, part->axes) * bytesOf(part->type) >= manyBytes &&
-               findWindows(stage, part, vectorAxis).empty() &&
-               paysToPack(stage, part, reuseOf(op, stage, part, vectorAxis),
-                          vectorAxis, width);
-      }))
-    return;
-  SmallVector<Axis> axes = stage.axes;
-  Indices split = stage.identity();
-  split[vectorAxis] = split[vectorAxis] + stage.pool->axis(axes.size()) * width;
-  axes[vectorAxis].extent = builder.getIndexAttr(width);
-  axes.push_back({builder.getIndexAttr(extent / width)});
-  auto unroll = llvm::to_vector(stage.schedule.getUnroll());
-  unroll.push_back(1);
-  stage.reindex(axes, split);
-  stage.schedule = ScheduleAttr::get(builder.getContext(), vectorAxis, unroll);
+      extent <= width || extent % width != 0)
+    return false;
+  return anyPart(stage.terms(), [&](Expr part) {
+    return part->source && part->uses(vectorAxis) &&
+           (part->axes & stage.reductionAxes()) &&
+           volumeOf(stage, part->axes) * bytesOf(part->type) >= manyBytes &&
+           findWindows(stage, part, vectorAxis).empty() &&
+           paysToPack(stage, part, reuseOf(op, stage, part, vectorAxis),
+                      vectorAxis, width);
+  });
 }
 
 SmallVector<StageOp> cpu::packOperands(OpBuilder &builder, StageOp op,
@@ -179,8 +170,8 @@ SmallVector<StageOp> cpu::packOperands(OpBuilder &builder, StageOp op,
   int64_t width = vectorAxis < 0 ? 1
                                  : stage.schedule.getUnroll()[vectorAxis] *
                                        lanesOf(stage, TargetAttr::lookUp(op));
-  if (vectorAxis >= 0)
-    cutIntoPanels(builder, op, stage, vectorAxis, width);
+  if (vectorAxis >= 0 && wantsPanels(op, stage, vectorAxis, width))
+    cutIntoPanels(stage, width);
   SmallVector<StageOp> packs;
   DenseMap<Expr, Expr> packed;
   auto pack = [&](Expr part) -> Expr {

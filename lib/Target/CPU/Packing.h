@@ -15,6 +15,11 @@ Attribute constantIn(Value buffer);
 std::optional<unsigned> findPanelDim(const Stage &stage, Expr read,
                                      unsigned axis);
 
+/// Makes the vector axis of `stage`, whose extent is a multiple of `width`,
+/// count within a panel, and a new last axis count the panels. Returns the old
+/// axes in terms of the new ones.
+Indices cutIntoPanels(Stage &stage, int64_t width);
+
 /// Makes `stage`, which has its schedule, read such operands from new
 /// constants.
 void packConstants(OpBuilder &builder, SymbolTable &symbols, Stage &stage,

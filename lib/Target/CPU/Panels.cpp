@@ -118,6 +118,21 @@ static Expr readPanels(ImplicitLocOpBuilder &builder, SymbolTable &symbols,
                    to);
 }
 
+Indices cpu::cutIntoPanels(Stage &stage, int64_t width) {
+  Builder builder(stage.pool->getContext());
+  int64_t axis = stage.schedule.getVector();
+  SmallVector<Axis> axes = stage.axes;
+  Indices split = stage.identity();
+  split[axis] = split[axis] + stage.pool->axis(axes.size()) * width;
+  axes[axis].extent = builder.getIndexAttr(width);
+  axes.push_back({builder.getIndexAttr(stage.staticExtents()[axis] / width)});
+  auto unroll = llvm::to_vector(stage.schedule.getUnroll());
+  unroll.push_back(1);
+  stage.reindex(axes, split);
+  stage.schedule = ScheduleAttr::get(builder.getContext(), axis, unroll);
+  return split;
+}
+
 void cpu::packConstants(OpBuilder &at, SymbolTable &symbols, Stage &stage,
                         TargetAttr target) {
   ImplicitLocOpBuilder builder(stage.loc, at);
@@ -135,8 +150,7 @@ void cpu::packConstants(OpBuilder &at, SymbolTable &symbols, Stage &stage,
     return;
 
   // Where the tile's width does not fit, a constant stays one wide panel.
-  auto unroll = llvm::to_vector(stage.schedule.getUnroll());
-  int64_t width = unroll[axis] * lanesOf(stage, target);
+  int64_t width = stage.schedule.getUnroll()[axis] * lanesOf(stage, target);
   auto offsetOf = [&](const Panels &whole) {
     return pool.simplify(whole.lane - pool.axis(axis));
   };
@@ -148,9 +162,7 @@ void cpu::packConstants(OpBuilder &at, SymbolTable &symbols, Stage &stage,
                      return whole.width % width == 0 &&
                             isAligned(offsetOf(whole), pool, width);
                    })) {
-    // The axis now counts within a panel, and a new one counts the panels.
-    SmallVector<Axis> axes = stage.axes;
-    AffineExpr panel = pool.axis(axes.size());
+    AffineExpr panel = pool.axis(stage.axes.size());
     for (Panels &panels : llvm::make_second_range(constants)) {
       OpFoldResult first = affine::makeComposedFoldedAffineApply(
           builder, stage.loc, builder.getAffineDimExpr(0).floorDiv(width),
@@ -158,12 +170,7 @@ void cpu::packConstants(OpBuilder &at, SymbolTable &symbols, Stage &stage,
               createIndex(builder, stage.loc, pool, offsetOf(panels), {})));
       panels = {panels.dim, width, panel + pool.symbol(first), pool.axis(axis)};
     }
-    split[axis] = split[axis] + panel * width;
-    axes[axis].extent = builder.getIndexAttr(width);
-    axes.push_back({builder.getIndexAttr(*extent / width)});
-    stage.reindex(axes, split);
-    unroll.push_back(1);
-    stage.schedule = ScheduleAttr::get(builder.getContext(), axis, unroll);
+    split = cutIntoPanels(stage, width);
   }
 
   DenseMap<Expr, Expr> packed;

@@ -106,7 +106,7 @@ struct PickTerm : StagePattern {
                 .sides = axisBit(j),
                 .tile = stage.allAxes()};
     Expr test = zeros.mayBeNonZero(term), column = pool.index(pool.axis(j));
-    if (!test->is<arith::CmpIOp>() || test->operands.size() != 2)
+    if (!test->is<arith::CmpIOp>())
       return failure();
     Expr label = test->operands[test->operands[0] == column];
     Expr value = assume(term, test);

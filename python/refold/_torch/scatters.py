@@ -237,11 +237,10 @@ def _counts_along(node: Node, extent: sympy.Expr) -> int | None:
     shape = [extent_of(size) for size in value_of(node).shape]
     while node.target in (aten.unsqueeze.default, aten.view.default):
         node = node.args[0]
-    is_range = node.target is prims.iota.default and (
-        node.kwargs["start"],
-        node.kwargs["step"],
-    ) == (0, 1)
-    if not is_range or [size for size in shape if size != 1] != [extent]:
+    if node.target is not prims.iota.default:
+        return None
+    start, step = node.kwargs["start"], node.kwargs["step"]
+    if (start, step) != (0, 1) or [size for size in shape if size != 1] != [extent]:
         return None
     return shape.index(extent) - len(shape)
 
