@@ -13,6 +13,7 @@ add_subdirectory(Support)
 # The compiler, in the order in which a program meets it.
 add_subdirectory(Conversion/Common)
 add_subdirectory(Conversion/FromLoops)
+add_subdirectory(Conversion/Steps)
 add_subdirectory(Conversion/FromLinalg)
 add_subdirectory(Tier)
 add_subdirectory(Conversion/ToLinalg)

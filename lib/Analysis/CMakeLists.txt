@@ -24,4 +24,5 @@ refold_library(RefoldAnalysis
   Stack.cpp
   Totals.cpp
   Triangles.cpp
+  Widths.cpp
   LINKS RefoldDialect)

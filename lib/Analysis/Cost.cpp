@@ -98,3 +98,15 @@ std::optional<unsigned> refold::rowAxisOf(Expr read) {
     return std::nullopt;
   return asAxis(read->indices.back());
 }
+
+bool refold::isFree(Expr value) {
+  if (value->kind == ExprKind::Gather)
+    return readsOf(value).empty() &&
+           llvm::all_of(value->operands, [](Expr index) {
+             return index->kind != ExprKind::Gather && isFree(index);
+           });
+  return value->isLeaf() || !anyPart(value, [](Expr part) {
+           return part->isRead() || part->kind == ExprKind::Gather ||
+                  isHeavy(part);
+         });
+}

@@ -38,14 +38,16 @@ static Work describe(const Group &group, const Group::Member &member) {
   const Stage &stage = *member.stage;
   Work work{member.op, &stage, member.cuts, matchContraction(stage)};
   auto loop = dyn_cast<LoopOp>(member.op->getParentOp());
-  if (loop && llvm::is_contained(group.ops, loop)) {
+  if (loop && group.contains(loop)) {
     work.inLoop = true;
     work.sharesLoop =
         llvm::any_of(group.stages, [&](const Group::Member &other) {
           return &other != &member && other.op->getParentOp() == loop &&
                  other.stage->reduces();
         });
-    work.repeats = tripsOf(loop);
+    for (LoopOp outer = loop; outer && group.contains(outer);
+         outer = outer->getParentOfType<LoopOp>())
+      work.repeats *= tripsOf(outer);
     work.skippable = !loop.getYield().getGuards().empty();
   }
   work.termOps = stage.reduces() ? countOps(stage.terms()) : 0;

@@ -8,24 +8,29 @@
 
 using namespace refold;
 
+/// Visits `op`, and if it is a loop then the ops of its body, and of theirs.
+static void walkMembers(Operation *op, function_ref<void(Operation *)> visit) {
+  visit(op);
+  if (auto loop = dyn_cast<LoopOp>(op))
+    for (Operation &inner : *loop.getBody())
+      walkMembers(&inner, visit);
+}
+
 Group::Group(ArrayRef<Operation *> members, StageCache &cache, bool keepsAll)
     : ops(members) {
-  auto addStage = [&](StageOp op) {
-    stages.push_back({op, &cache[op]});
-    for (Value result : op.getResults())
-      locals[result];
+  auto add = [&](Operation *op) {
+    if (auto stage = dyn_cast<StageOp>(op))
+      stages.push_back({stage, &cache[stage]});
+    if (auto loop = dyn_cast<LoopOp>(op))
+      for (Value state : loop.getCarried())
+        locals[state];
+    if (isa<StageOp, LoopOp>(op))
+      for (Value result : op->getResults())
+        locals[result];
   };
 
   for (Operation *op : ops) {
-    auto loop = dyn_cast<LoopOp>(op);
-    if (loop) {
-      llvm::for_each(loop.getBody()->getOps<StageOp>(), addStage);
-      for (Value state : llvm::concat<Value>(ValueRange(loop.getCarried()),
-                                             ValueRange(loop.getResults())))
-        locals[state];
-    } else {
-      addStage(cast<StageOp>(op));
-    }
+    walkMembers(op, add);
     for (Value result : op->getResults())
       if (keepsAll || llvm::any_of(result.getUsers(), [&](Operation *user) {
             return !contains(user);
@@ -73,18 +78,22 @@ void Group::findExtents(bool mayMeet) {
   for (const Member &member : stages)
     classes.add(member.op, *member.stage,
                 llvm::is_contained(summed, member.op));
+  auto tieStates = [&](Operation *op) {
+    if (auto write = dyn_cast<AccumulateOp>(op))
+      classes.add(write);
+    auto loop = dyn_cast<LoopOp>(op);
+    if (!loop)
+      return;
+    for (Value guard : loop.getYield().getGuards())
+      classes.tie(loop.getCarried().front(), guard);
+    for (auto [init, carried, next, result] :
+         llvm::zip(loop.getInits(), loop.getCarried(),
+                   loop.getYield().getValues(), loop.getResults()))
+      for (Value state : {isLocal(init) ? init : result, next, Value(result)})
+        classes.tie(carried, state);
+  };
   for (Operation *op : ops)
-    if (auto loop = dyn_cast<LoopOp>(op)) {
-      for (AccumulateOp write : loop.getBody()->getOps<AccumulateOp>())
-        classes.add(write);
-      for (Value guard : loop.getYield().getGuards())
-        classes.tie(loop.getCarried().front(), guard);
-      for (auto [init, carried, next, result] :
-           llvm::zip(loop.getInits(), loop.getCarried(),
-                     loop.getYield().getValues(), loop.getResults()))
-        for (Value state : {isLocal(init) ? init : result, next, Value(result)})
-          classes.tie(carried, state);
-    }
+    walkMembers(op, tieStates);
 
   // A tile has to fill its own piece of every result.
   auto classesOf = [&](Value array) {

@@ -89,11 +89,13 @@ ValueRange Tiler::shrinkLoop(LoopOp loop) {
     }
     carried.setType(init.get().getType());
     result.setType(init.get().getType());
-    if (write)
-      write.getResult().setType(cast<RankedTensorType>(result.getType()));
   }
-  for (StageOp op : llvm::to_vector(loop.getBody()->getOps<StageOp>()))
-    shrink(op);
+  for (Operation *op :
+       llvm::to_vector(llvm::make_pointer_range(*loop.getBody())))
+    if (auto write = dyn_cast<AccumulateOp>(op))
+      write.getResult().setType(write.getDest().getType());
+    else if (isa<StageOp, LoopOp>(op))
+      shrink(op);
   return loop.getResults();
 }
 

@@ -10,6 +10,9 @@ namespace refold {
 /// Whether the op of `part` takes many instructions, as `exp` does.
 bool isHeavy(Expr part);
 
+/// A copy, a fill, plain arithmetic on indices, or a read at such indices.
+bool isFree(Expr value);
+
 /// The simple ops, such as additions, that `roots` are worth. It is at least 1.
 double countOps(ArrayRef<Expr> roots);
 

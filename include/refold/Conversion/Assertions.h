@@ -30,7 +30,7 @@ void assertEverywhere(OpBuilder &builder, const Stage &domain, Expr condition,
 void assertInBounds(OpBuilder &builder, tensor::InsertSliceOp op);
 
 /// Checks at run time each cast to a static extent, and each stage and scatter
-/// that is already in the source. The body of a `refold.loop` is trusted.
+/// that is already in the source. The body of a loop over blocks is trusted.
 void assertCastsAndStages(Operation *root);
 /// Checks at run time the tensor ops that have not become stages.
 void assertRemainingAccesses(Operation *root);

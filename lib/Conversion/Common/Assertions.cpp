@@ -12,6 +12,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Matchers.h"
 #include "refold/Analysis/Combiners.h"
+#include "refold/Dialect/Refold/StepLoop.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace refold;
@@ -247,7 +248,8 @@ void refold::assertCastsAndStages(Operation *root) {
       ExprPool pool(op->getContext());
       assertInBounds(builder, Stage(pool, stage));
     }
-    return isa<LoopOp>(op) ? WalkResult::skip() : WalkResult::advance();
+    return isa<LoopOp>(op) && !StepLoop::match(op) ? WalkResult::skip()
+                                                   : WalkResult::advance();
   });
   root->walk(hoistChecks);
 }
@@ -289,7 +291,8 @@ void refold::assertRemainingAccesses(Operation *root) {
       assertInBounds(builder, insert);
     if (auto reshape = dyn_cast<tensor::ReshapeOp>(op))
       assertSameSize(reshape);
-    return isa_and_nonnull<RefoldDialect>(op->getDialect())
+    return isa_and_nonnull<RefoldDialect>(op->getDialect()) &&
+                   !StepLoop::match(op)
                ? WalkResult::skip()
                : WalkResult::advance();
   });

@@ -17,4 +17,4 @@ refold_library(RefoldFromLinalg
   SplitAxes.cpp
   TensorToStage.cpp
   UnifyExtents.cpp
-  LINKS RefoldFromLoops)
+  LINKS RefoldFromLoops RefoldSteps)

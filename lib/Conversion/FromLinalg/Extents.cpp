@@ -29,6 +29,17 @@ static SmallVector<Value> sourcesOf(Value value) {
                              [](OpOperand *operand) { return operand->get(); });
 }
 
+/// What a `refold.loop` starts with, if it carries or returns `value`.
+static Value initialValueOf(Value value) {
+  if (auto loop = value.getDefiningOp<LoopOp>())
+    return loop.getInits()[cast<OpResult>(value).getResultNumber()];
+  if (auto loop = dyn_cast<LoopOp>(value.getParentBlock()->getParentOp()))
+    for (auto [carried, init] : llvm::zip(loop.getCarried(), loop.getInits()))
+      if (carried == value)
+        return init;
+  return nullptr;
+}
+
 /// The dimension that `op` measures, if it is known and exists.
 static std::optional<Extent> measuredBy(tensor::DimOp op) {
   std::optional<int64_t> dim = op.getConstantIndex();
@@ -57,6 +68,8 @@ static SmallVector<Extent> predecessorsOf(Builder &builder, Extent extent) {
   }
   if (auto op = value.getDefiningOp<ScanOp>())
     return {{op.getInputs().front(), dim}};
+  if (Value init = initialValueOf(value))
+    return {{init, dim}};
   if (auto op = value.getDefiningOp<ScatterOp>())
     return {{Value(op.getDest()), dim}};
   if (auto op = value.getDefiningOp<tensor::ExpandShapeOp>())
@@ -176,7 +189,8 @@ static LogicalResult resolveDim(tensor::DimOp op, PatternRewriter &rewriter) {
     return failure();
   Value source = op.getSource();
   Extent own = *measuredBy(op), extent = own;
-  if (!sourcesOf(source).empty() || source.getDefiningOp<ScatterOp>())
+  if (!sourcesOf(source).empty() || initialValueOf(source) ||
+      source.getDefiningOp<ScatterOp>())
     extent = originOf(rewriter, own).value_or(own);
   if (extent == own && !source.getDefiningOp<StageOp>() &&
       source.getParentBlock() == op->getBlock())

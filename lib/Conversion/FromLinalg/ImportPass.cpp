@@ -16,6 +16,7 @@
 #include "mlir/Transforms/Passes.h"
 #include "refold/Analysis/InputLimits.h"
 #include "refold/Conversion/Raise.h"
+#include "refold/Conversion/Steps.h"
 
 #define GEN_PASS_DEF_IMPORTPASS
 #include "refold/Conversion/Passes.h"
@@ -58,6 +59,8 @@ struct Import : refold::impl::ImportPassBase<Import> {
     firstPatterns = collectPatterns(context);
     RewritePatternSet all = collectPatterns(context);
     populateSplitProducerPatterns(all);
+    populateDistributePatterns(all);
+    populateAbsorbPatterns(all);
     patterns = std::move(all);
     return success();
   }
@@ -79,6 +82,9 @@ struct Import : refold::impl::ImportPassBase<Import> {
     populateFloatPositionPatterns(all);
     populateExtremePositionPatterns(all);
     populateExtentPatterns(all);
+    populateCountedLoopPatterns(all);
+    populateStepScalarPatterns(all);
+    populateSeriesPatterns(all);
     memref::populateResolveRankedShapedTypeResultDimsPatterns(all);
     affine::AffineApplyOp::getCanonicalizationPatterns(all, context);
     memref::AllocOp::getCanonicalizationPatterns(all, context);

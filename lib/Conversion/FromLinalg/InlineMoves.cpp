@@ -8,19 +8,6 @@
 
 using namespace refold;
 
-/// A copy, a fill, plain arithmetic on indices, or a read at such indices.
-static bool isFree(Expr value) {
-  if (value->kind == ExprKind::Gather)
-    return readsOf(value).empty() &&
-           llvm::all_of(value->operands, [](Expr index) {
-             return index->kind != ExprKind::Gather && isFree(index);
-           });
-  return value->isLeaf() || !anyPart(value, [](Expr part) {
-           return part->isRead() || part->kind == ExprKind::Gather ||
-                  isHeavy(part);
-         });
-}
-
 /// Whether the stage's output is all of its input, in some order.
 static bool isPermutation(const Stage &stage) {
   Expr value = stage.outputs[0].value;

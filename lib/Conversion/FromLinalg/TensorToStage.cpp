@@ -61,7 +61,8 @@ static LogicalResult convert(tensor::ExtractSliceOp op, ExprPool &pool,
 
 static LogicalResult convert(tensor::InsertSliceOp op, ExprPool &pool,
                              PatternRewriter &rewriter) {
-  if (!op.hasUnitStride() || op->getParentOfType<LoopLikeOpInterface>())
+  if (!op.hasUnitStride() || op->getParentOfType<LoopLikeOpInterface>() ||
+      op->getParentOfType<LoopOp>())
     return rewriter.notifyMatchFailure(op, "it is better done in place");
   assertInBounds(rewriter, op);
   Stage stage = stageOver(pool, op.getLoc(), extentsOf(rewriter, op.getDest()));

@@ -18,4 +18,5 @@ refold_library(RefoldDialect
   ScatterOp.cpp
   Simplify.cpp
   Stage.cpp
-  StageBuilder.cpp)
+  StageBuilder.cpp
+  StepLoop.cpp)

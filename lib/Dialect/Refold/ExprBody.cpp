@@ -80,8 +80,8 @@ bool refold::isScalarOp(Operation *op) {
           llvm::all_of(op->getOperandTypes(), isScalar));
 }
 
-static Expr liftOp(ExprPool &pool, Operation *op,
-                   function_ref<Expr(Value)> lookUp) {
+Expr refold::liftOp(ExprPool &pool, Operation *op,
+                    function_ref<Expr(Value)> lookUp) {
   if (isa<tensor::ExtractOp, memref::LoadOp>(op))
     return pool.gather(
         op->getOperand(0),

@@ -15,18 +15,21 @@ bool GroupOp::admits(Operation *op) {
   auto isInside = [&](Value value) {
     return value.getParentBlock() == loop.getBody();
   };
-  auto writesOutput = [&](AccumulateOp write) {
-    return isInside(write.getValue()) &&
-           llvm::any_of(llvm::seq(loop.getNumResults()), [&](unsigned number) {
-             return writerOf(loop, number) == write;
-           });
+  auto updatesCarried = [&](AccumulateOp write) {
+    return isInside(write.getValue()) && write->hasOneUse() &&
+           llvm::any_of(
+               llvm::zip(loop.getCarried(), loop.getYield().getValues()),
+               [&](auto tensors) {
+                 return std::get<0>(tensors) == write.getDest() &&
+                        std::get<1>(tensors) == write.getResult();
+               });
   };
   return llvm::all_of(loop.getYield().getOperands(), isInside) &&
          llvm::all_of(
              loop.getBody()->without_terminator(), [&](Operation &inner) {
                if (auto write = dyn_cast<AccumulateOp>(inner))
-                 return writesOutput(write);
-               return isa<StageOp>(inner)
+                 return updatesCarried(write);
+               return isa<StageOp, LoopOp>(inner)
                           ? admits(&inner)
                           : isScalarOp(&inner) &&
                                 llvm::all_of(inner.getOperandTypes(), isScalar);

@@ -137,9 +137,11 @@ std::optional<int64_t> refold::boundOf(OpFoldResult extent) {
   if (!argument)
     return std::nullopt;
   auto loop = dyn_cast<LoopOp>(argument.getOwner()->getParentOp());
-  if (!loop || argument.getArgNumber() % 2 == 0)
+  if (!loop)
     return std::nullopt;
   unsigned dim = argument.getArgNumber() / 2;
+  if (argument.getArgNumber() % 2 == 0)
+    return boundOf(loop.getExtents()[dim]);
   return std::min(loop.getSteps()[dim],
                   boundOf(loop.getExtents()[dim]).value_or(INT64_MAX));
 }

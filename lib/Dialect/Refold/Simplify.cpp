@@ -6,6 +6,7 @@
 #include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
+#include "refold/Dialect/Refold/StepLoop.h"
 
 using namespace refold;
 
@@ -162,4 +163,5 @@ void refold::populateNormalFormPatterns(RewritePatternSet &patterns) {
   MapReduceOp::getCanonicalizationPatterns(patterns, context);
   patterns.add<OnStage<separateResults>, OnStage<rebuild>>(context,
                                                            /*benefit=*/10);
+  patterns.add(dropDeadCarried, /*benefit=*/10);
 }

@@ -1,9 +1,10 @@
 """The backend of `torch.compile`. Only this package imports PyTorch."""
 
 # Importing these fills the table of ops.
-from . import convolutions, moves, pointwise, pools, random, ranks, reductions, scatters
+from . import control, convolutions, moves, pointwise, pools, random, ranks, reductions, scatters, solves
 
 __all__ = [
+    "control",
     "convolutions",
     "moves",
     "pointwise",
@@ -12,4 +13,5 @@ __all__ = [
     "ranks",
     "reductions",
     "scatters",
+    "solves",
 ]

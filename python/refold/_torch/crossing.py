@@ -10,7 +10,7 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import Graph, GraphModule, Node
 from torch.utils.checkpoint import CheckpointPolicy
 
-from .nodes import is_tensor, kind_of, reach, tensor_inputs, value_of
+from .nodes import control_of, is_tensor, kind_of, reach, tensor_inputs, value_of
 from .products import GIVEN_PRODUCT
 from .random import SEED
 from .squares import PRODUCTS, Squares
@@ -73,6 +73,18 @@ def _offer_results(graph: Graph, squares: Squares) -> None:
             total.update_arg(0, given)
 
 
+def _repeat_loops(graph: Graph, squares: Squares, returned: int) -> None:
+    """The backward pass runs a loop again whose states are a square.
+
+    All that only the gradient reads of that loop comes from this run, so that it is consistent.
+    """
+    results = graph.output_node().args[0][:returned]
+    forward = reach((x for x in results if isinstance(x, Node)), lambda x: x.all_input_nodes)
+    for loop in {control_of(x) for x in graph.nodes if x in squares} - {None}:
+        for node in loop, *(x for x in loop.users if x not in forward):
+            node.meta["recompute"] = CheckpointPolicy.MUST_RECOMPUTE
+
+
 def _mark_repeats(forward: Graph, backward: Graph) -> None:
     """Marks what both passes compute."""
     again = {
@@ -94,6 +106,7 @@ def divide(joint: GraphModule, inputs: Any, **how: Any) -> tuple[GraphModule, Gr
             node.meta["recompute"] = CheckpointPolicy.MUST_RECOMPUTE
         elif node.target is SEED or _may_be_derived(node, squares):
             node.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+    _repeat_loops(joint.graph, squares, how["num_fwd_outputs"])
     _offer_results(joint.graph, squares)
     forward, backward = min_cut_rematerialization_partition(joint, inputs, **how)
     _mark_repeats(forward.graph, backward.graph)

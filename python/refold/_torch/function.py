@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial, reduce
 from itertools import accumulate
@@ -81,6 +82,14 @@ class Tensor:
     def type(self) -> str:
         shape = "".join(f"{extent}x" if extent.is_number else "?x" for extent in self.extents)
         return f"tensor<{shape}{TYPES[self.dtype]}>"
+
+
+def names_of(tensors: Iterable[Tensor]) -> str:
+    return ", ".join(x.name for x in tensors)
+
+
+def types_of(tensors: Iterable[Tensor]) -> str:
+    return ", ".join(x.type for x in tensors)
 
 
 def match_runs(left: Shape, right: Shape) -> list[tuple[range, range]]:
@@ -204,13 +213,11 @@ class Function(Block):
     def text(self, results: Sequence[Tensor]) -> str:
         """The ops start on line 2."""
         sizes = (f"{self._extents[symbol]}: index" for symbol in self.symbols)
-        types = ", ".join(result.type for result in results)
-        names = ", ".join(result.name for result in results)
         marks = {n: f" {{refold.overwrites = {old}}}" for n, old in self.overwrites.items()}
         marked = ", ".join(result.type + marks.get(n, "") for n, result in enumerate(results))
         head = f"func.func @kernel({', '.join([*self.arguments, *sizes])}) -> ({marked}) {{"
         blobs = f"{{-# dialect_resources: {{ builtin: {{ {', '.join(self.resources)} }} }} #-}}"
-        return "\n".join([head, *self.lines, f"return {names} : {types}", "}", blobs])
+        return "\n".join([head, *self.lines, f"return {names_of(results)} : {types_of(results)}", "}", blobs])
 
     # Extents
 
@@ -270,6 +277,48 @@ class Function(Block):
                 equal = self.let(f"arith.cmpi eq, {self.extent(extent)}, {size} : index")
                 self.lines.append(f'cf.assert {equal}, "the sizes of the inputs do not agree"')
         return tensors
+
+    @contextmanager
+    def region(self, head: str, tail: str = "}") -> Iterator[None]:
+        """The ops that are written meanwhile go between the two lines."""
+        outer = dict(self._extents)
+        self.lines.append(head)
+        yield
+        self.lines.append(tail)
+        self._extents = outer | {symbol: self._extents[symbol] for symbol in self.symbols}
+
+    def fresh(self, role: str, likes: Sequence[Tensor]) -> list[Tensor]:
+        """Names for the results or the arguments of the op on the next line."""
+        return [replace(x, name=f"%{role}{len(self.lines)}_{n}") for n, x in enumerate(likes)]
+
+    def loop(
+        self,
+        length: Extent,
+        inits: Sequence[Tensor],
+        advance: Callable[[Extent, Sequence[Tensor]], Sequence[Tensor]],
+    ) -> list[Tensor]:
+        """`advance` gets the number of the step and what is carried, and returns the latter."""
+        extent = self.mixed(length)
+        results, carried = self.fresh("v", inits), self.fresh("carried", inits)
+        step = sympy.Symbol(f"%step{len(self.lines)}", integer=True, nonnegative=True)
+        pairs = (f"{x.name} = {y.name} : {x.type}" for x, y in zip(carried, inits, strict=True))
+        loop = f"refold.loop ({step}, {step}_size) = {extent} by 1 carry({', '.join(pairs)})"
+        with self.region(f"{names_of(results)} = {loop} {{"):
+            self._extents[step] = step.name
+            following = advance(step, carried)
+            self.lines.append(f"refold.yield {names_of(following)} : {types_of(following)}")
+        return results
+
+    def empty(self, shape: Shape, dtype: torch.dtype, kept: Collection[int]) -> Tensor:
+        result = Tensor("", shape, dtype, kept)
+        sizes = ", ".join(self.extent(n) for n in result.extents if not n.is_number)
+        return self._define(f"tensor.empty({sizes}) : {result.type}", result)
+
+    def insert(self, x: Tensor, piece: Tensor, dim: int, position: Extent) -> Tensor:
+        """The type of `piece` has the last dimensions of that of `x`."""
+        offsets = ", ".join(self.mixed(position) if own == dim else "0" for own in x.dims)
+        types = f"{piece.type} into {x.type}"
+        return self._define(f"refold.accumulate {piece.name} into {x.name}[{offsets}] : {types}", x)
 
     def _define(self, op: str, like: Tensor) -> Tensor:
         return replace(like, name=self.let(op))
@@ -352,11 +401,12 @@ class Function(Block):
         combine = self._combine(starts, dtypes, step) if any(x != 0 for x in along) else ""
         return self._stage(body, terms, combine, at, Tensor("", shape, dtypes[0]))
 
-    def scan(self, x: Tensor, dim: int, combiner: tuple[str, Number]) -> Tensor:
+    def scan(self, x: Tensor, dim: int, combiner: tuple[str | Step, Number]) -> Tensor:
         if dim not in x.dims:
             return x
         axis, (kind, start) = x.dims.index(dim), combiner
-        combine = self._combine([start], [x.dtype], partial(binary_step, kind))
+        step = partial(binary_step, kind) if isinstance(kind, str) else kind
+        combine = self._combine([start], [x.dtype], step)
         return self._define(f"refold.scan ({x.name} : {x.type}) axis {axis} {combine}", x)
 
     def scatter(self, x: Tensor, indices: Tensor, values: Tensor, kind: str | None) -> Tensor:
@@ -373,7 +423,7 @@ class Function(Block):
 
     def concatenate(self, pieces: Sequence[Tensor], dim: int, shape: Shape) -> Tensor:
         pieces, result = [self.keep(x, [dim]) for x in pieces], Tensor("", shape, pieces[0].dtype)
-        names, types = ", ".join(x.name for x in pieces), ", ".join(x.type for x in pieces)
+        names, types = names_of(pieces), types_of(pieces)
         op = f"tensor.concat dim({result.dims.index(dim)}) {names} : ({types}) -> {result.type}"
         return self._define(op, result)
 

@@ -11,7 +11,7 @@ from .._explanation import Explanation, Finding
 from .crossing import is_repeated
 from .kernels import compile_all
 from .lowering import Constants, Source, Support, lower, order_inputs
-from .nodes import place_of, value_of
+from .nodes import is_tensor, place_of, value_of
 from .partition import Partition, Segment
 from .random import SEED
 from .remarks import record_remarks
@@ -36,10 +36,7 @@ def rewrite(
     graph, symbols = module.graph, find_symbols(module.graph)
     support, compiled, steps, fallbacks = Support(symbols), set(), [], []
     for node in graph.nodes:
-        value = value_of(node)
-        if node.op in ("placeholder", "get_attr") or node in constants:
-            continue
-        if isinstance(value, torch.SymInt) and support.knows(value):
+        if node.op in ("placeholder", "get_attr") or node in constants or support.is_size(node):
             continue
         if not (reason := support.why_not(node)):
             compiled.add(node)
@@ -49,7 +46,7 @@ def rewrite(
             fallbacks.append(Finding(place_of(node), str(node.target), reason))
 
     squares = Squares(graph)
-    partition = Partition(graph, compiled, steps, squares)
+    partition = Partition(graph, set(filter(is_tensor, compiled)), steps, squares)
     plan = plan_updates(list(partition))
     for step in plan:
         if isinstance(step, Segment):

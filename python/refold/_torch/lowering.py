@@ -17,6 +17,8 @@ from .function import Function, Tensor, extent_of, shape_of
 from .moves import transpose
 from .nodes import (
     OVERWRITES,
+    bodies_of,
+    control_of,
     dense_strides,
     hint,
     is_tensor,
@@ -50,13 +52,29 @@ def _arguments(function: Function, values: Sequence[torch.Tensor]) -> Iterator[T
         yield transpose(function, tensor, [order.index(dim) for dim in sorted(order)])
 
 
-def _constant(function: Function, value: torch.Tensor) -> Tensor:
+def lower_constant(function: Function, value: torch.Tensor) -> Tensor:
     shape, dtype = shape_of(value.shape), value.dtype
     if value.numel() == 1:
         return function.map(shape, lambda body, _: body.constant(value.item(), dtype))
     # NumPy gets a copy, since a storage that it has seen can never be resized.
     data = value.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)
     return function.dense(data.view(-1).view(torch.uint8).numpy().tobytes(), shape, dtype)
+
+
+def lower_node(function: Function, node: Node, values: dict[Node, Any]) -> None:
+    """Adds its value to `values`, which has the tensors that it reads."""
+
+    def operand(source: Node) -> Any:
+        return values[source] if is_tensor(source) else value_of(source)
+
+    whole = control_of(node) or node
+    if whole not in values:
+        args, kwargs = map_arg(whole.args, operand), map_arg(whole.kwargs, operand)
+        rule = find_rule(whole.target)
+        assert rule
+        values[whole] = rule.lower(Context(function, whole), *args, **kwargs)
+    if whole is not node:
+        values[node] = values[whole][node.args[1]]
 
 
 def lower(
@@ -71,20 +89,15 @@ def lower(
     read = dict.fromkeys(x for node in nodes for x in tensor_inputs(node) if x not in own)
     inputs = [node for node in read if node not in constants]
     tensors = dict(zip(inputs, _arguments(function, list(map(value_of, inputs))), strict=True))
-    tensors |= {node: _constant(function, constants[node]) for node in read if node in constants}
-
-    def operand(node: Node) -> Any:
-        return tensors[node] if is_tensor(node) else value_of(node)
+    tensors |= {node: lower_constant(function, constants[node]) for node in read if node in constants}
 
     def record(node: Node) -> None:
         origins.update(dict.fromkeys(range(len(origins) + 2, len(function.lines) + 2), node))
 
     for node in nodes:
-        args, kwargs = map_arg(node.args, operand), map_arg(node.kwargs, operand)
-        rule = find_rule(node.target)
-        assert rule
-        function.pins = node in repeated
-        tensors[node] = rule.lower(Context(function, node), *args, **kwargs)
+        # A pin would keep the tier from a loop.
+        function.pins = node in repeated and kind_of(node) != Kind.CONTROL
+        lower_node(function, node, tensors)
         record(node)
     function.pins, results = False, []
     for node in outputs:
@@ -123,23 +136,44 @@ class Support:
 
     def __init__(self, symbols: Collection[sympy.Symbol]) -> None:
         self._symbols = symbols
-        self._known: dict[str, str | None] = {}
+        self._known: dict[str | Node, str | None] = {}
 
     def knows(self, size: int | torch.SymInt) -> bool:
         """Whether the size follows from the graph's inputs."""
         return all(symbol in self._symbols for symbol in extent_of(size).free_symbols)
 
     def why_not(self, node: Node) -> str | None:
+        if kind_of(node) == Kind.CONTROL:
+            control = control_of(node) or node
+            if control not in self._known:
+                self._known[control] = self._check_control(control)
+            return self._known[control]
         if kind_of(node) is None or not is_tensor(node):
             return "Refold does not compile this op"
         key = repr((node.target, map_arg((node, node.args, node.kwargs), _summary)))
         if key not in self._known:
-            self._known[key] = self._check_values(node) or self._try(node)
+            self._known[key] = self._check_values(node, node.all_input_nodes) or self._try(node)
         return self._known[key]
 
-    def _check_values(self, node: Node) -> str | None:
+    def is_size(self, node: Node) -> bool:
+        """Whether it is a number that follows from the graph's inputs."""
+        return isinstance(value := value_of(node), torch.SymInt) and self.knows(value)
+
+    def _check_control(self, control: Node) -> str | None:
+        for node in (x for body in bodies_of(control) for x in body.graph.nodes):
+            is_op = node.op == "call_function" and not self.is_size(node)
+            if is_op and (reason := self.why_not(node)):
+                return f"its body has {node.target}, and {reason}"
+        results = list(control.users)
+        if not all(map(is_tensor, results)):
+            return "it returns a number"
+        operands = [x for x in control.all_input_nodes if is_tensor(x) or x.op != "get_attr"]
+        reasons = (self._check_values(x, operands) for x in results)
+        return next(filter(None, reasons), None) or self._try(results[0])
+
+    def _check_values(self, node: Node, operands: Iterable[Node]) -> str | None:
         result = value_of(node)
-        for value in (result, *map(value_of, node.all_input_nodes)):
+        for value in (result, *map(value_of, operands)):
             if isinstance(value, int | torch.SymInt):
                 sizes: Sequence[Any] = [value]
             elif not isinstance(value, torch.Tensor):

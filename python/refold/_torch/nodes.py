@@ -1,6 +1,7 @@
 """What a node of an ATen graph says about itself."""
 
 import math
+import operator
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 import torch
 from torch._subclasses.fake_tensor import FakeTensor
-from torch.fx import Node
+from torch.fx import GraphModule, Node
 
 from .function import extent_of
 from .table import Kind, find_rule
@@ -29,12 +30,24 @@ def is_tensor(node: Node) -> bool:
     return isinstance(value_of(node), torch.Tensor)
 
 
+def control_of(node: Node) -> Node | None:
+    """The loop or the branch, if the node is one of its results."""
+    whole = node.args[0] if node.target is operator.getitem else None
+    return whole if isinstance(whole, Node) and kind_of(whole) == Kind.CONTROL else None
+
+
+def bodies_of(control: Node) -> list[GraphModule]:
+    root = control.graph.owning_module
+    names = (str(x.target) for x in control.all_input_nodes if x.op == "get_attr")
+    return [x for name in names if isinstance(x := getattr(root, name), GraphModule)]
+
+
 def tensor_inputs(node: Node) -> list[Node]:
-    return [source for source in node.all_input_nodes if is_tensor(source)]
+    return [source for source in (control_of(node) or node).all_input_nodes if is_tensor(source)]
 
 
 def kind_of(node: Node) -> Kind | None:
-    rule = find_rule(node.target) if node.op == "call_function" else None
+    rule = find_rule((control_of(node) or node).target) if node.op == "call_function" else None
     return rule.kind if rule else None
 
 
@@ -73,6 +86,7 @@ def dense_strides(sizes: Sequence[Any], order: Sequence[int]) -> dict[int, Any]:
 
 def place_of(node: Node) -> str:
     """The innermost line outside PyTorch behind the node, as "file:line", or else its layer."""
+    node = control_of(node) or node
     frames = re.findall(r'File "(.*)", line (\d+)', node.meta.get("stack_trace") or "")
     own = [frame for frame in frames if not frame[0].startswith(TORCH + "/")] or frames
     if own:

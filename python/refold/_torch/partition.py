@@ -13,7 +13,7 @@ from itertools import accumulate
 
 from torch.fx import Graph, Node
 
-from .nodes import is_tensor, kind_of, reach, size_of, tensor_inputs
+from .nodes import control_of, is_tensor, kind_of, reach, size_of, tensor_inputs
 from .squares import Squares
 from .table import Kind, aten
 
@@ -25,6 +25,11 @@ LONGEST_LAYER = 16
 class Segment:
     nodes: list[Node]
     outputs: list[Node]
+
+
+def _siblings(node: Node) -> Iterable[Node]:
+    """All results of a loop come from one kernel."""
+    return control.users if (control := control_of(node)) else ()
 
 
 class Partition:
@@ -74,7 +79,7 @@ class Partition:
         """What `wanted` depends on, and each reader of a square among those that can run now."""
 
         def sources(nodes: Iterable[Node]) -> list[Node]:
-            return self._reach(nodes, self._is_waiting, self._leaves.__getitem__)
+            return self._reach(nodes, self._is_waiting, lambda x: [*self._leaves[x], *_siblings(x)])
 
         def is_ready(node: Node) -> bool:
             return all(self._leaves[x].isdisjoint(self._later) for x in sources([node]))
@@ -131,7 +136,8 @@ class Partition:
             # A residual connection has several readers. Scores are larger than their inputs.
             meets = passing == [node] and len(self._readers[node]) > 1 and so_far > 1 and to_come
             is_narrow = all(size_of(x) <= largest and x not in self._squares for x in live)
-            if is_narrow and (meets or so_far > LONGEST_LAYER):
+            is_last = all(index[x] <= n for x in _siblings(node))
+            if is_narrow and is_last and (meets or so_far > LONGEST_LAYER):
                 yield nodes[start : n + 1]
                 start, largest = n + 1, 0
         if start < len(nodes):

@@ -27,6 +27,10 @@ INPUT_GRADIENT = _define("convolution_input_gradient", CONVOLUTION_BACKWARD, 0)
 FILTER_GRADIENT = _define("convolution_filter_gradient", CONVOLUTION_BACKWARD, 1)
 POOL_2D_INDICES = _define("max_pool2d_indices", POOL_2D, 1)
 POOL_3D_INDICES = _define("max_pool3d_indices", POOL_3D, 1)
+RUNNING_EXTREMES = {
+    whole: (_define(f"{name}_values", whole, 0), _define(f"{name}_indices", whole, 1))
+    for name, whole in {"cummax": aten.cummax.default, "cummin": aten.cummin.default}.items()
+}
 
 
 def _find_part(whole: Node, number: int) -> tuple[Any, tuple[Any, ...]]:
@@ -35,6 +39,8 @@ def _find_part(whole: Node, number: int) -> tuple[Any, tuple[Any, ...]]:
         return (aten.max_pool2d.default, POOL_2D_INDICES)[number], whole.args
     if whole.target is POOL_3D:
         return (aten.max_pool3d.default, POOL_3D_INDICES)[number], whole.args
+    if whole.target in RUNNING_EXTREMES:
+        return RUNNING_EXTREMES[whole.target][number], whole.args
     if number < 2:
         wanted = [n == number for n in range(3)]
         return (INPUT_GRADIENT, FILTER_GRADIENT)[number], (*whole.args[:-1], wanted)
@@ -43,7 +49,7 @@ def _find_part(whole: Node, number: int) -> tuple[Any, tuple[Any, ...]]:
 
 
 def split_results(graph: Graph) -> None:
-    for target in CONVOLUTION_BACKWARD, POOL_2D, POOL_3D:
+    for target in CONVOLUTION_BACKWARD, POOL_2D, POOL_3D, *RUNNING_EXTREMES:
         for whole in graph.find_nodes(op="call_function", target=target):
             for user in list(whole.users):
                 assert user.target is operator.getitem

@@ -8,6 +8,7 @@ import sympy
 import torch
 
 from .function import Body, Function, Index, Shape, Tensor
+from .parts import RUNNING_EXTREMES
 from .pointwise import convert, elementwise
 from .products import GIVEN_PRODUCT, WIDE_PRODUCT
 from .scalars import Number, Scalar, UnsupportedError, widened
@@ -71,6 +72,39 @@ def scan(kind: str, context: Context, x: Tensor, dim: int, dtype: object = None)
 
 rule(Kind.REDUCTION, aten.cumsum.default)(partial(scan, "add"))
 rule(Kind.REDUCTION, aten.cumprod.default)(partial(scan, "mul"))
+
+
+def extreme_positions(kind: str, context: Context, x: Tensor, dim: int) -> Tensor:
+    """The last position so far that has the extreme, or a NaN."""
+    function, dim = context.function, dim % max(1, len(x.shape))
+    extremes = function.scan(x, dim, combiner(kind, x.dtype))
+
+    def position(body: Body, at: Index) -> Scalar:
+        own, index = body.load(x, at), body.number(at[dim] if at else sympy.S.Zero)
+        counts = own.compare("eq", body.load(extremes, at)).binary("or", own.compare("ne", own))
+        return counts.select(index, 0)
+
+    return function.scan(function.map(x.shape, position), dim, ("max", 0))
+
+
+for op, op_kind in {aten.cummax.default: "max", aten.cummin.default: "min"}.items():
+    rule(Kind.REDUCTION, RUNNING_EXTREMES[op][0])(partial(scan, op_kind))
+    rule(Kind.REDUCTION, RUNNING_EXTREMES[op][1])(partial(extreme_positions, op_kind))
+
+
+def _add_exponentials(totals: Sequence[Scalar], terms: Sequence[Scalar]) -> list[Scalar]:
+    larger, smaller = (totals[0].binary(kind, terms[0]) for kind in ("max", "min"))
+    # Two equal infinities have no difference.
+    gap = larger.compare("eq", smaller).select(larger.like(0), smaller - larger)
+    return [larger + gap.math("exp").math("log1p")]
+
+
+@rule(Kind.REDUCTION, aten.logcumsumexp.default)
+def log_cumulative_sum(context: Context, x: Tensor, dim: int) -> Tensor:
+    """In f32, a long sum would absorb its later terms."""
+    function, dim = context.function, dim % max(1, len(x.shape))
+    terms = function.map(x.shape, lambda body, at: body.load(x, at).to(torch.float64))
+    return convert(context, function.scan(terms, dim, (_add_exponentials, -math.inf)))
 
 
 def _multiply(function: Function, a: Tensor, b: Tensor, shape: Shape) -> Tensor:

@@ -1,9 +1,9 @@
 """Tidying an ATen graph before it is divided into kernels."""
 
 import torch
-from torch.fx import Graph
+from torch.fx import Graph, Node
 
-from .nodes import kind_of, long_dims, tensor_inputs, value_of
+from .nodes import bodies_of, control_of, kind_of, long_dims, tensor_inputs, value_of
 from .parts import split_results
 from .table import Kind, aten
 
@@ -13,8 +13,20 @@ def simplify(graph: Graph) -> None:
     for node in graph.find_nodes(op="call_function", target=aten._assert_tensor_metadata.default):
         graph.erase_node(node)
     graph.eliminate_dead_code()
+    for control in graph.nodes:
+        if kind_of(control) == Kind.CONTROL and not control_of(control):
+            _simplify_control(control)
     _pack_pieces(graph)
     split_results(graph)
+
+
+def _simplify_control(control: Node) -> None:
+    """Its results follow it at once, so that no kernel ends between them."""
+    for body in bodies_of(control):
+        simplify(body.graph)
+        body.recompile()
+    for result in list(control.users):
+        control.append(result)
 
 
 def _pack_pieces(graph: Graph) -> None:

@@ -5,13 +5,13 @@ square should pass from one kernel to the next, or from the forward call to the 
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import torch
 from torch.fx import Graph, Node
 from torch.fx.experimental.symbolic_shapes import guard_or_false
 
-from .nodes import hint, is_tensor, kind_of, tensor_inputs, value_of
+from .nodes import bodies_of, control_of, hint, is_tensor, kind_of, reach, tensor_inputs, value_of
 from .products import WIDE_PRODUCT
 from .table import Kind, aten
 
@@ -31,6 +31,25 @@ def _grown(size: int | torch.SymInt) -> int:
     values, extent = size.node.shape_env.backed_var_to_val, size.node.expr
     grown = extent.xreplace({symbol: values[symbol] * GROWTH for symbol in extent.free_symbols})
     return max(hint(size), int(grown))
+
+
+def _series_of(scan: Node) -> Sequence[Node]:
+    series: Sequence[Node] = scan.args[2]
+    return series
+
+
+def _records_without_weights(control: Node, result: Node) -> bool:
+    """Whether `result` has a value of each step of a scan, which is no layer such as an LSTM."""
+    if control.target is not torch.ops.higher_order.scan or result.args[1] < len(control.args[1]):
+        return False
+    placeholders = bodies_of(control)[0].graph.find_nodes(op="placeholder")
+    weights = placeholders[len(control.args[1]) + len(control.args[2]) :]
+    views = reach(weights, lambda x: (y for y in x.users if _is_copy(y)))
+    return all(kind_of(user) != Kind.CONTRACTION for x in views for user in x.users)
+
+
+def _is_copy(node: Node) -> bool:
+    return kind_of(node) == Kind.VIEW or node.target is aten.clone.default
 
 
 class Squares:
@@ -77,6 +96,10 @@ class Squares:
         elif node.target in (*PRODUCTS, aten.addmm.default):
             if self._outgrows_operands(node, read):
                 self._sources[node] = read
+        elif (control := control_of(node)) and _records_without_weights(control, node):
+            largest = max(self._sources.get(x, self._stored[x]) for x in _series_of(control))
+            if size > largest:
+                self._sources[node] = largest
         elif computes and size > FAR * max(1, made_from):
             self._sources[node] = max(1, made_from)
         is_sum = not is_map and value_of(node).is_floating_point()

@@ -7,7 +7,7 @@ from torch.fx import Node
 
 from .._explanation import StoredTensor
 from .._remarks import Remark
-from .nodes import kind_of, place_of, reach, size_of, value_of
+from .nodes import control_of, kind_of, place_of, reach, size_of, value_of
 from .partition import Segment
 from .squares import Squares
 from .table import Kind
@@ -48,7 +48,7 @@ def _find_reason(
         return f"PyTorch runs {outside[0].target}, which needs all of it"
     if returned is not None and not views.isdisjoint(results[returned:]):
         return "it is saved for the backward pass"
-    if not readers.issubset(segment.nodes):
+    if not readers.issubset(control_of(x) or x for x in segment.nodes):
         return "another kernel reads it"
     # A result that nothing reads is no intermediate.
     return "the function returns it" if readers else None

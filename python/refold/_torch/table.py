@@ -1,9 +1,9 @@
 """The table from ATen's ops to ours. The modules that `__init__.py` imports fill it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import torch
 
@@ -17,6 +17,8 @@ class Kind(Enum):
     MAP = auto()
     REDUCTION = auto()
     CONTRACTION = auto()
+    CONTROL = auto()
+    """A loop or a branch, or one of its results."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class Context:
         return shape_of(self.node.meta["val"].shape)
 
 
-Lowering: TypeAlias = Callable[..., Tensor]
+Lowering: TypeAlias = Callable[..., Tensor | Sequence[Tensor]]
+AnyLowering = TypeVar("AnyLowering", bound=Lowering)
 
 
 class Rule(NamedTuple):
@@ -47,10 +50,10 @@ class Rule(NamedTuple):
 RULES: dict[Any, Rule] = {}
 
 
-def rule(kind: Kind, *ops: Any) -> Callable[[Lowering], Lowering]:
+def rule(kind: Kind, *ops: Any) -> Callable[[AnyLowering], AnyLowering]:
     """Enters a function of a `Context` and the op's arguments. A packet means all overloads."""
 
-    def enter(lower: Lowering) -> Lowering:
+    def enter(lower: AnyLowering) -> AnyLowering:
         RULES.update(dict.fromkeys(ops, Rule(kind, lower)))
         return lower
 

@@ -173,6 +173,8 @@ Value createScalar(OpBuilder &builder, Location loc, Expr root);
 
 /// Whether a body may hold `op`.
 bool isScalarOp(Operation *op);
+/// The expression of a scalar op, given those of its operands.
+Expr liftOp(ExprPool &pool, Operation *op, function_ref<Expr(Value)> lookUp);
 /// The expressions that `body` yields, given those of its arguments. Each of
 /// its ops must be a scalar op, or have its result in `known`.
 Exprs liftBody(ExprPool &pool, Block &body, ArrayRef<Expr> arguments,

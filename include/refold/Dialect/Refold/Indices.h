@@ -36,7 +36,7 @@ OpFoldResult extentOf(OpBuilder &builder, Value array, unsigned dim);
 SmallVector<OpFoldResult> extentsOf(OpBuilder &builder, Value array);
 
 /// A static upper bound. It is known for a constant, for a minimum with a
-/// constant, and for the block size of a `refold.loop`.
+/// constant, and for the offset and the block size of a `refold.loop`.
 std::optional<int64_t> boundOf(OpFoldResult extent);
 
 } // namespace refold

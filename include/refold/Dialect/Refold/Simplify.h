@@ -48,7 +48,7 @@ void expandShortForms(Operation *root);
 void dropAssumptions(Operation *root);
 
 /// Splits stages that do not reduce into one for each result, and drops dead
-/// results and unit axes.
+/// results, unit axes and what a loop carries in vain.
 void populateNormalFormPatterns(RewritePatternSet &patterns);
 
 /// Turns each `refold.scan` into a `refold.loop` of step 1 around a stage and

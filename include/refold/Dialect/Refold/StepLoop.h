@@ -1,0 +1,102 @@
+//===- StepLoop.h - A loop over time ----------------------------*- C++ -*-===//
+//
+// A recurrence is a `refold.loop` of step 1. What it carries is of two kinds. A
+// "state" passes from one step to the next. A "series" only records a value of
+// each step, in a tensor whose first dimension is the step:
+//
+//   %last, %all = refold.loop (%t, %size) = %n by 1
+//       carry(%h = %start, %y = %empty) {
+//     %next = ... %h ... %x[%t, %i] ...
+//     %more = refold.accumulate %next into %y[%t, 0]
+//     refold.yield %next, %more
+//   }
+//
+// Import gives every source loop this form. Any other order of the steps, or of
+// the dimensions, is in the indices of those that read the series.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef REFOLD_DIALECT_REFOLD_STEPLOOP_H
+#define REFOLD_DIALECT_REFOLD_STEPLOOP_H
+
+#include "refold/Dialect/Refold/Stage.h"
+
+namespace refold {
+
+class StepLoop {
+public:
+  /// Matches a loop of step 1 that has not been scheduled, and whose only
+  /// effects are assertions.
+  static std::optional<StepLoop> match(Operation *op);
+
+  operator Operation *() const { return op; }
+  LoopOp *operator->() const { return &op; }
+  LoopOp getOp() const { return op; }
+
+  OpFoldResult getLength() const { return op.getExtents()[0]; }
+  Value getStep() const { return op.getOffset(0); }
+  bool asserts() const { return !isMemoryEffectFree(op); }
+  /// Whether `value` is an argument of the body, or the result of an op there.
+  bool defines(Value value) const {
+    return value.getParentBlock() == op.getBody();
+  }
+
+  /// The numbers of the carried tensors of each kind.
+  SmallVector<unsigned> getStates() const;
+  SmallVector<unsigned> getSeries() const;
+  /// A state before and after the step.
+  Value before(unsigned state) const { return op.getCarried()[state]; }
+  Value after(unsigned state) const { return op.getYield().getValues()[state]; }
+  /// What a series records, or null if `number` is a state.
+  Value recordedIn(unsigned number) const;
+
+  /// The values of the body that `values` are computed from within one step,
+  /// and `values` themselves.
+  llvm::SetVector<Value> sourcesOf(ValueRange values) const;
+  /// The values of the body that `user` or an op inside it takes.
+  llvm::SetVector<Value> operandsOf(Operation *user) const;
+  /// Whether a stage of the body can be computed for all steps at once. Besides
+  /// tensors, it takes only the step from the body, and not as an extent.
+  bool isUniform(StageOp stage) const;
+
+  /// Returns a series of each of `values`. Those that it has to add make this a
+  /// new op.
+  SmallVector<Value> record(RewriterBase &rewriter, ValueRange values);
+  /// Creates a tensor for a series of `value` that has `length` steps.
+  static Value createSeries(OpBuilder &builder, OpFoldResult length,
+                            Value value);
+  /// Creates `series` with `value` at `step`.
+  static Value createEntry(OpBuilder &builder, Value series, Value step,
+                           Value value);
+  /// Creates a stage that copies the entry of `series` at `step`.
+  static Value createSlice(OpBuilder &builder, ExprPool &pool, Value series,
+                           AffineExpr step);
+
+private:
+  explicit StepLoop(LoopOp op) : op(op) {}
+
+  mutable LoopOp op;
+};
+
+/// The loop of which `value` is a series, and what that records.
+std::optional<std::pair<StepLoop, Value>> matchSeries(Value value);
+
+/// Gives `stage` new first axes, which are also the first dimensions of its
+/// results.
+void prependAxes(Stage &stage, ArrayRef<OpFoldResult> extents);
+
+/// Replaces `symbol` in each index of `root`.
+Expr substitute(Expr root, AffineExpr symbol, AffineExpr replacement);
+
+/// Replaces `loop` with one that carries the tensors numbered in `kept`, and
+/// then those that start as `added`. The others must be unused. The caller sees
+/// to what the body yields.
+LoopOp changeCarried(RewriterBase &rewriter, LoopOp loop,
+                     ArrayRef<unsigned> kept, ValueRange added = {});
+
+/// Drops the tensors that a sequential loop carries in vain.
+LogicalResult dropDeadCarried(LoopOp loop, PatternRewriter &rewriter);
+
+} // namespace refold
+
+#endif // REFOLD_DIALECT_REFOLD_STEPLOOP_H
