@@ -47,6 +47,8 @@ static ArrayRef<Key> allKeys() {
       {"online-softmax-block", tier, "auto", 0},
       {"winograd", tier, truths},
       {"winograd-tile", tier, "auto", 0},
+      {"recurrence", tier, truths},
+      {"recurrence-chunk", tier, "auto", 0},
       {"prefix-scan", tier, truths},
       {"prefix-scan-chunk", tier, "auto", 0},
       {"recompute", tier, truths},

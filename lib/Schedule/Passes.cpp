@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Dialect/Refold/StepLoop.h"
 
 #define GEN_PASS_DEF_MERGEROWSPASS
 #define GEN_PASS_DEF_PREPARETILESPASS
@@ -48,7 +49,11 @@ struct PrepareTiles : refold::impl::PrepareTilesPassBase<PrepareTiles> {
         dropMerges(&op);
       return success();
     };
-    if (failed(forEachBlockToSchedule(getOperation(), split)))
+    // What only a merge has needed is now carried in vain.
+    RewritePatternSet dead(&getContext());
+    dead.add(dropDeadCarried);
+    if (failed(forEachBlockToSchedule(getOperation(), split)) ||
+        failed(applyCapped(getOperation(), std::move(dead))))
       signalPassFailure();
   }
 };

@@ -26,7 +26,9 @@ struct Tier : refold::impl::TierPassBase<Tier> {
     if (!balanced && profile != "reproducible")
       return refuse(profile, "reproducible, balanced or approximate");
 
-    TierOptions options{.splitSeams = readSwitch(splitSeams, balanced),
+    TierOptions options{.recurrence = readSwitch(recurrence, balanced),
+                        .recurrenceChunk = readSize(recurrenceChunk),
+                        .splitSeams = readSwitch(splitSeams, balanced),
                         .exchangeSums = readSwitch(exchangeSums, balanced),
                         .onlineSoftmax = readSwitch(onlineSoftmax, balanced),
                         .onlineSoftmaxBlock = readSize(onlineSoftmaxBlock),

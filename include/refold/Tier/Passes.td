@@ -22,6 +22,10 @@ def TierPass : Pass<"refold-tier", "::mlir::ModuleOp"> {
   let options = [
     Option<"profile", "profile", "std::string", "\"reproducible\"",
            "reproducible, balanced or approximate">,
+    Switch<"recurrence", "recurrence",
+           "Turn a loop whose step is affine into chunks or a scan">,
+    Size<"recurrenceChunk", "recurrence-chunk",
+         "Steps in such a chunk: auto, a size, or 0 to keep the loop">,
     Switch<"splitSeams", "split-seams",
            "Compute slices and concatenations of a square piece by piece">,
     Switch<"exchangeSums", "exchange-sums",

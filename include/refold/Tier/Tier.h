@@ -10,6 +10,9 @@ namespace refold {
 
 /// The keys of `refold-tier`, with the profile applied.
 struct TierOptions {
+  bool recurrence = false;
+  /// Automatic if there is none. 0 keeps the loop.
+  std::optional<int64_t> recurrenceChunk;
   bool splitSeams = false;
   bool exchangeSums = false;
   bool onlineSoftmax = false;

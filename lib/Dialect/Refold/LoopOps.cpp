@@ -11,7 +11,7 @@ void LoopOp::build(OpBuilder &builder, OperationState &state,
                    bool parallel, ValueRange inits) {
   auto [statics, dynamics] = decomposeMixedValues(extents);
   build(builder, state, inits.getTypes(), statics, dynamics, steps, parallel,
-        inits);
+        /*derived=*/false, inits);
   Block &body = state.regions.front()->emplaceBlock();
   SmallVector<Type> indices(2 * steps.size(), builder.getIndexType());
   for (Type type : joinTypes(indices, inits.getTypes()))

@@ -9,7 +9,7 @@ using namespace refold;
 
 std::optional<StepLoop> StepLoop::match(Operation *op) {
   auto loop = dyn_cast_or_null<LoopOp>(op);
-  if (!loop || loop.getParallel() || loop.getRank() != 1 ||
+  if (!loop || loop.getParallel() || loop.getDerived() || loop.getRank() != 1 ||
       loop.getSteps()[0] != 1 || loop.getInits().empty() ||
       !loop.getMerge().empty() || !loop.getYield().getGuards().empty() ||
       llvm::any_of(llvm::make_pointer_range(*loop.getBody()), touchesMemory))
@@ -80,6 +80,15 @@ bool StepLoop::isUniform(StageOp stage) const {
          llvm::all_of(operandsOf(stage), [&](Value operand) {
            return operand == getStep() || isa<TensorType>(operand.getType());
          });
+}
+
+LoopOp StepLoop::createDerived(OpBuilder &builder, Location loc,
+                               OpFoldResult length, ValueRange inits) {
+  auto loop = LoopOp::create(builder, loc, length, /*steps=*/1,
+                             /*parallel=*/false, inits);
+  loop.setDerived(true);
+  builder.setInsertionPointToEnd(loop.getBody());
+  return loop;
 }
 
 Value StepLoop::createSeries(OpBuilder &builder, OpFoldResult length,
@@ -182,6 +191,7 @@ LoopOp refold::changeCarried(RewriterBase &rewriter, LoopOp loop,
   rewriter.setInsertionPoint(loop);
   auto changed = LoopOp::create(rewriter, loop.getLoc(), loop.getExtents(),
                                 loop.getSteps(), loop.getParallel(), inits);
+  changed.setDerived(loop.getDerived());
   changed->setDiscardableAttrs(loop->getDiscardableAttrDictionary());
   changed.getRegion().takeBody(loop.getRegion());
   Block *body = changed.getBody();
@@ -206,7 +216,7 @@ LogicalResult refold::dropDeadCarried(LoopOp loop, PatternRewriter &rewriter) {
   Block *body = loop.getBody();
   llvm::SetVector<Value> live;
   for (Operation &op : body->without_terminator())
-    if (!isMemoryEffectFree(&op))
+    if (!wouldOpBeTriviallyDead(&op))
       addOperands(body, &op, live);
   for (auto [result, carried] : llvm::zip(loop.getResults(), loop.getCarried()))
     if (!result.use_empty())
@@ -230,9 +240,8 @@ LogicalResult refold::dropDeadCarried(LoopOp loop, PatternRewriter &rewriter) {
     yield.getValuesMutable().assign(llvm::map_to_vector(
         kept, [&](unsigned number) { return yield.getValues()[number]; }));
   });
-  for (Operation &op :
-       llvm::make_early_inc_range(llvm::reverse(body->without_terminator())))
-    if (op.use_empty() && isMemoryEffectFree(&op))
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*body)))
+    if (isOpTriviallyDead(&op))
       rewriter.eraseOp(&op);
   changeCarried(rewriter, loop, kept);
   return success();

@@ -114,6 +114,10 @@ SmallVector<Value> buildNest(OpBuilder &builder, Family &family,
                              const Nest &nest, int64_t block,
                              const TierOptions &options);
 
+/// The patterns for the states of a loop over time.
+void populateStatePatterns(RewritePatternSet &patterns,
+                           const TierOptions &options, TargetAttr target);
+
 } // namespace refold::recompute
 
 #endif // REFOLD_LIB_TIER_RECOMPUTE_PLAN_H

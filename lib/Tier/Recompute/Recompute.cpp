@@ -245,5 +245,6 @@ TierMember refold::recomputeMember() {
             patterns.add<ComputeElements, PickTerm>(patterns.getContext(),
                                                     options);
             patterns.add<ShareTiles>(patterns.getContext(), options, target);
+            populateStatePatterns(patterns, options, target);
           }};
 }

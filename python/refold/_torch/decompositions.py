@@ -44,6 +44,15 @@ LEFT_WHOLE = (
     *(aten.index_add, aten.index_copy, aten.index_fill),
     *(aten.index_add_, aten.index_copy_, aten.index_fill_),
 )
+# The body of a loop has these in the place of its views.
+COPIED_VIEWS = {
+    aten.detach_copy.default: aten.detach,
+    aten.diagonal_copy.default: aten.diagonal,
+    aten.permute_copy.default: aten.permute,
+    aten.select_copy.int: aten.select,
+    aten.slice_copy.Tensor: aten.slice,
+    aten.view_copy.default: aten.reshape,
+}
 HIDE_A_NAN = aten.elu_backward, aten.hardswish_backward, aten.smooth_l1_loss_backward
 
 
@@ -131,6 +140,11 @@ def is_infinite(x: torch.Tensor) -> Any:
     return x.abs() == math.inf if x.is_floating_point() else NotImplemented
 
 
+def copy_of_view(view: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
+    result: torch.Tensor = view(*args, **kwargs)
+    return result.clone(memory_format=torch.contiguous_format)
+
+
 def replication_gradient(
     gradient: torch.Tensor, x: torch.Tensor, widths: Sequence[int]
 ) -> torch.Tensor:
@@ -195,6 +209,7 @@ def decompositions() -> dict[Any, Any]:
             del theirs[op]
     return {
         **{op: function for op, function in theirs.items() if not find_rule(op)},
+        **{op: partial(copy_of_view, view) for op, view in COPIED_VIEWS.items()},
         **DISTRIBUTIONS,
         **RANKINGS,
         **foreach_decompositions(),

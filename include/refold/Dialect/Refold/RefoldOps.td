@@ -208,6 +208,10 @@ def Refold_LoopOp : Refold_Op<"loop",
     reduction is accumulated with its own combiner, a schedule may cut that
     reduction into tiles, which then meet in the output.
 
+    A sequential loop of step 1 is a recurrence, which import and the tier may
+    rewrite. A `derived` one is a part of an algorithm that the tier has made of
+    a recurrence, and they leave it as it is.
+
     - (C1) Each extent has a positive step, and is not negative.
     - (C2) The body takes an offset and a size for each extent, then the carried
       values. It yields those, and the results have their types.
@@ -231,7 +235,7 @@ def Refold_LoopOp : Refold_Op<"loop",
   let arguments = (ins DenseI64ArrayAttr:$static_extents,
                        Variadic<Index>:$dynamic_extents,
                        DenseI64ArrayAttr:$steps, UnitAttr:$parallel,
-                       Variadic<Refold_Tensor>:$inits);
+                       UnitAttr:$derived, Variadic<Refold_Tensor>:$inits);
   let results = (outs Variadic<Refold_Tensor>:$results);
   let regions = (region SizedRegion<1>:$region, MaxSizedRegion<1>:$merge);
   let builders = [

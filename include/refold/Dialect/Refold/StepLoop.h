@@ -25,8 +25,8 @@ namespace refold {
 
 class StepLoop {
 public:
-  /// Matches a loop of step 1 that has not been scheduled, and whose only
-  /// effects are assertions.
+  /// Matches a loop of step 1 that is neither derived nor scheduled, and whose
+  /// only effects are assertions.
   static std::optional<StepLoop> match(Operation *op);
 
   operator Operation *() const { return op; }
@@ -62,6 +62,9 @@ public:
   /// Returns a series of each of `values`. Those that it has to add make this a
   /// new op.
   SmallVector<Value> record(RewriterBase &rewriter, ValueRange values);
+  /// Creates a `derived` loop of step 1, and moves `builder` into it.
+  static LoopOp createDerived(OpBuilder &builder, Location loc,
+                              OpFoldResult length, ValueRange inits);
   /// Creates a tensor for a series of `value` that has `length` steps.
   static Value createSeries(OpBuilder &builder, OpFoldResult length,
                             Value value);

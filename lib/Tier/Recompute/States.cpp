@@ -1,0 +1,391 @@
+//===- States.cpp - Keeping one state of a loop for each chunk ------------===//
+//
+// The gradient of a loop is a loop backwards, which reads the states of the
+// first from the last to the first. If those are wide, only the state before
+// each chunk of steps is kept:
+//
+//   loop chunks { saved[c] = S, loop steps { S = f(S) } }
+//   loop chunks backwards {
+//     loop steps from saved[c] { recent[t] = S, S = f(S) }
+//     loop steps backwards { dS = g(dS, recent[t]) }
+//   }
+//
+// That takes one more forward pass, and the recent states stay in the cache.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Plan.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/IR/IRMapping.h"
+#include "refold/Analysis/Combiners.h"
+#include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Formula.h"
+#include "refold/Analysis/Widths.h"
+#include "refold/Dialect/Refold/Simplify.h"
+
+using namespace refold;
+
+namespace {
+/// The steps from `first` on, of which there are `size`.
+struct Chunk {
+  AffineExpr first;
+  OpFoldResult size;
+};
+
+/// Loops that record wide series, and the loops that read those backwards.
+class Checkpoints {
+public:
+  Checkpoints(ExprPool &pool, Widths &widths) : pool(pool), widths(widths) {}
+
+  /// Adds `loop` and its relatives, or says what else needs one of the series.
+  LogicalResult addWriter(StepLoop loop);
+  void build(RewriterBase &rewriter, int64_t steps);
+
+  SmallVector<StepLoop, 1> writers, readers;
+  llvm::SetVector<Value> series;
+
+private:
+  LogicalResult addReader(StepLoop loop);
+  /// Creates the steps of `loop` in `chunk`. `inits` has what they start from,
+  /// or null for a series that is not wanted. Returns their results.
+  SmallVector<Value> createSteps(OpBuilder &builder, StepLoop loop, Chunk chunk,
+                                 ArrayRef<Value> inits);
+  /// Replaces `loop` with a loop over chunks, whose body starts with `begin`.
+  /// That loop carries `extra` too, and returns their results.
+  ValueRange
+  createChunks(RewriterBase &rewriter, StepLoop loop, ValueRange extra,
+               function_ref<Chunk(LoopOp, SmallVector<Value> &extra)> begin);
+  Chunk createChunk(OpBuilder &builder, AffineExpr number);
+
+  ExprPool &pool;
+  Widths &widths;
+  int64_t size = 0;
+  OpFoldResult count;
+  /// For each wide series, its entries in the current chunk.
+  DenseMap<Value, Value> recent;
+};
+} // namespace
+
+static bool isPlain(StepLoop loop) {
+  return !loop.getStates().empty() &&
+         llvm::all_of(
+             llvm::make_pointer_range(loop->getBody()->without_terminator()),
+             [&](Operation *op) {
+               auto stage = dyn_cast<StageOp>(op);
+               return stage ? loop.isUniform(stage)
+                            : llvm::any_of(loop.getSeries(), [&](unsigned n) {
+                                return writerOf(loop.getOp(), n) == op;
+                              });
+             });
+}
+
+LogicalResult Checkpoints::addWriter(StepLoop loop) {
+  if (llvm::is_contained(writers, loop.getOp()))
+    return success();
+  if (!isPlain(loop) || llvm::is_contained(readers, loop.getOp()))
+    return failure();
+  writers.push_back(loop);
+  for (unsigned number : loop.getSeries()) {
+    Value all = loop->getResult(number);
+    auto isInLoop = [&](Operation *user) {
+      Operation *parent = user->getParentOp();
+      return parent->getBlock() == loop.getOp()->getBlock() &&
+             StepLoop::match(parent);
+    };
+    // A series that is needed whole is stored in any case.
+    if (!widths.isWide(loop, loop.recordedIn(number)) ||
+        !llvm::all_of(all.getUsers(), isInLoop))
+      continue;
+    series.insert(all);
+    for (Operation *user : all.getUsers())
+      if (failed(addReader(*StepLoop::match(user->getParentOp()))))
+        return failure();
+  }
+  return success();
+}
+
+LogicalResult Checkpoints::addReader(StepLoop loop) {
+  if (llvm::is_contained(readers, loop.getOp()))
+    return success();
+  if (llvm::is_contained(writers, loop.getOp()) || !isPlain(loop) ||
+      !isEqualConstantIntOrValue(loop.getLength(), writers[0].getLength()))
+    return failure();
+  readers.push_back(loop);
+  AffineExpr backwards = pool.simplify(pool.symbol(loop.getLength()) - 1 -
+                                       pool.symbol(loop.getStep()));
+  for (StageOp op : loop->getBody()->getOps<StageOp>())
+    for (Expr access : accessesOf(Stage(pool, op).roots()))
+      if (auto read = matchSeries(access->source);
+          read && widths.isWide(read->first, read->second) &&
+          (!access->isRead() || access->indices[0] != backwards ||
+           read->first.getOp()->getBlock() != loop.getOp()->getBlock() ||
+           failed(addWriter(read->first))))
+        return failure();
+  return success();
+}
+
+SmallVector<Value> Checkpoints::createSteps(OpBuilder &builder, StepLoop loop,
+                                            Chunk chunk,
+                                            ArrayRef<Value> inits) {
+  OpBuilder::InsertionGuard guard(builder);
+  auto wanted = llvm::filter_to_vector(
+      llvm::seq(inits.size()), [&](size_t n) { return bool(inits[n]); });
+  LoopOp steps = StepLoop::createDerived(
+      builder, loop->getLoc(), chunk.size,
+      llvm::map_to_vector(wanted, [&](size_t n) { return inits[n]; }));
+  AffineExpr own = pool.symbol(steps.getOffset(0));
+  IRMapping values;
+  for (auto [number, carried] : llvm::zip(wanted, steps.getCarried()))
+    values.map(loop.before(number), carried);
+
+  // The recent states have the bits of the first pass, which a maximum of them
+  // is compared with.
+  bool pins = llvm::is_contained(writers, loop.getOp());
+  for (StageOp op : loop->getBody()->getOps<StageOp>()) {
+    Stage stage(pool, op);
+    stage.pinned |= pins && stage.reduces();
+    stage.rewrite([&](Expr root) {
+      root = substitute(root, pool.symbol(loop.getStep()), chunk.first + own);
+      return rewriteUp(root, [&](Expr part) {
+        if (!part->source || !isa<TensorType>(part->source.getType()))
+          return part;
+        Value source = values.lookupOrDefault(part->source);
+        Indices indices = part->indices;
+        if (series.contains(source)) {
+          source = recent.at(source);
+          indices[0] = pool.symbol(chunk.size) - 1 - own;
+        }
+        return part->isRead() ? pool.read(source, indices, part->attribute)
+                              : pool.gather(source, part->operands);
+      });
+    });
+    values.map(op.getResults(), stage.build(builder).getResults());
+  }
+
+  SmallVector<Value> yielded, results(inits.size());
+  for (auto [number, carried, result] :
+       llvm::zip(wanted, steps.getCarried(), steps.getResults())) {
+    results[number] = result;
+    Value recorded = loop.recordedIn(number);
+    if (!recorded) {
+      yielded.push_back(values.lookupOrDefault(loop.after(number)));
+      continue;
+    }
+    AffineExpr place =
+        series.contains(loop->getResult(number)) ? own : chunk.first + own;
+    recorded = values.lookupOrDefault(recorded);
+    // An entry is written before the state that it copies is replaced.
+    OpBuilder::InsertionGuard atEnd(builder);
+    builder.setInsertionPointToStart(steps.getBody());
+    if (Operation *producer = recorded.getDefiningOp();
+        producer && producer->getBlock() == steps.getBody())
+      builder.setInsertionPointAfter(producer);
+    yielded.push_back(StepLoop::createEntry(
+        builder, carried, createIndex(builder, loop->getLoc(), pool, place, {}),
+        recorded));
+  }
+  YieldOp::create(builder, loop->getLoc(), yielded);
+  return results;
+}
+
+Chunk Checkpoints::createChunk(OpBuilder &builder, AffineExpr number) {
+  AffineExpr length = pool.symbol(writers[0].getLength()),
+             first = number * size;
+  if (length.isMultipleOf(size))
+    return {first, builder.getIndexAttr(size)};
+  Expr steps = pool.apply<arith::MinSIOp>(
+      {pool.index(length - first),
+       pool.index(builder.getAffineConstantExpr(size))});
+  return {first, createScalar(builder, writers[0]->getLoc(), steps)};
+}
+
+ValueRange Checkpoints::createChunks(
+    RewriterBase &rewriter, StepLoop loop, ValueRange extra,
+    function_ref<Chunk(LoopOp, SmallVector<Value> &)> begin) {
+  auto numbers =
+      llvm::filter_to_vector(llvm::seq(loop->getNumResults()), [&](unsigned n) {
+        return !series.contains(loop->getResult(n));
+      });
+  SmallVector<Value> inits = extra;
+  for (unsigned number : numbers)
+    inits.push_back(loop->getInits()[number]);
+  LoopOp chunks =
+      StepLoop::createDerived(rewriter, loop->getLoc(), count, inits);
+
+  SmallVector<Value> yielded(chunks.getCarried().take_front(extra.size()));
+  Chunk chunk = begin(chunks, yielded);
+  inits.assign(loop->getNumResults(), nullptr);
+  for (auto [number, carried] :
+       llvm::zip(numbers, chunks.getCarried().drop_front(extra.size())))
+    inits[number] = carried;
+  SmallVector<Value> results = createSteps(rewriter, loop, chunk, inits);
+  for (unsigned number : numbers)
+    yielded.push_back(results[number]);
+  YieldOp::create(rewriter, loop->getLoc(), yielded);
+  for (auto [number, result] :
+       llvm::zip(numbers, chunks.getResults().drop_front(extra.size())))
+    rewriter.replaceAllUsesWith(loop->getResult(number), result);
+  return chunks.getResults().take_front(extra.size());
+}
+
+void Checkpoints::build(RewriterBase &rewriter, int64_t steps) {
+  size = steps;
+  llvm::sort(writers, [](StepLoop a, StepLoop b) {
+    return a.getOp()->isBeforeInBlock(b);
+  });
+  rewriter.setInsertionPoint(writers[0]);
+  count = affine::makeComposedFoldedAffineApply(
+      rewriter, writers[0]->getLoc(),
+      rewriter.getAffineSymbolExpr(0).ceilDiv(size), {writers[0].getLength()});
+
+  SmallVector<ValueRange> saved;
+  for (StepLoop loop : writers) {
+    rewriter.setInsertionPoint(loop);
+    SmallVector<unsigned> states = loop.getStates();
+    auto empties = llvm::map_to_vector(states, [&](unsigned state) {
+      return StepLoop::createSeries(rewriter, count, loop.before(state));
+    });
+    auto save = [&](LoopOp chunks, SmallVector<Value> &all) {
+      for (auto [state, own] : llvm::zip(states, all)) {
+        unsigned skipped = llvm::count_if(
+            loop->getResults().take_front(state),
+            [&](Value result) { return series.contains(result); });
+        own = StepLoop::createEntry(
+            rewriter, own, chunks.getOffset(0),
+            chunks.getCarried()[states.size() + state - skipped]);
+      }
+      return createChunk(rewriter, pool.symbol(chunks.getOffset(0)));
+    };
+    saved.push_back(createChunks(rewriter, loop, empties, save));
+  }
+
+  for (StepLoop reader : readers) {
+    auto recompute = [&](LoopOp chunks, SmallVector<Value> &) {
+      AffineExpr number =
+          pool.symbol(count) - 1 - pool.symbol(chunks.getOffset(0));
+      Chunk chunk = createChunk(rewriter, number);
+      for (auto [loop, states] : llvm::zip(writers, saved)) {
+        if (!loop.getOp()->isBeforeInBlock(reader))
+          continue;
+        SmallVector<Value> inits(loop->getNumResults());
+        for (auto [state, all] : llvm::zip(loop.getStates(), states))
+          inits[state] = StepLoop::createSlice(rewriter, pool, all, number);
+        for (auto [n, init] : llvm::enumerate(inits))
+          if (series.contains(loop->getResult(n))) {
+            OpBuilder::InsertionGuard guard(rewriter);
+            rewriter.setInsertionPoint(chunks);
+            init = StepLoop::createSeries(rewriter, rewriter.getIndexAttr(size),
+                                          loop.recordedIn(n));
+          }
+        for (auto [all, own] : llvm::zip(
+                 loop->getResults(), createSteps(rewriter, loop, chunk, inits)))
+          recent[all] = own;
+      }
+      return Chunk{pool.symbol(reader.getLength()) - chunk.first -
+                       pool.symbol(chunk.size),
+                   chunk.size};
+    };
+    rewriter.setInsertionPoint(reader);
+    createChunks(rewriter, reader, {}, recompute);
+  }
+  for (StepLoop loop : llvm::concat<StepLoop>(readers, writers))
+    rewriter.eraseOp(loop);
+}
+
+namespace {
+struct KeepFewStates : OpRewritePattern<LoopOp> {
+  KeepFewStates(MLIRContext *context, const TierOptions &options,
+                TargetAttr target)
+      : OpRewritePattern(context), options(options),
+        machine(MachineModel::of(target)) {}
+
+  LogicalResult matchAndRewrite(LoopOp op,
+                                PatternRewriter &rewriter) const override {
+    constexpr int64_t typicalChunk = 16;
+    std::optional<StepLoop> loop = StepLoop::match(op);
+    if (!loop || options.recomputeBlock == 0)
+      return failure();
+    ExprPool pool(op.getContext());
+    Widths widths(op.getContext());
+    Checkpoints checkpoints(pool, widths);
+    if (failed(checkpoints.addWriter(*loop)) || checkpoints.readers.empty())
+      return failure();
+    double bytes = 0;
+    for (Value all : checkpoints.series)
+      bytes += sizeOf(all) * bytesOf(getElementTypeOrSelf(all));
+    int64_t size = options.recomputeBlock.value_or(typicalChunk);
+    if (estimate(loop->getLength()) <= size ||
+        (!options.recomputeBlock && bytes <= machine->memory[Chip::L2].bytes))
+      return failure();
+    options.report(op.getLoc(),
+                   Remark::applied()
+                       << "a loop keeps one state for each "
+                       << Remark::Figure{"block", size}
+                       << " steps, and the loop that reads its states computes "
+                          "the rest again");
+    checkpoints.build(rewriter, size);
+    return success();
+  }
+
+  TierOptions options;
+  std::unique_ptr<MachineModel> machine;
+};
+
+/// loop { all[t] = h }, y = sum_t f(all[t])  ->  loop { y = y + f(h) }
+///
+/// The total is in f64, since a sum outside a loop may be.
+struct SumInLoop : StagePattern {
+  explicit SumInLoop(MLIRContext *context) : StagePattern(context) {
+    setDebugName("a sum over the states of a loop is added up step by step");
+    addDebugLabels(explainedLabel);
+  }
+
+  LogicalResult rewriteStage(StageOp op, Stage &stage,
+                             PatternRewriter &rewriter) const override {
+    if (!summandOf(stage) || op.getNumResults() != 1 || stage.pinned)
+      return failure();
+    Widths widths(op.getContext());
+    std::optional<StepReader> reader = StepReader::match(op, stage, widths);
+    if (!reader || !stage.axes[reader->axis].reduces)
+      return failure();
+
+    ExprPool &pool = *stage.pool;
+    Type wide = rewriter.getF64Type(), type = summandOf(stage)->type;
+    Indices rows = stage.indicesOf(stage.parallelAxes());
+    rewriter.setInsertionPoint(reader->loop);
+    LoopOp loop =
+        changeCarried(rewriter, reader->loop.getOp(),
+                      llvm::to_vector(llvm::seq(reader->loop->getNumResults())),
+                      stage.createState(rewriter, pool.number(wide, 0)));
+    Value total = loop.getCarried().back();
+    loop.getYield().getValuesMutable().append(total);
+    // The stage now reads the new loop.
+    Stage whole(pool, op), step = whole;
+    step.accumulators[0].init = pool.number(type, 0);
+    step.outputs = {
+        {plus(pool.read(total, rows), convert(pool.argument(0, type), wide)),
+         rows}};
+    reader->loop = *StepLoop::match(loop);
+    step = reader->enter(rewriter, step);
+    loop.getYield().getValuesMutable()[loop.getNumResults() - 1].set(
+        step.build(rewriter).getResult(0));
+
+    Expr sum = plus(whole.inits()[0],
+                    convert(pool.read(loop.getResults().back(), rows), type));
+    whole.accumulators.clear();
+    whole.outputs[0].value = bind(whole.outputs[0].value, sum);
+    Block *block = op->getBlock();
+    whole.replace(rewriter, op);
+    restoreOrder(block);
+    return success();
+  }
+};
+} // namespace
+
+void recompute::populateStatePatterns(RewritePatternSet &patterns,
+                                      const TierOptions &options,
+                                      TargetAttr target) {
+  patterns.add<KeepFewStates>(patterns.getContext(), options, target);
+  patterns.add<SumInLoop>(patterns.getContext());
+}

@@ -1,0 +1,364 @@
+//===- ClosedForm.cpp - A state at any step of a chunk --------------------===//
+
+#include "ClosedForm.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "refold/Analysis/Combiners.h"
+
+using namespace refold;
+using namespace refold::recurrence;
+
+/// The identity, except that each axis of `from` becomes the index of `to`.
+static Indices renaming(const Domain &domain, ArrayRef<AffineExpr> from,
+                        ArrayRef<AffineExpr> to) {
+  Indices point = domain.identity();
+  for (auto [old, index] : llvm::zip(from, to))
+    if (std::optional<unsigned> axis = asAxis(old))
+      point[*axis] = index;
+  return point;
+}
+
+/// Moves a value from the step and its rank to an earlier step and its rank.
+static Indices toEarlier(const Domain &domain) {
+  return renaming(
+      domain, domain.indicesOf(axisBit(StepAxis) | axisBit(RankAxis)),
+      domain.indicesOf(axisBit(EarlierAxis) | axisBit(EarlierRankAxis)));
+}
+
+static Expr areEqual(ExprPool &pool, AffineExpr left, AffineExpr right) {
+  return both(nonNegative(pool, left - right), nonNegative(pool, right - left));
+}
+
+AffineExpr ClosedForm::order(unsigned earlier, int64_t gap) const {
+  AffineExpr ahead = pool.axis(StepAxis) - pool.axis(earlier);
+  return pool.simplify((plan.reversed ? -ahead : ahead) - gap);
+}
+
+Expr ClosedForm::createProducts(Expr factor, bool reversed) {
+  Indices point = network.dimensionsOf(factor->axes | axisBit(StepAxis));
+  Value terms = domain.create(builder, point, factor);
+  Expr one = pool.number(factor->type, 1);
+  auto scan =
+      ScanOp::create(builder, domain.loc, terms.getType(), terms,
+                     createScalar(builder, domain.loc, one),
+                     llvm::find(point, pool.axis(StepAxis)) - point.begin(),
+                     /*exclusive=*/true, reversed);
+  OpBuilder::InsertionGuard guard(builder);
+  Block *body = builder.createBlock(
+      &scan.getCombine(), {}, {one->type, one->type}, {domain.loc, domain.loc});
+  YieldOp::create(builder, domain.loc,
+                  arith::MulFOp::create(builder, domain.loc,
+                                        body->getArgument(0),
+                                        body->getArgument(1))
+                      .getResult());
+  return pool.read(scan.getResult(0), point);
+}
+
+ClosedForm::Decay ClosedForm::createDecay(Expr factor) {
+  Expr one = pool.number(plan.type(), 1);
+  factor = network.store(select(
+      grid.isReal(grid.positionOf(pool.axis(ChunkAxis), pool.axis(StepAxis))),
+      factor, one));
+  // Each chunk multiplies the state by its total, so the rounding of that in
+  // f32 would add up.
+  Type wide = builder.getF64Type();
+  Stage total = reductionOver(domain, factor->axes & ~axisBit(StepAxis),
+                              axisBit(StepAxis),
+                              accumulateWith<arith::MulFOp>(
+                                  pool.number(wide, 1), convert(factor, wide)));
+  Expr follows = nonNegative(pool, order(EarlierAxis, 1));
+  return {createProducts(factor, plan.reversed),
+          createProducts(select(follows, factor, one), plan.reversed),
+          createProducts(factor, !plan.reversed), createRead(builder, total)};
+}
+
+// A gate for the rows and one for the columns each get their own products.
+void ClosedForm::createDecays() {
+  if (plan.isSum())
+    return;
+  const Monomial *only = plan.decay.size() == 1 ? plan.decay.begin() : nullptr;
+  Exprs factors;
+  if (only && !only->summed && only->conditions.empty())
+    factors = only->factors;
+  else
+    factors = {network.contract(plan.decay)};
+  AxisSet own = domain.axesOf(plan.point);
+  Exprs groups;
+  llvm::sort(factors, [&](Expr a, Expr b) {
+    return std::pair(llvm::popcount(a->axes & own), a->id) >
+           std::pair(llvm::popcount(b->axes & own), b->id);
+  });
+  for (Expr factor : factors) {
+    factor = convert(factor, plan.type());
+    Expr *group = llvm::find_if(groups, [&](Expr other) {
+      return !(factor->axes & own & ~other->axes);
+    });
+    if (group == groups.end())
+      groups.push_back(factor);
+    else
+      *group = times(*group, factor);
+  }
+  for (Expr group : groups)
+    decays.push_back(createDecay(group));
+}
+
+Monomial ClosedForm::pick(Expr Decay::*part) const {
+  return {llvm::map_to_vector<2>(decays, std::mem_fn(part))};
+}
+
+Monomial ClosedForm::fromEarlier(const Monomial &write) const {
+  AffineExpr precedes = order(EarlierAxis, 1);
+  Monomial path = pick(&Decay::between);
+  path.summed = axisBit(EarlierAxis);
+  path.orders = {precedes};
+  if (path.factors.empty())
+    path.factors = {select(nonNegative(pool, precedes),
+                           pool.number(plan.type(), 1),
+                           pool.number(plan.type(), 0))};
+  return path * write.at(toEarlier(domain));
+}
+
+// T = I + L T, one row after another. The rows still to come are 0.
+Expr ClosedForm::createInverse(Expr system) {
+  AxisSet own = axisBit(StepAxis) | axisBit(RankAxis),
+          earlier = axisBit(EarlierAxis) | axisBit(EarlierRankAxis),
+          through = axisBit(OtherEarlierAxis) | axisBit(OtherEarlierRankAxis);
+  Indices point = domain.indicesOf(system->axes & ~own & ~earlier);
+  unsigned dim = point.size();
+  for (unsigned axis : {StepAxis, RankAxis, EarlierRankAxis, EarlierAxis})
+    point.push_back(pool.axis(axis));
+  Expr zero = pool.number(plan.type(), 0);
+  system = network.store(
+      select(nonNegative(pool, order(EarlierAxis, 1)), system, zero));
+
+  LoopOp loop = StepLoop::createDerived(builder, domain.loc,
+                                        builder.getIndexAttr(grid.size),
+                                        domain.create(builder, point, zero));
+  AffineExpr row = pool.symbol(loop.getOffset(0));
+  if (plan.reversed)
+    row = grid.size - 1 - row;
+  auto rename = [&](Expr value, AxisSet from, ArrayRef<AffineExpr> to) {
+    return substitute(value, renaming(domain, domain.indicesOf(from), to));
+  };
+  Expr term = times(rename(system, earlier, domain.indicesOf(through)),
+                    rename(pool.read(loop.getCarried()[0], point), own,
+                           domain.indicesOf(through)));
+  Expr identity = select(
+      both(areEqual(pool, pool.axis(StepAxis), pool.axis(EarlierAxis)),
+           areEqual(pool, pool.axis(RankAxis), pool.axis(EarlierRankAxis))),
+      pool.number(plan.type(), 1), zero);
+  Stage next =
+      reductionOver(domain, domain.axesOf(point) & ~axisBit(StepAxis), through,
+                    accumulateWith<arith::AddFOp>(zero, term));
+  next.outputs[0] = {plus(identity, next.outputs[0].value), point};
+  next.rewrite([&](Expr root) { return rename(root, axisBit(StepAxis), row); });
+  SmallVector<OpFoldResult> offsets(point.size(), builder.getIndexAttr(0));
+  offsets[dim] = createIndex(builder, domain.loc, pool, row, {});
+  YieldOp::create(builder, domain.loc,
+                  AccumulateOp::create(builder, domain.loc,
+                                       next.build(builder).getResult(0),
+                                       loop.getCarried()[0], offsets)
+                      .getResult());
+  builder.setInsertionPointAfter(loop);
+  return pool.read(loop.getResult(0), point);
+}
+
+ClosedForm::Solution ClosedForm::solve() {
+  Expr isReal =
+      grid.isReal(grid.positionOf(pool.axis(ChunkAxis), pool.axis(StepAxis)));
+  auto stack = [&](auto partOf) {
+    Expr value = nullptr;
+    for (auto [number, rank] : llvm::enumerate(plan.ranks)) {
+      Expr own = network.contract(partOf(rank));
+      value = value ? select(nonNegative(pool, pool.axis(RankAxis) - number),
+                             own, value)
+                    : own;
+    }
+    return select(isReal, value, pool.number(plan.type(), 0));
+  };
+  Expr row = stack([](const Rank &rank) { return ArrayRef(rank.row); }),
+       column = stack(std::mem_fn(&Rank::column));
+  AxisSet reads = domain.axesOf(plan.readPoint) & ~domain.axesOf(plan.point);
+  Monomial read{{network.store(stack(std::mem_fn(&Rank::read)))}, reads};
+  Indices toReads = renaming(domain, plan.point, plan.readPoint);
+
+  Polynomial known{{{column}}};
+  for (const Monomial &write : plan.writes)
+    known.push_back(read * fromEarlier(write).at(toReads));
+  Monomial system = read * fromEarlier({{row}}).at(toReads);
+  system.summed &= ~axisBit(EarlierAxis);
+  Monomial inverse{.factors = {createInverse(network.contract(system))},
+                   .summed = axisBit(EarlierAxis) | axisBit(EarlierRankAxis),
+                   .orders = {order(EarlierAxis, 0)}};
+  Monomial fromStart = read * pick(&Decay::before).at(toReads);
+  fromStart.summed = 0;
+  auto solved = [&](const Monomial &side) {
+    return network.store(
+        network.contract(inverse * side.at(toEarlier(domain))));
+  };
+  return {row, solved({{network.store(network.contract(known))}}),
+          solved(fromStart)};
+}
+
+/// The state after the chunk that `chunk` puts in the place of its axis.
+/// Without `hasInputs`, that is only what becomes of `state`. Sets `written` to
+/// the w.
+Expr ClosedForm::advance(Expr state, const Solution &solution, bool hasInputs,
+                         ArrayRef<AffineExpr> chunk, Expr &written) {
+  Polynomial writes = hasInputs ? plan.writes : Polynomial();
+  if (solution.row) {
+    AxisSet reads = domain.axesOf(plan.readPoint) & ~domain.axesOf(plan.point);
+    Polynomial parts{
+        {{substitute(solution.weights, chunk),
+          substitute(state, renaming(domain, plan.point, plan.readPoint))},
+         reads}};
+    if (hasInputs)
+      parts.push_back({{substitute(solution.solved, chunk)}});
+    written = network.store(network.contract(parts));
+    writes.push_back({{solution.row, written}, axisBit(RankAxis)});
+  }
+  for (Monomial &write : writes) {
+    write = (write * pick(&Decay::after)).at(chunk);
+    write.summed |= axisBit(StepAxis);
+  }
+  Expr kept = state;
+  for (const Decay &decay : decays)
+    kept =
+        times(convert(kept, decay.total->type), substitute(decay.total, chunk));
+  return plus(convert(kept, plan.type()), network.contract(writes));
+}
+
+// The loop starts from 0 and also carries the factor of all its chunks so far,
+// which the merge region needs. So the first chunk brings in the initial state.
+void ClosedForm::createLoop(const Solution &solution) {
+  Location loc = domain.loc;
+  Type type = plan.type();
+  Expr zero = pool.number(type, 0), one = pool.number(type, 1);
+  Expr init = convert(pool.read(plan.init(), plan.point), type);
+  Expr filled = lookThrough(pool.read(plan.init(), plan.point));
+  bool startsEmpty = filled && filled->number() == 0.0;
+
+  // The factor is a matrix along the rows, if there are any.
+  AxisSet own = domain.axesOf(plan.point), taken = domain.allAxes(),
+          varies = own & ~domain.axesOf(plan.readPoint);
+  Indices rows = domain.indicesOf(varies), columns;
+  Expr isDiagonal = pool.boolean(true);
+  for (AffineExpr row : rows) {
+    columns.push_back(domain.take(domain.axes[*asAxis(row)].extent, taken));
+    isDiagonal = both(isDiagonal, areEqual(pool, row, columns.back()));
+  }
+  for (const Decay &decay : decays)
+    varies |= decay.total->axes;
+  if (solution.row)
+    varies |= solution.row->axes | solution.weights->axes;
+  Indices square = domain.indicesOf(varies & own);
+  square.append(columns);
+
+  Value start = domain.create(builder, plan.point, zero);
+  SmallVector<Value> inits{
+      start, domain.create(builder, square, select(isDiagonal, one, zero)),
+      StepLoop::createSeries(builder, grid.count, start)};
+  Indices written;
+  if (solution.row) {
+    written = network.dimensionsOf((own & domain.axesOf(plan.readPoint)) |
+                                   axisBit(StepAxis) | axisBit(RankAxis));
+    // The rank goes first, since it mostly has an extent of 1.
+    llvm::erase(written, pool.axis(RankAxis));
+    written.insert(written.begin(), pool.axis(RankAxis));
+    inits.push_back(StepLoop::createSeries(
+        builder, grid.count, domain.create(builder, written, zero)));
+  }
+
+  LoopOp loop = StepLoop::createDerived(builder, loc, grid.count, inits);
+  ValueRange carried = loop.getCarried();
+  Indices chunk = domain.identity();
+  AffineExpr trip = pool.symbol(loop.getOffset(0));
+  chunk[ChunkAxis] = plan.reversed ? pool.symbol(grid.count) - 1 - trip : trip;
+  Value place = createIndex(builder, loc, pool, chunk[ChunkAxis], {});
+  Value before = carried[0];
+  if (!startsEmpty)
+    before = domain.create(
+        builder, plan.point,
+        select(nonNegative(pool, -trip), init, pool.read(before, plan.point)));
+  SmallVector<Value> next(2);
+  next.push_back(StepLoop::createEntry(builder, carried[2], place, before));
+  Expr w = nullptr;
+  next[0] = domain.create(builder, plan.point,
+                          advance(pool.read(before, plan.point), solution,
+                                  /*hasInputs=*/true, chunk, w));
+  if (w)
+    next.push_back(StepLoop::createEntry(builder, carried[3], place,
+                                         domain.create(builder, written, w)));
+  next[1] = domain.create(builder, square,
+                          advance(pool.read(carried[1], square), solution,
+                                  /*hasInputs=*/false, chunk, w));
+  YieldOp::create(builder, loc, next);
+
+  auto [first, second] = loop.createMerge(builder);
+  AxisSet reads = domain.axesOf(plan.readPoint) & ~own;
+  Indices toReads = renaming(domain, plan.point, plan.readPoint),
+          readRows = rows;
+  for (AffineExpr &row : readRows)
+    row = row.replaceDims(toReads);
+  Expr factor = substitute(pool.read(second[1], square),
+                           renaming(domain, columns, readRows));
+  auto passOn = [&](Expr state) {
+    return network.contract(
+        Monomial{{factor, substitute(state, toReads)}, reads});
+  };
+  next.assign(first.begin(), first.end());
+  next[0] = domain.create(builder, plan.point,
+                          plus(passOn(pool.read(first[0], plan.point)),
+                               pool.read(second[0], plan.point)));
+  next[1] = domain.create(builder, square, passOn(pool.read(first[1], square)));
+  YieldOp::create(builder, loc, next);
+
+  builder.setInsertionPointAfter(loop);
+  Expr runs = nonNegative(pool, pool.symbol(grid.count) - 1);
+  last = domain.create(
+      builder, plan.point,
+      convert(select(runs, pool.read(loop.getResult(0), plan.point), init),
+              getElementTypeOrSelf(plan.init())));
+  auto readSeries = [&](unsigned number, Indices point) {
+    point.insert(point.begin(), pool.axis(ChunkAxis));
+    return pool.read(loop.getResult(number), point);
+  };
+  terms = {pick(&Decay::before) * Monomial{{readSeries(2, plan.point)}}};
+  for (const Monomial &write : plan.writes)
+    terms.push_back(fromEarlier(write));
+  if (solution.row)
+    terms.push_back(fromEarlier(
+        {{solution.row, readSeries(3, written)}, axisBit(RankAxis)}));
+}
+
+ClosedForm::ClosedForm(OpBuilder &builder, Domain &domain, const Grid &grid,
+                       const Plan &plan, bool finite)
+    : builder(builder), domain(domain), pool(*domain.pool), grid(grid),
+      plan(plan), network(builder, domain, plan.type(), finite) {
+  network.batch = batchOf(domain, plan.point);
+  for (unsigned axis : {RankAxis, EarlierRankAxis, OtherEarlierRankAxis})
+    domain.axes[axis].extent =
+        builder.getIndexAttr(std::max<size_t>(plan.ranks.size(), 1));
+  createDecays();
+  createLoop(plan.ranks.empty() ? Solution() : solve());
+}
+
+Polynomial ClosedForm::at(ArrayRef<AffineExpr> indices, bool second,
+                          AxisSet &taken) {
+  AxisSet summed = 0;
+  for (const Monomial &term : terms)
+    summed |= term.summed;
+  summed &= ~(axisBit(FirstFreeAxis) - 1);
+  Indices from = plan.point, to(indices);
+  for (AffineExpr axis : domain.indicesOf(summed)) {
+    from.push_back(axis);
+    to.push_back(domain.take(domain.axes[*asAxis(axis)].extent, taken));
+  }
+  unsigned rank = second ? OtherEarlierRankAxis : EarlierRankAxis;
+  domain.axes[rank].extent =
+      builder.getIndexAttr(std::max<size_t>(plan.ranks.size(), 1));
+  Indices point = renaming(domain, from, to);
+  point[EarlierAxis] = pool.axis(second ? OtherEarlierAxis : EarlierAxis);
+  point[EarlierRankAxis] = pool.axis(rank);
+  return llvm::map_to_vector<2>(
+      terms, [&](const Monomial &term) { return term.at(point); });
+}

@@ -1,0 +1,54 @@
+//===- Grid.cpp - The steps of a loop, cut into chunks --------------------===//
+
+#include "Grid.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace refold;
+using namespace refold::recurrence;
+
+Grid::Grid(OpBuilder &builder, ExprPool &pool, StepLoop loop, int64_t size)
+    : size(size),
+      count(affine::makeComposedFoldedAffineApply(
+          builder, loop->getLoc(), builder.getAffineSymbolExpr(0).ceilDiv(size),
+          {loop.getLength()})),
+      pool(pool), length(pool.symbol(loop.getLength())),
+      isRagged(!length.isMultipleOf(size)) {}
+
+Expr Grid::isReal(AffineExpr position) const {
+  return isRagged ? nonNegative(pool, length - 1 - position)
+                  : pool.boolean(true);
+}
+
+Expr Grid::at(Expr value, const Plan &plan, AffineExpr position) const {
+  AffineExpr step = pool.symbol(plan.loop.getStep());
+  auto pad = [&](Expr part) -> Expr {
+    auto moves = [&](AffineExpr index) { return coefficientOf(index, step); };
+    if (!part->isRead() || part->attribute ||
+        llvm::none_of(part->indices, moves))
+      return nullptr;
+    return pool.read(part->source, part->indices,
+                     Builder(pool.getContext()).getZeroAttr(part->type));
+  };
+  return substitute(isRagged ? replace(value, pad) : value, step,
+                    stepAt(plan, position));
+}
+
+void Grid::replaceSeries(RewriterBase &rewriter, const Plan &plan,
+                         unsigned number, Value chunks) const {
+  Value old = plan.loop->getResult(number);
+  SmallVector<ReassociationIndices> groups{{0, 1}};
+  for (int64_t dim :
+       llvm::seq<int64_t>(2, cast<ShapedType>(chunks.getType()).getRank()))
+    groups.push_back({dim});
+  Value series =
+      tensor::CollapseShapeOp::create(rewriter, old.getLoc(), chunks, groups);
+  if (isRagged || plan.reversed) {
+    Stage steps = stageLike(rewriter, pool, old.getLoc(), old);
+    Indices indices = steps.identity();
+    indices[0] = stepAt(plan, indices[0]);
+    steps.outputs[0].value = pool.read(series, indices);
+    series = steps.build(rewriter).getResult(0);
+  }
+  rewriter.replaceAllUsesWith(old, castTo(rewriter, series, old.getType()));
+}
