@@ -46,9 +46,10 @@ void AxisClasses::add(StageOp op, const Stage &stage, bool isSummed) {
 }
 
 void AxisClasses::add(AccumulateOp op) {
-  tie(op.getDest(), op.getResult());
+  if (isLocal(op.getDest()))
+    tie(op.getDest(), op.getResult());
   OpBuilder unused(op.getContext());
-  unsigned from = enrol(op.getValue()), to = enrol(op.getDest());
+  unsigned from = enrol(op.getValue()), to = enrol(op.getResult());
   int64_t dropped = op.getType().getRank() - op.getValue().getType().getRank();
   for (auto [dim, offset] : llvm::enumerate(op.getStaticOffsets())) {
     int64_t own = int64_t(dim) - dropped;

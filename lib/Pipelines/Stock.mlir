@@ -30,11 +30,13 @@ compile.script {
   %rounding = compile.pass "refold-choose-rounding"
   %fusion = compile.pass "refold-fusion"
   %siblings = compile.pass "refold-fuse-cse" with {"traffic-only" = true}
+  %open-loops = compile.pass "refold-open-loops"
   %order = compile.pass "refold-order-dimensions"
   %merge-rows = compile.pass "refold-merge-rows"
   %block-reductions = compile.pass "refold-block-reductions"
   %fuse = compile.list(
-    %rounding, %fusion, %siblings, %order, %merge-rows, %block-reductions, %fusion)
+    %rounding, %fusion, %siblings, %open-loops, %order, %merge-rows,
+    %block-reductions, %fusion)
 
   // A loop is split before it can join a group. Groups and their sizes are then
   // recorded in the IR, and tiling obeys.

@@ -15,6 +15,7 @@ refold_library(RefoldSchedule
   SizeGroups.cpp
   SplitLoops.cpp
   SplitRankings.cpp
+  StepLoops.cpp
   TileGroup.cpp
   TileInTurns.cpp
   TileSizes.cpp

@@ -24,7 +24,7 @@ Group::Group(ArrayRef<Operation *> members, StageCache &cache, bool keepsAll)
     if (auto loop = dyn_cast<LoopOp>(op))
       for (Value state : loop.getCarried())
         locals[state];
-    if (isa<StageOp, LoopOp>(op))
+    if (isa<StageOp, LoopOp, AccumulateOp>(op))
       for (Value result : op->getResults())
         locals[result];
   };

@@ -49,6 +49,22 @@ static std::optional<Window> windowOf(LoopOp loop, const Stage &map,
   return window;
 }
 
+/// Gives output `number` the type of `init`, in each loop that passes it on.
+static void replaceOutput(LoopOp loop, unsigned number, Value init) {
+  loop.getInitsMutable()[number].set(init);
+  Value carried = loop.getCarried()[number];
+  SmallVector<Value> retyped{loop.getResult(number), carried};
+  if (!loop.getMerge().empty())
+    retyped.append(
+        {loop.getMerge().getArgument(number),
+         loop.getMerge().getArgument(loop.getNumResults() + number)});
+  for (Value value : retyped)
+    value.setType(init.getType());
+  auto next = cast<OpResult>(loop.getYield().getValues()[number]);
+  if (auto inner = dyn_cast<LoopOp>(next.getOwner()))
+    replaceOutput(inner, next.getResultNumber(), carried);
+}
+
 /// Makes output `number` the result of the map that alone reads it.
 static void fuseReader(RewriterBase &rewriter, LoopOp loop, unsigned number) {
   Value result = loop.getResult(number);
@@ -113,14 +129,7 @@ static void fuseReader(RewriterBase &rewriter, LoopOp loop, unsigned number) {
   });
 
   AccumulateOp write = writerOf(loop, number);
-  loop.getInitsMutable()[number].set(init);
-  SmallVector<Value> retyped{result, write.getDest()};
-  if (!loop.getMerge().empty())
-    retyped.append(
-        {loop.getMerge().getArgument(number),
-         loop.getMerge().getArgument(loop.getNumResults() + number)});
-  for (Value value : retyped)
-    value.setType(init.getType());
+  replaceOutput(loop, number, init);
   rewriter.setInsertionPoint(loop.getYield());
   rewriter.replaceOpWithNewOp<AccumulateOp>(
       write, map.build(rewriter).getResult(0), write.getDest(), offsets);
@@ -130,8 +139,76 @@ static void fuseReader(RewriterBase &rewriter, LoopOp loop, unsigned number) {
     rewriter.eraseOp(producer);
 }
 
+/// loop { y[t] = v }, z[i, p] = y[n - 1 - p, i]  ->  loop { z[:, n - 1 - t] = v
+/// }
+static void fuseMove(RewriterBase &rewriter, LoopOp loop, unsigned number) {
+  Value result = loop.getResult(number);
+  AccumulateOp write = writerOf(loop, number);
+  auto op =
+      result.hasOneUse() ? dyn_cast<StageOp>(*result.user_begin()) : nullptr;
+  if (!op || !write || !write.getCombine().empty() || !isElementwise(op) ||
+      op.getNumResults() != 1 ||
+      !loop.getInits()[number].getDefiningOp<tensor::EmptyOp>())
+    return;
+  ExprPool pool(op.getContext());
+  Stage move(pool, op);
+  Expr read = move.outputs[0].value;
+  if (!read->isRead() || read->attribute || read->axes != move.allAxes())
+    return;
+
+  // The piece has the axes of the move, with the sizes of the write.
+  Stage piece = move;
+  Indices starts(move.axes.size()), from;
+  SmallVector<OpFoldResult> sizes = extentsOf(rewriter, write.getValue()),
+                            extents = extentsOf(rewriter, result);
+  size_t rank = sizes.size();
+  sizes.insert(sizes.begin(), extents.size() - rank, rewriter.getIndexAttr(1));
+  for (auto [index, offset, size, extent] :
+       llvm::zip(read->indices, write.getOffsets(), sizes, extents)) {
+    AxisSet along = pool.index(index)->axes;
+    from.push_back(index);
+    if (!along && isOneInteger(extent))
+      continue;
+    if (!llvm::has_single_bit(along))
+      return;
+    unsigned axis = llvm::countr_zero(along);
+    AffineExpr last = pool.symbol(extent) - 1;
+    bool mirrors =
+        index == pool.simplify(last - pool.axis(axis)) && isOneInteger(size);
+    if (starts[axis] || move.axes[axis].extent != extent ||
+        !(mirrors || asAxis(index)))
+      return;
+    starts[axis] = mirrors ? last - pool.symbol(offset) : pool.symbol(offset);
+    piece.axes[axis].extent = size;
+    from.back() = pool.axis(axis);
+  }
+
+  rewriter.setInsertionPoint(loop);
+  replaceOutput(loop, number,
+                tensor::EmptyOp::create(rewriter, op.getLoc(),
+                                        extentsOf(rewriter, op.getResult(0)),
+                                        read->type));
+  rewriter.setInsertionPoint(write);
+  auto offsets = llvm::map_to_vector(
+      move.outputs[0].indices, [&](AffineExpr index) -> OpFoldResult {
+        if (!asAxis(index))
+          return rewriter.getIndexAttr(0);
+        return getAsOpFoldResult(createIndex(rewriter, op.getLoc(), pool,
+                                             starts[*asAxis(index)], {}));
+      });
+  piece.outputs[0].value =
+      pool.read(write.getValue(), ArrayRef(from).take_back(rank));
+  rewriter.replaceOpWithNewOp<AccumulateOp>(
+      write, piece.build(rewriter).getResult(0), write.getDest(), offsets);
+  rewriter.setInsertionPoint(op);
+  replaceWithCasts(rewriter, op, result);
+}
+
 void refold::fuseEpilogues(RewriterBase &rewriter, LoopOp loop) {
-  for (unsigned number : llvm::seq(loop.getNumResults()))
-    if (!loop.getParallel())
-      fuseReader(rewriter, loop, number);
+  if (loop.getParallel())
+    return;
+  for (unsigned number : llvm::seq(loop.getNumResults())) {
+    fuseReader(rewriter, loop, number);
+    fuseMove(rewriter, loop, number);
+  }
 }

@@ -38,7 +38,12 @@ void blockScan(RewriterBase &rewriter, ScanOp op, const MachineModel &machine);
 /// g(loop { y[block] = t })  ->  loop { y[block] = g(t) }
 ///
 /// Applies to each output that only the map g reads. The loop moves down to it.
+/// If g only transposes or reverses, the loop writes in its order instead.
 void fuseEpilogues(RewriterBase &rewriter, LoopOp loop);
+
+/// Orders the body so that each state can be updated in place: after all that
+/// read its old value.
+void delayUpdates(LoopOp loop);
 
 /// In f32 and in order, this many equal terms have an error below 2^-19.
 constexpr int64_t accurateRun = 64;

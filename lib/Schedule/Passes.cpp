@@ -38,6 +38,11 @@ struct PrepareTiles : refold::impl::PrepareTilesPassBase<PrepareTiles> {
     if (failed(simplify(getOperation(), std::move(patterns))))
       return signalPassFailure();
 
+    getOperation().walk([](LoopOp loop) {
+      if (loop.getSteps() == ArrayRef<int64_t>{1} && !loop.getParallel())
+        delayUpdates(loop);
+    });
+
     auto split = [&](Block &block) {
       for (LoopOp loop : llvm::to_vector(block.getOps<LoopOp>())) {
         fuseEpilogues(rewriter, loop);

@@ -92,9 +92,7 @@ ValueRange Tiler::shrinkLoop(LoopOp loop) {
   }
   for (Operation *op :
        llvm::to_vector(llvm::make_pointer_range(*loop.getBody())))
-    if (auto write = dyn_cast<AccumulateOp>(op))
-      write.getResult().setType(write.getDest().getType());
-    else if (isa<StageOp, LoopOp>(op))
+    if (isa<StageOp, LoopOp, AccumulateOp>(op))
       shrink(op);
   return loop.getResults();
 }
@@ -103,6 +101,13 @@ ValueRange Tiler::shrink(Operation *op) {
   rewriter.setInsertionPoint(op);
   if (auto loop = dyn_cast<LoopOp>(op))
     return shrinkLoop(loop);
+  if (auto write = dyn_cast<AccumulateOp>(op)) {
+    if (!locals.contains(write.getDest()))
+      write.getDestMutable().set(
+          createInit(write.getDest(), write.getResult(), /*isState=*/false));
+    write.getResult().setType(write.getDest().getType());
+    return write->getResults();
+  }
   auto *member =
       llvm::find_if(group.stages, [&](auto &one) { return one.op == op; });
   StageOp tile = createTile(Stage(pool, member->op), member->cuts);

@@ -26,7 +26,7 @@ public:
   /// If `isSummed`, an output adds up the results of the stage's tiles. Its
   /// reduction axes may then be cut too.
   void add(StageOp op, const Stage &stage, bool isSummed = false);
-  /// Both the value and the destination must be local.
+  /// Both the value and the result must be local.
   void add(AccumulateOp op);
   /// Ties the dimensions of `first` to the leading ones of `second`.
   void tie(Value first, Value second);

@@ -19,6 +19,18 @@ def ChooseRoundingPass : Pass<"refold-choose-rounding", "::mlir::func::FuncOp"> 
   let dependentDialects = ["::refold::RefoldDialect"];
 }
 
+def OpenLoopsPass : Pass<"refold-open-loops", "::mlir::func::FuncOp"> {
+  let summary = "Let the cores share each step of a loop that has few rows";
+  let description = [{
+    A loop over time is tiled whole, so that each task keeps the state of its
+    own rows. If it has too few rows for that, or long steps, or ops that cannot
+    be tiled, it becomes an `scf.for`. The stages of its body are then scheduled
+    like any others.
+    Example: test/Schedule/open-loops.mlir
+  }];
+  let dependentDialects = ["::mlir::scf::SCFDialect", "::refold::RefoldDialect"];
+}
+
 def OrderDimensionsPass : Pass<"refold-order-dimensions", "::mlir::func::FuncOp"> {
   let summary = "Store the channels of convolutions last";
   let description = [{

@@ -125,7 +125,7 @@ static llvm::SmallSetVector<unsigned, 4> statesBehind(StepLoop loop,
 }
 
 /// Gives `early`, which need no other state, a loop of their own. Fails if a
-/// wide value would have to pass from that loop to the rest.
+/// wide state would have to pass from that loop to the rest.
 static LogicalResult splitOff(StepLoop loop, ArrayRef<unsigned> early,
                               Widths &widths, PatternRewriter &rewriter) {
   auto isEarly = [&](Value value) {
@@ -134,11 +134,16 @@ static LogicalResult splitOff(StepLoop loop, ArrayRef<unsigned> early,
       return llvm::is_contained(early, state);
     });
   };
+  // What needs no state is here because it is wide, and goes with such a state.
+  bool takesWide = llvm::any_of(early, [&](unsigned state) {
+    return widths.isWide(loop, loop.before(state));
+  });
   SmallVector<unsigned> moved(early);
   SmallVector<Value> pending, crossing;
   for (unsigned number : llvm::seq(loop->getNumResults())) {
     Value recorded = loop.recordedIn(number);
-    if (recorded && isEarly(recorded))
+    if (recorded && (isEarly(recorded) ||
+                     (takesWide && statesBehind(loop, recorded).empty())))
       moved.push_back(number);
     else if (!llvm::is_contained(early, number))
       pending.push_back(loop.after(number));
@@ -147,13 +152,17 @@ static LogicalResult splitOff(StepLoop loop, ArrayRef<unsigned> early,
     Value value = pending.pop_back_val();
     if (!loop.defines(value) || !seen.insert(value).second)
       continue;
-    if (isa<TensorType>(value.getType()) && isEarly(value))
-      crossing.push_back(value);
-    else if (Operation *op = value.getDefiningOp())
+    if (isa<TensorType>(value.getType()) && isEarly(value)) {
+      if (!widths.isWide(loop, value)) {
+        crossing.push_back(value);
+        continue;
+      }
+      if (isa<BlockArgument>(value))
+        return failure();
+    }
+    if (Operation *op = value.getDefiningOp())
       llvm::append_range(pending, loop.operandsOf(op));
   }
-  if (llvm::any_of(crossing, [&](Value x) { return widths.isWide(loop, x); }))
-    return failure();
 
   // Each copy then drops what it carries in vain.
   rewriter.setInsertionPoint(loop);

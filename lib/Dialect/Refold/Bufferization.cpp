@@ -1,6 +1,7 @@
 //===- Bufferization.cpp - The ops under one-shot bufferization -----------===//
 
 #include "refold/Dialect/Refold/Bufferization.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -17,6 +18,20 @@ void refold::createCopy(OpBuilder &builder, Location loc, Value from,
   copy.outputs[0].value = pool.read(from, copy.identity());
   copy.outputs[0].buffer = to;
   copy.build(builder);
+}
+
+/// `offset` in terms of what it is computed from, so that it can be compared
+/// with the indices of reads.
+static AffineExpr spellOut(ExprPool &pool, OpFoldResult offset) {
+  auto value = dyn_cast<Value>(offset);
+  Operation *op = value ? value.getDefiningOp() : nullptr;
+  Expr index =
+      isa_and_nonnull<affine::AffineApplyOp>(op)
+          ? liftOp(pool, op,
+                   [&](Value x) { return pool.index(spellOut(pool, x)); })
+          : nullptr;
+  return index && index->kind == ExprKind::Index ? index->indices[0]
+                                                 : pool.symbol(offset);
 }
 
 /// Replaces each tensor operand of `op` with its buffer.
@@ -117,7 +132,7 @@ struct AccumulateModel : Reader<AccumulateModel, AccumulateOp> {
     Stage stage = stageLike(rewriter, pool, op->getLoc(), from);
     Indices indices;
     for (OpFoldResult offset : accumulate.getOffsets())
-      indices.push_back(pool.symbol(offset));
+      indices.push_back(spellOut(pool, offset));
     for (auto [index, axis] :
          llvm::zip(llvm::reverse(indices),
                    llvm::to_vector(llvm::reverse(stage.identity()))))

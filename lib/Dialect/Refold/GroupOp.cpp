@@ -1,6 +1,7 @@
 //===- GroupOp.cpp - refold.group -----------------------------------------===//
 
 #include "Bodies.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Dialect/Refold/Stage.h"
 
 using namespace refold;
@@ -15,20 +16,23 @@ bool GroupOp::admits(Operation *op) {
   auto isInside = [&](Value value) {
     return value.getParentBlock() == loop.getBody();
   };
-  auto updatesCarried = [&](AccumulateOp write) {
-    return isInside(write.getValue()) && write->hasOneUse() &&
-           llvm::any_of(
-               llvm::zip(loop.getCarried(), loop.getYield().getValues()),
-               [&](auto tensors) {
-                 return std::get<0>(tensors) == write.getDest() &&
-                        std::get<1>(tensors) == write.getResult();
-               });
+  // A write goes into what is carried, or prepares a tensor for an inner loop.
+  auto isUpdate = [&](AccumulateOp write) {
+    if (!isInside(write.getValue()) || !write->hasOneUse())
+      return false;
+    OpOperand &use = *write->use_begin();
+    return isa<YieldOp>(use.getOwner())
+               ? use.getOperandNumber() < loop.getNumResults() &&
+                     write.getDest() ==
+                         loop.getCarried()[use.getOperandNumber()]
+               : isa<LoopOp>(use.getOwner()) &&
+                     write.getDest().getDefiningOp<tensor::EmptyOp>();
   };
   return llvm::all_of(loop.getYield().getOperands(), isInside) &&
          llvm::all_of(
              loop.getBody()->without_terminator(), [&](Operation &inner) {
                if (auto write = dyn_cast<AccumulateOp>(inner))
-                 return updatesCarried(write);
+                 return isUpdate(write);
                return isa<StageOp, LoopOp>(inner)
                           ? admits(&inner)
                           : isScalarOp(&inner) &&

@@ -40,6 +40,24 @@ findRowAxis(const Stage &stage, unsigned vectorAxis, AxisSet taken = 0) {
   return best;
 }
 
+/// The axis that the vectors of an outer product lack, in a short map such as
+/// `s[i, j] + x[i] * y[j]`. Its rows can share their loads, which would
+/// otherwise take longer than the arithmetic.
+static std::optional<unsigned> findOuterAxis(const Stage &stage,
+                                             unsigned vectorAxis) {
+  constexpr double fewOps = 6;
+  Exprs reads = readsOf(stage.values());
+  if (countOps(stage.values()) > fewOps)
+    return std::nullopt;
+  for (Expr row : reads)
+    for (Expr column : reads)
+      if (AxisSet rows = row->axes & ~column->axes; column->uses(vectorAxis) &&
+                                                    !row->uses(vectorAxis) &&
+                                                    llvm::has_single_bit(rows))
+        return llvm::countr_zero(rows);
+  return std::nullopt;
+}
+
 /// Another axis along which `access` is contiguous, and that the tile can
 /// unroll. The vectors along it are then transposed in registers.
 static std::optional<unsigned> findTransposeAxis(const Stage &stage,
@@ -219,6 +237,8 @@ ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
       return done();
     // Several independent chains hide the latency of a long one.
     set(vectorAxis, countOps(stage.values()) > longBody ? 2 : 4);
+    if (std::optional<unsigned> row = findOuterAxis(stage, vectorAxis))
+      set(*row, registers / 2 / unroll[vectorAxis]);
     return done();
   }
 

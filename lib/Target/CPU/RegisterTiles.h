@@ -45,6 +45,10 @@ Exprs findTermPrefetches(const Stage &stage, unsigned axis, int vectorAxis);
 /// axes of `stage`, which its register tiles can ask for between them.
 Exprs findStreams(StageOp op, const Stage &stage, int vectorAxis);
 
+/// Prefetches the short rows that later steps of a loop over time will read and
+/// write. A store that misses would hold up those of the state.
+void prefetchSteps(LoopOp loop, TargetAttr target);
+
 } // namespace refold::cpu
 
 #endif // REFOLD_LIB_TARGET_CPU_REGISTERTILES_H

@@ -3,6 +3,8 @@
 #include "RegisterTiles.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "refold/Analysis/Widths.h"
 
 using namespace refold;
 using namespace refold::cpu;
@@ -13,12 +15,17 @@ static int64_t speedOf(Value index, LoopOp loop) {
   if (auto sum = index.getDefiningOp<arith::AddIOp>())
     return speedOf(sum.getLhs(), loop);
   auto apply = index.getDefiningOp<affine::AffineApplyOp>();
-  if (!apply)
+  if (!apply || !isLinear(apply.getMap().getResult(0)))
     return index == loop.getOffset(0);
   int64_t speed = 0;
-  for (auto [dim, operand] : llvm::enumerate(apply.getDimOperands()))
-    speed += coefficientOf(apply.getMap().getResult(0), dim) *
-             speedOf(operand, loop);
+  AffineMap map = apply.getMap();
+  for (auto [position, operand] : llvm::enumerate(apply.getMapOperands())) {
+    AffineExpr variable = position < map.getNumDims()
+                              ? getAffineDimExpr(position, map.getContext())
+                              : getAffineSymbolExpr(position - map.getNumDims(),
+                                                    map.getContext());
+    speed += coefficientOf(map.getResult(0), variable) * speedOf(operand, loop);
+  }
   return speed;
 }
 
@@ -101,4 +108,73 @@ Exprs cpu::findStreams(StageOp op, const Stage &stage, int vectorAxis) {
         isKnownAt(op, stream))
       own.push_back(stream);
   return own;
+}
+
+/// `access` some steps later. The steps of a short inner loop look to its next
+/// run, which may lie in either direction.
+static Expr inLaterStep(LoopOp loop, Expr access) {
+  constexpr int64_t stepsAhead = 8, fewSteps = 64;
+  Expr next = inNextBlock(loop, access);
+  if (!next)
+    return nullptr;
+  if (auto outer = dyn_cast<LoopOp>(loop->getParentOp());
+      outer && !outer.getParallel() && tripsOf(loop) <= fewSteps)
+    return inNextBlock(outer, access);
+  for (int64_t step = 1; step < stepsAhead; ++step)
+    next = inNextBlock(loop, next);
+  return next;
+}
+
+/// One element in each line of what `access` touches, or none if that is long
+/// enough for the hardware to follow.
+static Exprs findLines(const Stage &stage, Expr access) {
+  constexpr size_t mostLines = 32;
+  Exprs lines{access};
+  for (auto [axis, extent] : llvm::enumerate(stage.axes)) {
+    if (!access->uses(axis))
+      continue;
+    int64_t stride =
+        isContiguous(access, axis) ? lineBytes / bytesOf(access->type) : 1;
+    Indices point = stage.identity();
+    for (Expr line : std::exchange(lines, {}))
+      for (int64_t index = 0; index < estimate(extent.extent);
+           index += stride) {
+        if (lines.size() == mostLines)
+          return {};
+        point[axis] = getAffineConstantExpr(index, stage.pool->getContext());
+        lines.push_back(substitute(line, point));
+      }
+  }
+  return lines;
+}
+
+void cpu::prefetchSteps(LoopOp loop, TargetAttr target) {
+  if (loop.getParallel() || loop.getSteps() != ArrayRef<int64_t>{1})
+    return;
+  ExprPool pool(loop.getContext());
+  llvm::SetVector<Expr> lines;
+  auto builder = OpBuilder::atBlockBegin(loop.getBody());
+  for (StageOp op : llvm::to_vector(loop.getBody()->getOps<StageOp>())) {
+    Stage stage(pool, op);
+    Exprs accesses = stage.roots();
+    accesses.append(placesOf(stage));
+    builder.setInsertionPoint(op);
+    for (Expr access : readsOf(accesses)) {
+      Expr later = access->axes ? inLaterStep(loop, access) : nullptr;
+      if (!later || 2 * sizeOf(later->source) * bytesOf(later->type) <=
+                        target.getL2Bytes())
+        continue;
+      for (Expr line : findLines(stage, later))
+        if (lines.insert(line))
+          memref::PrefetchOp::create(
+              builder, op.getLoc(), line->source,
+              llvm::map_to_vector(line->indices,
+                                  [&](AffineExpr index) {
+                                    return createIndex(builder, op.getLoc(),
+                                                       pool, index, {});
+                                  }),
+              /*isWrite=*/llvm::is_contained(op.getOutputs(), line->source),
+              /*localityHint=*/3, /*isDataCache=*/true);
+    }
+  }
 }

@@ -473,6 +473,11 @@ private:
 
 struct CpuVectorize : refold::impl::CpuVectorizePassBase<CpuVectorize> {
   void runOnOperation() override {
+    TargetAttr target = TargetAttr::lookUp(getOperation());
+    getOperation().walk([&](LoopOp loop) {
+      if (loop.getNumResults() == 0)
+        prefetchSteps(loop, target);
+    });
     // A stage prefetches for its neighbours, so all stay until the end.
     SmallVector<StageOp> lowered;
     getOperation().walk([&](StageOp op) {

@@ -21,12 +21,23 @@ static bool isFreeBetween(Value to, StageOp writer, StageOp copy,
     if (op && writer->isBeforeInBlock(op) && op->isBeforeInBlock(copy))
       return false;
   }
-  // The writer may read each element just before it replaces it.
+  // The writer may read another slice, or each element just before it replaces
+  // it.
+  auto meets = [&](Expr part) {
+    return part->source == to &&
+           (!part->isRead() ||
+            llvm::none_of(llvm::zip(part->indices, overwritten->indices),
+                          [&](auto dim) {
+                            auto [read, own] = dim;
+                            AffineExpr gap = written.pool->simplify(read - own);
+                            return !written.pool->index(own)->axes &&
+                                   isa<AffineConstantExpr>(gap) && gap != 0;
+                          }));
+  };
   return !llvm::is_contained(writer.getOutputs(), to) &&
-         !anyPart(written.terms(),
-                  [&](Expr part) { return part->source == to; }) &&
+         !anyPart(written.terms(), meets) &&
          !anyPart(written.roots(), [&](Expr part) {
-           return part->source == to && part != overwritten;
+           return meets(part) && part != overwritten;
          });
 }
 

@@ -47,10 +47,16 @@ public:
 
 private:
   LogicalResult addReader(StepLoop loop);
-  /// Creates the steps of `loop` in `chunk`. `inits` has what they start from,
-  /// or null for a series that is not wanted. Returns their results.
-  SmallVector<Value> createSteps(OpBuilder &builder, StepLoop loop, Chunk chunk,
-                                 ArrayRef<Value> inits);
+  /// Creates the stages of `loop` for one step of `chunk`, and adds them to the
+  /// `values` of its states.
+  IRMapping createBody(OpBuilder &builder, StepLoop loop, Chunk chunk,
+                       AffineExpr step, IRMapping values);
+  /// Creates the steps of `loop` in `chunk`, which carry the tensors `numbers`.
+  ValueRange createSteps(OpBuilder &builder, StepLoop loop, Chunk chunk,
+                         ArrayRef<unsigned> numbers, ValueRange inits);
+  /// Creates the wide series of `loop` in `chunk`, from its first states.
+  void createRecent(OpBuilder &builder, StepLoop loop, Chunk chunk,
+                    ValueRange starts);
   /// Replaces `loop` with a loop over chunks, whose body starts with `begin`.
   /// That loop carries `extra` too, and returns their results.
   ValueRange
@@ -62,8 +68,9 @@ private:
   Widths &widths;
   int64_t size = 0;
   OpFoldResult count;
-  /// For each wide series, its entries in the current chunk.
-  DenseMap<Value, Value> recent;
+  /// For each wide series, a tensor with its entries in the current chunk, and
+  /// the index of the first.
+  DenseMap<Value, std::pair<Value, int64_t>> recent;
 };
 } // namespace
 
@@ -125,36 +132,26 @@ LogicalResult Checkpoints::addReader(StepLoop loop) {
   return success();
 }
 
-SmallVector<Value> Checkpoints::createSteps(OpBuilder &builder, StepLoop loop,
-                                            Chunk chunk,
-                                            ArrayRef<Value> inits) {
-  OpBuilder::InsertionGuard guard(builder);
-  auto wanted = llvm::filter_to_vector(
-      llvm::seq(inits.size()), [&](size_t n) { return bool(inits[n]); });
-  LoopOp steps = StepLoop::createDerived(
-      builder, loop->getLoc(), chunk.size,
-      llvm::map_to_vector(wanted, [&](size_t n) { return inits[n]; }));
-  AffineExpr own = pool.symbol(steps.getOffset(0));
-  IRMapping values;
-  for (auto [number, carried] : llvm::zip(wanted, steps.getCarried()))
-    values.map(loop.before(number), carried);
-
-  // The recent states have the bits of the first pass, which a maximum of them
-  // is compared with.
+IRMapping Checkpoints::createBody(OpBuilder &builder, StepLoop loop,
+                                  Chunk chunk, AffineExpr step,
+                                  IRMapping values) {
+  // The recent states have the bits of the first pass, where a maximum of them
+  // may have been taken.
   bool pins = llvm::is_contained(writers, loop.getOp());
   for (StageOp op : loop->getBody()->getOps<StageOp>()) {
     Stage stage(pool, op);
     stage.pinned |= pins && stage.reduces();
     stage.rewrite([&](Expr root) {
-      root = substitute(root, pool.symbol(loop.getStep()), chunk.first + own);
+      root = substitute(root, pool.symbol(loop.getStep()), chunk.first + step);
       return rewriteUp(root, [&](Expr part) {
         if (!part->source || !isa<TensorType>(part->source.getType()))
           return part;
         Value source = values.lookupOrDefault(part->source);
         Indices indices = part->indices;
         if (series.contains(source)) {
-          source = recent.at(source);
-          indices[0] = pool.symbol(chunk.size) - 1 - own;
+          auto [entries, lead] = recent.at(source);
+          source = entries;
+          indices[0] = pool.symbol(chunk.size) - 1 - step + lead;
         }
         return part->isRead() ? pool.read(source, indices, part->attribute)
                               : pool.gather(source, part->operands);
@@ -162,31 +159,90 @@ SmallVector<Value> Checkpoints::createSteps(OpBuilder &builder, StepLoop loop,
     });
     values.map(op.getResults(), stage.build(builder).getResults());
   }
+  return values;
+}
 
-  SmallVector<Value> yielded, results(inits.size());
-  for (auto [number, carried, result] :
-       llvm::zip(wanted, steps.getCarried(), steps.getResults())) {
-    results[number] = result;
-    Value recorded = loop.recordedIn(number);
-    if (!recorded) {
+ValueRange Checkpoints::createSteps(OpBuilder &builder, StepLoop loop,
+                                    Chunk chunk, ArrayRef<unsigned> numbers,
+                                    ValueRange inits) {
+  OpBuilder::InsertionGuard guard(builder);
+  Location loc = loop->getLoc();
+  LoopOp steps = StepLoop::createDerived(builder, loc, chunk.size, inits);
+  AffineExpr step = pool.symbol(steps.getOffset(0));
+  IRMapping values;
+  for (auto [number, carried] : llvm::zip(numbers, steps.getCarried()))
+    values.map(loop.before(number), carried);
+  values = createBody(builder, loop, chunk, step, values);
+
+  SmallVector<Value> yielded;
+  for (auto [number, carried] : llvm::zip(numbers, steps.getCarried()))
+    if (Value recorded = loop.recordedIn(number))
+      yielded.push_back(StepLoop::createEntry(
+          builder, carried,
+          createIndex(builder, loc, pool, chunk.first + step, {}),
+          values.lookupOrDefault(recorded)));
+    else
       yielded.push_back(values.lookupOrDefault(loop.after(number)));
+  YieldOp::create(builder, loc, yielded);
+  return steps.getResults();
+}
+
+// Each step reads a state from its entry, and writes the next one beside it.
+void Checkpoints::createRecent(OpBuilder &builder, StepLoop loop, Chunk chunk,
+                               ValueRange starts) {
+  Location loc = loop->getLoc();
+  SmallVector<unsigned> states = loop.getStates();
+  SmallVector<Value> others, inits;
+  auto createEntries = [&](int64_t length, Value like) {
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPoint(builder.getInsertionBlock()->getParentOp());
+    return StepLoop::createSeries(builder, builder.getIndexAttr(length), like);
+  };
+  for (auto [state, start] : llvm::zip(states, starts)) {
+    Value entries = createEntries(size + 1, loop.before(state));
+    SmallVector<OpFoldResult> origin(
+        cast<ShapedType>(entries.getType()).getRank(), builder.getIndexAttr(0));
+    inits.push_back(AccumulateOp::create(builder, loc, start, entries, origin));
+  }
+  // Where each series is, by the number of a carried tensor and a lead.
+  SmallVector<std::tuple<Value, unsigned, int64_t>> places;
+  for (unsigned number : loop.getSeries()) {
+    Value all = loop->getResult(number), value = loop.recordedIn(number);
+    if (!series.contains(all))
+      continue;
+    auto *state = llvm::find_if(states, [&](unsigned own) {
+      return value == loop.before(own) || value == loop.after(own);
+    });
+    if (state != states.end()) {
+      places.emplace_back(all, state - states.begin(),
+                          value != loop.before(*state));
       continue;
     }
-    AffineExpr place =
-        series.contains(loop->getResult(number)) ? own : chunk.first + own;
-    recorded = values.lookupOrDefault(recorded);
-    // An entry is written before the state that it copies is replaced.
-    OpBuilder::InsertionGuard atEnd(builder);
-    builder.setInsertionPointToStart(steps.getBody());
-    if (Operation *producer = recorded.getDefiningOp();
-        producer && producer->getBlock() == steps.getBody())
-      builder.setInsertionPointAfter(producer);
-    yielded.push_back(StepLoop::createEntry(
-        builder, carried, createIndex(builder, loop->getLoc(), pool, place, {}),
-        recorded));
+    places.emplace_back(all, inits.size(), 0);
+    others.push_back(value);
+    inits.push_back(createEntries(size, value));
   }
-  YieldOp::create(builder, loop->getLoc(), yielded);
-  return results;
+
+  OpBuilder::InsertionGuard guard(builder);
+  LoopOp steps = StepLoop::createDerived(builder, loc, chunk.size, inits);
+  AffineExpr step = pool.symbol(steps.getOffset(0));
+  IRMapping values;
+  for (auto [state, entries] : llvm::zip(states, steps.getCarried()))
+    values.map(loop.before(state),
+               StepLoop::createSlice(builder, pool, entries, step));
+  values = createBody(builder, loop, chunk, step, values);
+  SmallVector<Value> yielded;
+  for (auto [number, entries] : llvm::enumerate(steps.getCarried())) {
+    bool isState = number < states.size();
+    Value value =
+        isState ? loop.after(states[number]) : others[number - states.size()];
+    yielded.push_back(StepLoop::createEntry(
+        builder, entries, createIndex(builder, loc, pool, step + isState, {}),
+        values.lookupOrDefault(value)));
+  }
+  YieldOp::create(builder, loc, yielded);
+  for (auto [all, number, lead] : places)
+    recent[all] = {steps.getResult(number), lead};
 }
 
 Chunk Checkpoints::createChunk(OpBuilder &builder, AffineExpr number) {
@@ -215,13 +271,9 @@ ValueRange Checkpoints::createChunks(
 
   SmallVector<Value> yielded(chunks.getCarried().take_front(extra.size()));
   Chunk chunk = begin(chunks, yielded);
-  inits.assign(loop->getNumResults(), nullptr);
-  for (auto [number, carried] :
-       llvm::zip(numbers, chunks.getCarried().drop_front(extra.size())))
-    inits[number] = carried;
-  SmallVector<Value> results = createSteps(rewriter, loop, chunk, inits);
-  for (unsigned number : numbers)
-    yielded.push_back(results[number]);
+  llvm::append_range(yielded,
+                     createSteps(rewriter, loop, chunk, numbers,
+                                 chunks.getCarried().drop_front(extra.size())));
   YieldOp::create(rewriter, loop->getLoc(), yielded);
   for (auto [number, result] :
        llvm::zip(numbers, chunks.getResults().drop_front(extra.size())))
@@ -265,23 +317,13 @@ void Checkpoints::build(RewriterBase &rewriter, int64_t steps) {
       AffineExpr number =
           pool.symbol(count) - 1 - pool.symbol(chunks.getOffset(0));
       Chunk chunk = createChunk(rewriter, number);
-      for (auto [loop, states] : llvm::zip(writers, saved)) {
-        if (!loop.getOp()->isBeforeInBlock(reader))
-          continue;
-        SmallVector<Value> inits(loop->getNumResults());
-        for (auto [state, all] : llvm::zip(loop.getStates(), states))
-          inits[state] = StepLoop::createSlice(rewriter, pool, all, number);
-        for (auto [n, init] : llvm::enumerate(inits))
-          if (series.contains(loop->getResult(n))) {
-            OpBuilder::InsertionGuard guard(rewriter);
-            rewriter.setInsertionPoint(chunks);
-            init = StepLoop::createSeries(rewriter, rewriter.getIndexAttr(size),
-                                          loop.recordedIn(n));
-          }
-        for (auto [all, own] : llvm::zip(
-                 loop->getResults(), createSteps(rewriter, loop, chunk, inits)))
-          recent[all] = own;
-      }
+      for (auto [loop, states] : llvm::zip(writers, saved))
+        if (loop.getOp()->isBeforeInBlock(reader))
+          createRecent(rewriter, loop, chunk,
+                       llvm::map_to_vector(states, [&](Value all) {
+                         return StepLoop::createSlice(rewriter, pool, all,
+                                                      number);
+                       }));
       return Chunk{pool.symbol(reader.getLength()) - chunk.first -
                        pool.symbol(chunk.size),
                    chunk.size};

@@ -22,8 +22,24 @@ Expr Grid::isReal(AffineExpr position) const {
 
 Expr Grid::at(Expr value, const Plan &plan, AffineExpr position) const {
   AffineExpr step = pool.symbol(plan.loop.getStep());
+  auto moves = [&](AffineExpr index) { return coefficientOf(index, step); };
+  // A gather cannot be padded, so it stays on the nearest real step.
+  Expr nearest = pool.apply<arith::MaxSIOp>(
+      {pool.apply<arith::MinSIOp>({pool.index(step), pool.index(length - 1)}),
+       pool.index(step * 0)});
+  auto clamp = [&](Expr part) -> Expr {
+    if (part->kind != ExprKind::Index)
+      return nullptr;
+    AffineExpr index = part->indices[0];
+    Expr stride =
+        pool.index(getAffineConstantExpr(moves(index), pool.getContext()));
+    return pool.apply<arith::AddIOp>(
+        {pool.index(index.replace(step, step * 0)),
+         pool.apply<arith::MulIOp>({nearest, stride})});
+  };
   auto pad = [&](Expr part) -> Expr {
-    auto moves = [&](AffineExpr index) { return coefficientOf(index, step); };
+    if (part->kind == ExprKind::Gather)
+      return replace(part, clamp);
     if (!part->isRead() || part->attribute ||
         llvm::none_of(part->indices, moves))
       return nullptr;

@@ -230,9 +230,11 @@ llvm::Error Family::makePlans() {
 /// Whether the steps that fill up a last chunk could make `loop` fault.
 static bool mayFault(ExprPool &pool, StepLoop loop) {
   return llvm::any_of(loop->getBody()->getOps<StageOp>(), [&](StageOp op) {
-    return anyPart(Stage(pool, op).roots(), [](Expr part) {
-      return part->kind == ExprKind::Gather ||
-             (part->is<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp,
+    return anyPart(Stage(pool, op).roots(), [&](Expr part) {
+      if (part->kind == ExprKind::Gather)
+        return loop.defines(part->source) ||
+               !accessesOf(part->operands).empty();
+      return (part->is<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp,
                        arith::RemUIOp, arith::FloorDivSIOp, arith::CeilDivSIOp,
                        arith::CeilDivUIOp>() &&
               !accessesOf(part->operands[1]).empty());
