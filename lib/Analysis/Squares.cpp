@@ -4,6 +4,7 @@
 
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Formula.h"
+#include "refold/Dialect/Refold/StepLoop.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -188,7 +189,7 @@ std::optional<Square> Squares::find(Value value) {
   llvm::SaveAndRestore deeper(depth, depth + 1);
   const Stage &stage = stageOf(op);
   std::optional<Square> square;
-  if (!op->getParentOfType<LoopOp>() && !stage.schedule &&
+  if (!isInAlgorithm(op) && !stage.schedule &&
       llvm::none_of(accessesOf(stage.roots()), [](Expr access) {
         return isa<MemRefType>(access->source.getType());
       }))

@@ -85,10 +85,9 @@ StringRef refold::engine::adviseOn(StringRef complaint) {
     return complaint.contains(("`" + dialect + "'").str()) ||
            complaint.contains(("!\"" + dialect + "\"").str());
   };
-  if (names("stablehlo") || names("chlo"))
+  if (names("chlo"))
     return "Refold reads linalg on tensors, so run the passes "
-           "chlo-legalize-to-stablehlo and stablehlo-legalize-to-linalg; an op "
-           "that they leave, such as a while loop, cannot be read";
+           "chlo-legalize-to-stablehlo and stablehlo-legalize-to-linalg";
   if (names("torch"))
     return "Refold reads linalg on tensors, so ask torch-mlir for "
            "output_type=\"linalg-on-tensors\"";

@@ -7,6 +7,7 @@
 #include "refold/Conversion/Raise.h"
 #include "refold/Engine/Failure.h"
 #include "refold/Pipelines/Pipelines.h"
+#include "refold/Support/StableHlo.h"
 #include "refold/Support/Vectors.h"
 
 #include "mlir/InitAllPasses.h"
@@ -29,6 +30,7 @@ using llvm::Expected;
 static DialectRegistry createRegistry() {
   DialectRegistry registry;
   refold::registerDialects(registry);
+  refold::registerStableHloControl(registry);
   registerBuiltinDialectTranslation(registry);
   registerGPUDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
@@ -142,6 +144,7 @@ LogicalResult Program::read(StringRef bytes) {
   module = parseSourceFile<ModuleOp>(manager, &context);
   if (module)
     return success(succeeded(checkLimits(*module)) &&
+                   succeeded(lowerStableHloControl(*module)) &&
                    succeeded(checkWeights(*module)) &&
                    succeeded(checkVectors(*module)));
   if (StringRef advice = errors.empty() ? "" : adviseOn(errors.front());

@@ -5,5 +5,6 @@ refold_library(RefoldSupport
   Llvm.cpp
   LoadedObject.cpp
   Remark.cpp
+  StableHlo.cpp
   Vectors.cpp
   LINKS RefoldRuntime ${CMAKE_DL_LIBS})

@@ -49,7 +49,7 @@ func.func @untidy(%x: f32) {
 // RUN:   | FileCheck %s --check-prefix=BOTH --implicit-check-not=refold.loop
 // RUN: %{tier}='profile=balanced disable=online-softmax,float-algebra' | diff - %t
 // RUN: not %{tier}=disable=flash 2>&1 | FileCheck %s --check-prefix=MEMBER
-// MEMBER: error: disable names 'flash', but the members are split-seams, exchange-sums, online-softmax,
+// MEMBER: error: disable names 'flash', but the members are recurrence, split-seams, exchange-sums, online-softmax,
 
 // A size overrides the target's.
 // RUN: %{tier}='online-softmax online-softmax-block=auto' | FileCheck %s --check-prefix=FOLD

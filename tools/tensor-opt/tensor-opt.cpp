@@ -5,6 +5,7 @@
 #include "refold/Engine/Optimizer.h"
 #include "refold/Engine/Timer.h"
 #include "refold/Pipelines/Pipelines.h"
+#include "refold/Support/StableHlo.h"
 #include "llvm/Support/InitLLVM.h"
 
 #include <csignal>
@@ -18,6 +19,7 @@ int main(int argc, char **argv) {
   refold::registerPasses();
   mlir::DialectRegistry registry;
   refold::registerDialects(registry);
+  refold::registerStableHloControl(registry);
   refold::engine::registerTimer(registry);
   auto [input, output] = mlir::registerAndParseCLIOptions(
       argc, argv, "Refold's optimizer driver\n", registry);

@@ -17,6 +17,7 @@
 #include "refold/Analysis/InputLimits.h"
 #include "refold/Conversion/Raise.h"
 #include "refold/Conversion/Steps.h"
+#include "refold/Support/StableHlo.h"
 
 #define GEN_PASS_DEF_IMPORTPASS
 #include "refold/Conversion/Passes.h"
@@ -96,6 +97,7 @@ struct Import : refold::impl::ImportPassBase<Import> {
 
   void runOnOperation() override {
     if (failed(checkLimits(getOperation())) ||
+        failed(lowerStableHloControl(getOperation())) ||
         getOperation().walk(checkOp).wasInterrupted())
       return signalPassFailure();
     getOperation().walk(keepApart);

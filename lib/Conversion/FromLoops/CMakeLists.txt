@@ -14,6 +14,7 @@ refold_library(RefoldFromLoops
   RaiseLoopNests.cpp
   Recurrences.cpp
   Rows.cpp
+  StepBuilder.cpp
   TensorBuilder.cpp
   ToBuffer.cpp
   Versions.cpp

@@ -43,7 +43,8 @@ struct Formula {
     /// The running combination along `axis` of `init` and `value`, by
     /// `fold.steps[0]`.
     Scan,
-    /// Any other recurrence. The nest is refused if its results need one.
+    /// A carried value that needs its own past in any other way. It becomes a
+    /// state of a loop over time.
     Sequential,
   };
 
@@ -92,13 +93,24 @@ public:
   /// Turns the carried and final values from `first` on into reductions, scans
   /// and shifts.
   void solveRecurrences(unsigned first);
-  /// Whether `roots` need a value that only a loop can compute.
+  /// What `roots` need within one iteration of the loop that carries `state`,
+  /// or in an earlier one.
+  llvm::SetVector<Formula *> sourcesOf(ArrayRef<Expr> roots,
+                                       const Formula &state);
+  /// `first`, and the other sequential values of its loop that it needs.
+  SmallVector<Formula *> statesOf(Formula &first);
+  /// Whether `roots` need a value that no stage, scan or loop over time
+  /// computes.
   std::optional<Refusal> findObstacle(ArrayRef<Expr> roots);
 
   ExprPool &pool;
   const Facts &facts;
 
 private:
+  /// Whether one step of `state` needs only the same step of those that wait
+  /// for it.
+  bool advancesInStep(Formula &state);
+
   /// Argument `n` is the handle of formula `n`.
   Block handles;
   std::deque<Formula> formulas;

@@ -2,7 +2,7 @@
 //
 // The final value of any recurrence is a reduction, because a stage combines
 // its terms in order. The intermediate values are a scan if the update is one
-// associative op. If not, and something needs them, `findObstacle` refuses.
+// associative op. If not, they are the states of a loop over time.
 //
 //===----------------------------------------------------------------------===//
 
@@ -63,6 +63,14 @@ public:
                 [&](Expr part) { return part == own ? accumulator : nullptr; }),
         accumulator, own);
     AffineExpr position = pool.axis(carried.axis);
+    if (carried.extents[carried.axis] == 1) {
+      solutions[&carried] = carried.init;
+      return;
+    }
+    if (formulas.sourcesOf(step, carried).contains(&carried)) {
+      solutions[&carried] = nullptr;
+      return;
+    }
     if (!step->hasArgument) {
       solutions[&carried] = before(carried, carried.value, position);
       return;
@@ -90,6 +98,8 @@ public:
   void finish() {
     for (auto [carried, value] : solutions) {
       carried->kind = value ? Kind::Choice : Kind::Sequential;
+      if (!value)
+        continue;
       carried->value = value;
       carried->init = nullptr;
     }

@@ -250,6 +250,8 @@ Value TensorBuilder::build(Formula &formula, bool keepsUnits) {
       return buildReduction(formula);
     if (formula.kind == Kind::Scan)
       return buildScan(formula);
+    if (formula.kind == Kind::Sequential)
+      return buildSteps(formula);
     Expr value = lowerValue(formula);
     // Import cannot tell that a copy with dynamic extents is whole.
     Indices dimensions = dimensionsOf(formula, keepsUnits);

@@ -31,6 +31,7 @@ private:
   Value buildNonEmpty(Formula &formula, const Domain &box);
   Value buildReduction(Formula &formula);
   Value buildScan(Formula &formula);
+  Value buildSteps(Formula &first);
   OpFoldResult buildExtent(Location loc, AffineExpr extent);
   bool isUndefined(Expr value);
 

@@ -145,6 +145,11 @@ SmallVector<Value> StepLoop::record(RewriterBase &rewriter, ValueRange values) {
   });
 }
 
+bool refold::isInAlgorithm(Operation *op) {
+  auto loop = op->getParentOfType<LoopOp>();
+  return loop && (!StepLoop::match(loop) || isInAlgorithm(loop));
+}
+
 std::optional<std::pair<StepLoop, Value>> refold::matchSeries(Value value) {
   std::optional<StepLoop> loop = StepLoop::match(value.getDefiningOp());
   Value recorded =

@@ -269,6 +269,14 @@ ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
     int64_t width = set(
         vectorAxis, std::min(std::max(Model(target).getTileWidth(), fewRows),
                              registers / 2));
+    // Weights that outgrow the cache are best met once, by all the rows.
+    if (int64_t rows = estimate(stage.axes[*row].extent);
+        rows * width > sums && 2 * rows <= sums &&
+        rows <= mostRows(stage, *row) &&
+        volumeOf(stage, axisBit(vectorAxis) | stage.reductionAxes()) *
+                bytesOf(stage.terms()[0]->type) >=
+            target.getL2Bytes() / 2)
+      width = set(vectorAxis, llvm::bit_floor<uint64_t>(sums / rows));
     // Panels of a constant are all equally wide.
     if (anyPart(stage.terms(), [&](Expr part) {
           return findPanelDim(stage, part, vectorAxis).has_value();

@@ -18,6 +18,7 @@
 #include "refold/Analysis/Squares.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Dialect/Refold/StepLoop.h"
 #include "refold/Tier/Tier.h"
 
 using namespace refold;
@@ -285,7 +286,7 @@ struct ExchangeSums : StagePattern {
   LogicalResult rewriteStage(StageOp op, Stage &stage,
                              PatternRewriter &rewriter) const override {
     Expr term = summandOf(stage);
-    if (!term || stage.pinned || op->getParentOfType<LoopOp>())
+    if (!term || stage.pinned || isInAlgorithm(op))
       return failure();
     Squares squares(*stage.pool);
     for (const Opened &sum : openProducts(stage, squares.expand(term), squares))

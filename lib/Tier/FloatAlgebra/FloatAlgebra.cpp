@@ -2,6 +2,7 @@
 
 #include "Rules.h"
 #include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Dialect/Refold/StepLoop.h"
 #include "refold/Tier/Tier.h"
 
 using namespace refold;
@@ -52,8 +53,7 @@ struct ApplyRule : StagePattern {
 
   LogicalResult rewriteStage(StageOp op, Stage &stage,
                              PatternRewriter &rewriter) const override {
-    // A loop is another member's finished work.
-    if (op->getParentOfType<LoopOp>())
+    if (isInAlgorithm(op))
       return failure();
     std::optional<Stage> result = applyRule(rule, op, stage);
     if (!result)

@@ -8,6 +8,9 @@
 
 #include "Rules.h"
 #include "refold/Analysis/Combiners.h"
+#include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Formula.h"
+#include "refold/Dialect/Refold/StepLoop.h"
 
 using namespace refold;
 
@@ -20,6 +23,17 @@ static bool isMatrixProduct(const Stage &stage, Expr term) {
          ((left ^ right) & stage.parallelAxes());
 }
 
+/// A step of a recurrence works in the cache, where widening its terms would
+/// take most of the time. A product of its state rounds as a BLAS's does.
+static bool isShortForStep(const Stage &stage) {
+  constexpr double mostTerms = 64, mostProducts = 1 << 14;
+  Expr term = stage.terms()[0];
+  if (Expr inlined = lookThrough(term))
+    term = inlined;
+  return volumeOf(stage, stage.reductionAxes()) <=
+         (term->is<arith::MulFOp>() ? mostProducts : mostTerms);
+}
+
 static bool isPlainSum(StageOp op) {
   // Exchange-sums pins a sum of f32 so that it rounds as a matrix product does,
   // and that has to stay in f32. The source's pinned sums get here before any
@@ -29,6 +43,8 @@ static bool isPlainSum(StageOp op) {
     return false;
   ExprPool pool(op.getContext());
   Stage stage(pool, op);
+  if (isa<LoopOp>(op->getParentOp()) && isShortForStep(stage))
+    return false;
   return llvm::all_of(llvm::seq(stage.accumulators.size()), [&](unsigned n) {
     Expr term = stage.accumulators[n].term;
     std::optional<Combiner> combiner = combinerOf(stage, n);
@@ -50,6 +66,7 @@ void algebra::markWideSums(Operation *root) {
     if (auto scan = dyn_cast<ScanOp>(op); scan && rounds(scan))
       scan.setWide(true);
     // The sums that a member puts in a loop are as short as a block.
-    return isa<LoopOp>(op) ? WalkResult::skip() : WalkResult::advance();
+    return isa<LoopOp>(op) && !StepLoop::match(op) ? WalkResult::skip()
+                                                   : WalkResult::advance();
   });
 }

@@ -13,6 +13,7 @@
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Formula.h"
 #include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Dialect/Refold/StepLoop.h"
 #include "refold/Tier/Tier.h"
 
 using namespace refold;
@@ -130,8 +131,7 @@ struct RegroupChain : StagePattern {
   LogicalResult rewriteStage(StageOp op, Stage &stage,
                              PatternRewriter &rewriter) const override {
     Exprs factors = factorsOf(stage);
-    // A loop is another member's finished work.
-    if (factors.empty() || stage.pinned || op->getParentOfType<LoopOp>())
+    if (factors.empty() || stage.pinned || isInAlgorithm(op))
       return failure();
     return success(
         succeeded(regroup(rewriter, op, stage, factors[0], factors[1])) ||

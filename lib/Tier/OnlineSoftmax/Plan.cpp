@@ -6,6 +6,7 @@
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/IndexTests.h"
 #include "refold/Dialect/Refold/Neighbours.h"
+#include "refold/Dialect/Refold/StepLoop.h"
 #include "refold/Tier/Pieces.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
@@ -237,7 +238,7 @@ FailureOr<Plan> softmax::makePlan(PatternRewriter &rewriter, StageOp op,
   std::optional<double> sign =
       combiner ? signOf(stage, *combiner) : std::nullopt;
   // The body of a fused loop looks like a softmax too. Do not fuse it again.
-  if (!sign || op->getParentOfType<LoopOp>())
+  if (!sign || isInAlgorithm(op))
     return failure();
 
   Plan plan(op, stage, *combiner, options);

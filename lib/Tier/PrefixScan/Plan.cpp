@@ -2,6 +2,7 @@
 
 #include "Plan.h"
 #include "refold/Dialect/Refold/Neighbours.h"
+#include "refold/Dialect/Refold/StepLoop.h"
 
 using namespace refold;
 using namespace refold::scan;
@@ -128,8 +129,7 @@ static llvm::Expected<Plan> planTriangle(StageOp op, const Triangle &triangle,
 llvm::Expected<std::optional<Plan>>
 scan::makePlan(StageOp op, const Stage &stage, const TierOptions &options) {
   // The body of a loop over chunks has a triangle too. Do not rewrite it again.
-  if (op.getInits().empty() || !op.getOutputs().empty() ||
-      op->getParentOfType<LoopOp>())
+  if (op.getInits().empty() || !op.getOutputs().empty() || isInAlgorithm(op))
     return std::nullopt;
   llvm::Expected<SmallVector<Triangle, 2>> triangles = findTriangles(stage);
   if (!triangles)

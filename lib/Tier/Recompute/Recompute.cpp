@@ -8,6 +8,7 @@
 #include "refold/Analysis/Masks.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Dialect/Refold/StepLoop.h"
 #include "refold/Tier/Pieces.h"
 
 using namespace refold;
@@ -137,7 +138,7 @@ struct ShareTiles : StagePattern {
 
   LogicalResult rewriteStage(StageOp op, Stage &stage,
                              PatternRewriter &rewriter) const override {
-    if (!stage.reduces() || block == 0 || op->getParentOfType<LoopOp>())
+    if (!stage.reduces() || block == 0 || isInAlgorithm(op))
       return failure();
     Family family(*stage.pool, op);
     if (family.sinks.empty() ||

@@ -14,6 +14,7 @@
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Formula.h"
 #include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Dialect/Refold/StepLoop.h"
 #include "refold/Tier/Pieces.h"
 
 using namespace refold;
@@ -195,7 +196,7 @@ struct SplitSeams : StagePattern {
 
   LogicalResult rewriteStage(StageOp op, Stage &stage,
                              PatternRewriter &rewriter) const override {
-    if (op->getParentOfType<LoopOp>())
+    if (isInAlgorithm(op))
       return failure();
     Candidates candidates(*stage.pool, op, options);
     if (Slicer(rewriter, candidates).narrow(stage)) {

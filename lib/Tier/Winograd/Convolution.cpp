@@ -5,6 +5,7 @@
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/IndexTests.h"
 #include "refold/Dialect/Refold/Neighbours.h"
+#include "refold/Dialect/Refold/StepLoop.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace refold;
@@ -140,8 +141,7 @@ FailureOr<Convolution> winograd::findConvolution(PatternRewriter &rewriter,
                                                  StageOp op,
                                                  const Stage &stage) {
   if (stage.accumulators.size() != 1 || stage.outputs.size() != 1 ||
-      llvm::is_contained(stage.staticExtents(), 0) ||
-      op->getParentOfType<LoopOp>())
+      llvm::is_contained(stage.staticExtents(), 0) || isInAlgorithm(op))
     return failure();
   Exprs scales;
   Expr term = stage.accumulators[0].term, mask = stripMask(term);

@@ -23,20 +23,25 @@ from .graph import rewrite
 from .inplace import write_in_place
 from .lowering import Constants
 from .mending import join_halves, keep_strides, spell_out_fma
+from .reroll import reroll
 from .saved import copy_what_may_change
+from .scans import copy_results, spell_out_associative_scans
 from .simplify import simplify, untranspose_gradients
 from .writer import Boxed
 
 
 def _prepare(root: GraphModule) -> None:
     """Rewrites Dynamo's graph. A checkpoint or a branch is a module of its own."""
-    for module in root.modules():
+    for module in list(root.modules()):
         if isinstance(module, GraphModule):
             for node in module.graph.nodes:
                 spell_out_attention(node)
                 keep_strides(node)
                 spell_out_fma(node)
                 join_halves(node)
+                copy_results(node)
+            spell_out_associative_scans(module)
+            reroll(module)
             module.recompile()
 
 

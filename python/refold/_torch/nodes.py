@@ -5,7 +5,7 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch._subclasses.fake_tensor import FakeTensor
@@ -14,6 +14,7 @@ from torch.fx import GraphModule, Node
 from .function import extent_of
 from .table import Kind, find_rule
 
+T = TypeVar("T")
 TORCH = str(Path(torch.__file__).parent)
 PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter, FakeTensor)
 """Any other subclass may give its ops a meaning of its own."""
@@ -51,7 +52,7 @@ def kind_of(node: Node) -> Kind | None:
     return rule.kind if rule else None
 
 
-def reach(roots: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> set[Node]:
+def reach(roots: Iterable[T], step: Callable[[T], Iterable[T]]) -> set[T]:
     """The roots, and whatever any number of steps leads to."""
     found, stack = set(), list(roots)
     while stack:

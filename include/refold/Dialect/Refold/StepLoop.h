@@ -81,6 +81,9 @@ private:
   mutable LoopOp op;
 };
 
+/// Whether `op` is in a loop that a rewrite has made, and so is finished work.
+bool isInAlgorithm(Operation *op);
+
 /// The loop of which `value` is a series, and what that records.
 std::optional<std::pair<StepLoop, Value>> matchSeries(Value value);
 
