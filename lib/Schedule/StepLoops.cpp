@@ -53,7 +53,7 @@ static bool paysToOpen(LoopOp loop, const MachineModel &machine) {
     if (GroupOp::admits(&op))
       step += timeOf(&op, machine);
   return step < clearlyFaster * whole ||
-         step > longStep * machine.rates.launchCycles;
+         (!loop.getDerived() && step > longStep * machine.rates.launchCycles);
 }
 
 /// The body of an `scf.for` is scheduled like that of a function.

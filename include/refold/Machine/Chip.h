@@ -74,6 +74,14 @@ struct PayoffRates {
   /// The multiply-adds that take as long as starting a chunk of a scan, and as
   /// entering its loops for one head.
   double chunkStartProducts = 10000, headStartProducts = 3000;
+  /// Cycles for one vector of a recurrence's state, for each product that a
+  /// step takes with it. A gradient whose states outgrow L1 is so many times
+  /// slower.
+  double stepProductCycles = 1.1, spilledStateSlowdown = 2.3;
+  /// For a state with this side, a chunk's own steps take as long as its
+  /// products with the state: under a scalar decay, and under one for each
+  /// feature.
+  double chunkEdge = 120, featureChunkEdge = 600;
   /// Cycles for one vector: in a transform of Winograd's, for each point along
   /// a tile's edge; in that of a filter; and in cropping a result.
   double transformCycles = 1.8, filterTransformCycles = 8, cropCycles = 20;

@@ -95,11 +95,12 @@ private:
     Polynomial terms{term};
     for (auto [number, state] : llvm::enumerate(states)) {
       const Plan *plan = llvm::find_if(family.plans, [&](const Plan &one) {
-        return one.before() == state->source;
+        return one.loop.defines(state->source);
       });
       network.batch |= batchOf(domain, state->indices);
       Polynomial parts = forms[plan - family.plans.begin()].at(
-          state->indices, /*second=*/number == 1, taken);
+          state->indices, /*after=*/state->source != plan->before(),
+          /*second=*/number == 1, taken);
       for (const Monomial &rest : std::exchange(terms, {}))
         for (const Monomial &part : parts)
           terms.push_back(rest * part);
@@ -125,7 +126,7 @@ private:
       return chunks.at(value);
     }
 
-    const auto &[own, terms] = family.readouts.at(value);
+    const auto &[own, terms] = family.readouts[value];
     Type wide = type.isF64() ? type : family.plans[0].type();
     Expr total = nullptr;
     for (const Monomial &term : terms) {

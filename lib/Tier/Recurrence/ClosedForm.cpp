@@ -66,7 +66,7 @@ ClosedForm::Decay ClosedForm::createDecay(Expr factor) {
                               accumulateWith<arith::MulFOp>(
                                   pool.number(wide, 1), convert(factor, wide)));
   Expr follows = nonNegative(pool, order(EarlierAxis, 1));
-  return {createProducts(factor, plan.reversed),
+  return {factor, createProducts(factor, plan.reversed),
           createProducts(select(follows, factor, one), plan.reversed),
           createProducts(factor, !plan.reversed), createRead(builder, total)};
 }
@@ -105,9 +105,15 @@ Monomial ClosedForm::pick(Expr Decay::*part) const {
   return {llvm::map_to_vector<2>(decays, std::mem_fn(part))};
 }
 
-Monomial ClosedForm::fromEarlier(const Monomial &write) const {
-  AffineExpr precedes = order(EarlierAxis, 1);
-  Monomial path = pick(&Decay::between);
+Monomial ClosedForm::fromEarlier(const Monomial &write, bool after) const {
+  AffineExpr precedes = order(EarlierAxis, after ? 0 : 1);
+  Monomial path;
+  for (const Decay &decay : decays)
+    path.factors.push_back(
+        after ? select(nonNegative(pool, order(EarlierAxis, 1)),
+                       times(decay.own, decay.between),
+                       pool.number(plan.type(), 1))
+              : decay.between);
   path.summed = axisBit(EarlierAxis);
   path.orders = {precedes};
   if (path.factors.empty())
@@ -204,7 +210,7 @@ ClosedForm::Solution ClosedForm::solve() {
 /// the w.
 Expr ClosedForm::advance(Expr state, const Solution &solution, bool hasInputs,
                          ArrayRef<AffineExpr> chunk, Expr &written) {
-  Polynomial writes = hasInputs ? plan.writes : Polynomial();
+  Polynomial terms = hasInputs ? plan.writes : Polynomial();
   if (solution.row) {
     AxisSet reads = domain.axesOf(plan.readPoint) & ~domain.axesOf(plan.point);
     Polynomial parts{
@@ -214,9 +220,9 @@ Expr ClosedForm::advance(Expr state, const Solution &solution, bool hasInputs,
     if (hasInputs)
       parts.push_back({{substitute(solution.solved, chunk)}});
     written = network.store(network.contract(parts));
-    writes.push_back({{solution.row, written}, axisBit(RankAxis)});
+    terms.push_back({{solution.row, written}, axisBit(RankAxis)});
   }
-  for (Monomial &write : writes) {
+  for (Monomial &write : terms) {
     write = (write * pick(&Decay::after)).at(chunk);
     write.summed |= axisBit(StepAxis);
   }
@@ -224,7 +230,7 @@ Expr ClosedForm::advance(Expr state, const Solution &solution, bool hasInputs,
   for (const Decay &decay : decays)
     kept =
         times(convert(kept, decay.total->type), substitute(decay.total, chunk));
-  return plus(convert(kept, plan.type()), network.contract(writes));
+  return plus(convert(kept, plan.type()), network.contract(terms));
 }
 
 // The loop starts from 0 and also carries the factor of all its chunks so far,
@@ -253,10 +259,10 @@ void ClosedForm::createLoop(const Solution &solution) {
   Indices square = domain.indicesOf(varies & own);
   square.append(columns);
 
-  Value start = domain.create(builder, plan.point, zero);
+  Value empty = domain.create(builder, plan.point, zero);
   SmallVector<Value> inits{
-      start, domain.create(builder, square, select(isDiagonal, one, zero)),
-      StepLoop::createSeries(builder, grid.count, start)};
+      empty, domain.create(builder, square, select(isDiagonal, one, zero)),
+      StepLoop::createSeries(builder, grid.count, empty)};
   Indices written;
   if (solution.row) {
     written = network.dimensionsOf((own & domain.axesOf(plan.readPoint)) |
@@ -322,12 +328,11 @@ void ClosedForm::createLoop(const Solution &solution) {
     point.insert(point.begin(), pool.axis(ChunkAxis));
     return pool.read(loop.getResult(number), point);
   };
-  terms = {pick(&Decay::before) * Monomial{{readSeries(2, plan.point)}}};
-  for (const Monomial &write : plan.writes)
-    terms.push_back(fromEarlier(write));
+  start = readSeries(2, plan.point);
+  writes = plan.writes;
   if (solution.row)
-    terms.push_back(fromEarlier(
-        {{solution.row, readSeries(3, written)}, axisBit(RankAxis)}));
+    writes.push_back(
+        {{solution.row, readSeries(3, written)}, axisBit(RankAxis)});
 }
 
 ClosedForm::ClosedForm(OpBuilder &builder, Domain &domain, const Grid &grid,
@@ -342,8 +347,13 @@ ClosedForm::ClosedForm(OpBuilder &builder, Domain &domain, const Grid &grid,
   createLoop(plan.ranks.empty() ? Solution() : solve());
 }
 
-Polynomial ClosedForm::at(ArrayRef<AffineExpr> indices, bool second,
+Polynomial ClosedForm::at(ArrayRef<AffineExpr> indices, bool after, bool second,
                           AxisSet &taken) {
+  Polynomial terms{pick(&Decay::before) * Monomial{{start}}};
+  if (after)
+    terms[0] = terms[0] * pick(&Decay::own);
+  for (const Monomial &write : writes)
+    terms.push_back(fromEarlier(write, after));
   AxisSet summed = 0;
   for (const Monomial &term : terms)
     summed |= term.summed;

@@ -30,18 +30,19 @@ public:
   ClosedForm(OpBuilder &builder, Domain &domain, const Grid &grid,
              const Plan &plan, bool finite);
 
-  /// The element `indices` of the state before the step. The first or the
-  /// `second` state of a monomial sums over axes that are not `taken`, and adds
-  /// them to those.
-  Polynomial at(ArrayRef<AffineExpr> indices, bool second, AxisSet &taken);
+  /// The element `indices` of the state before the step, or `after` it. The
+  /// first or the `second` state of a monomial sums over axes that are not
+  /// `taken`, and adds them to those.
+  Polynomial at(ArrayRef<AffineExpr> indices, bool after, bool second,
+                AxisSet &taken);
   /// The state after the last step.
   Value last;
 
 private:
-  /// The products of one factor of the decay: over the steps before t, between
-  /// j and t, after t, and over all of a chunk.
+  /// One factor of the decay at step t, and its products: over the steps before
+  /// t, between j and t, after t, and over all of a chunk.
   struct Decay {
-    Expr before, between, after, total;
+    Expr own, before, between, after, total;
   };
   /// w = solved + sum_k weights[k] S_0[k]
   struct Solution {
@@ -55,8 +56,9 @@ private:
   Decay createDecay(Expr factor);
   Expr createProducts(Expr factor, bool reversed);
   Monomial pick(Expr Decay::*part) const;
-  /// `write` as it reaches the step, from each earlier one.
-  Monomial fromEarlier(const Monomial &write) const;
+  /// `write` as it reaches the step, from each earlier one. With `after`, the
+  /// step itself has been taken too.
+  Monomial fromEarlier(const Monomial &write, bool after = false) const;
   Solution solve();
   Expr createInverse(Expr system);
   void createLoop(const Solution &solution);
@@ -70,8 +72,10 @@ private:
   Plan plan;
   Network network;
   SmallVector<Decay, 1> decays;
-  /// The state before the step, at the plan's point.
-  Polynomial terms;
+  /// At the plan's point: the state that the chunk starts from, and all that a
+  /// step writes.
+  Expr start = nullptr;
+  Polynomial writes;
 };
 
 } // namespace refold::recurrence

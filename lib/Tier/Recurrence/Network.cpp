@@ -9,7 +9,7 @@ using namespace refold;
 using namespace refold::recurrence;
 
 /// The search takes 3^n steps for n factors.
-constexpr size_t maxFactors = 9;
+constexpr size_t maxFactors = 7;
 /// Storing an element costs as much as this many products.
 constexpr double storeCost = 8;
 
@@ -84,29 +84,25 @@ Expr Network::createSum(Expr left, Expr right, AxisSet summed,
                 reduce(summed, accumulateWith<arith::AddFOp>(zero, term)));
 }
 
-/// Multiplies each factor into the smallest other one that has all its axes.
-/// Past `maxFactors`, the smallest two are multiplied in any case.
-static void absorbFactors(const Domain &domain, Exprs &factors) {
-  llvm::sort(factors, [&](Expr a, Expr b) {
-    return std::tuple(volumeOf(domain, a->axes), llvm::popcount(a->axes),
-                      a->id) < std::tuple(volumeOf(domain, b->axes),
-                                          llvm::popcount(b->axes), b->id);
-  });
-  for (unsigned next = 0; next + 1 < factors.size();) {
-    Expr own = factors[next];
-    auto *host =
-        std::find_if(factors.begin() + next + 1, factors.end(),
-                     [&](Expr other) { return !(own->axes & ~other->axes); });
-    if (host == factors.end()) {
-      ++next;
-      continue;
-    }
-    *host = times(own, *host);
-    factors.erase(factors.begin() + next);
+/// Multiplies the factors that have the same axes. Past `maxFactors`, so are
+/// the two whose product is smallest.
+static void joinFactors(const Domain &domain, Exprs &factors) {
+  llvm::SmallMapVector<AxisSet, Expr, 8> byAxes;
+  for (Expr factor : factors) {
+    Expr &product = byAxes[factor->axes];
+    product = product ? times(product, factor) : factor;
   }
+  factors = llvm::to_vector<2>(llvm::make_second_range(byAxes));
   while (factors.size() > maxFactors) {
-    factors[1] = times(factors[0], factors[1]);
-    factors.erase(factors.begin());
+    std::tuple<double, unsigned, unsigned> best{INFINITY, 0, 0};
+    for (unsigned second : llvm::seq(factors.size()))
+      for (unsigned first : llvm::seq(second))
+        best = std::min(best, {volumeOf(domain, factors[first]->axes |
+                                                    factors[second]->axes),
+                               first, second});
+    auto [volume, first, second] = best;
+    factors[first] = times(factors[first], factors[second]);
+    factors.erase(factors.begin() + second);
   }
 }
 
@@ -129,11 +125,9 @@ findOrder(const Domain &domain, ArrayRef<Expr> factors, AxisSet summed) {
     for (auto [number, factor] : llvm::enumerate(factors))
       (set >> number & 1 ? inside : outside) |= factor->axes;
     Subset &best = subsets[set];
-    if (llvm::has_single_bit(set)) {
-      best = {inside, 0};
-      continue;
-    }
     best.axes = inside & outside;
+    if (llvm::has_single_bit(set))
+      best.cost = 0;
     for (unsigned part = (set - 1) & set; part > (set ^ part);
          part = (part - 1) & set) {
       const Subset &left = subsets[part], &right = subsets[set ^ part];
@@ -186,14 +180,15 @@ Expr Network::contractOne(const Monomial &term) {
   if (factors.empty())
     return select(counts, outer, zero);
 
-  absorbFactors(domain, factors);
-  if (factors.size() == 1)
-    factors.push_back(one);
+  joinFactors(domain, factors);
   SmallVector<Subset, 0> subsets = findOrder(domain, factors, term.summed);
   auto create = [&](auto &self, unsigned set) -> Expr {
-    if (llvm::has_single_bit(set))
-      return factors[llvm::countr_zero(set)];
     const Subset &own = subsets[set];
+    if (llvm::has_single_bit(set)) {
+      Expr factor = factors[llvm::countr_zero(set)];
+      AxisSet alone = factor->axes & ~own.axes;
+      return alone ? createSum(factor, one, alone, term.orders) : factor;
+    }
     Expr left = self(self, own.left), right = self(self, set ^ own.left);
     AxisSet summed = (left->axes | right->axes) & ~own.axes;
     return summed ? createSum(left, right, summed, term.orders)

@@ -202,6 +202,9 @@ static llvm::Expected<Plan> makePlan(Family &family, StepLoop loop,
 
 llvm::Error Family::makePlans() {
   for (StepLoop loop : loops) {
+    // The driver has yet to tidy a loop that was just rewritten.
+    if (!loop->getBody()->getOps<arith::ConstantOp>().empty())
+      return decline("");
     for (unsigned state : loop.getStates()) {
       if (!isa<FloatType>(getElementTypeOrSelf(loop.before(state))) ||
           loop.after(state).getDefiningOp<AccumulateOp>())

@@ -75,15 +75,21 @@ struct Family {
   Domain domain;
   Expander expander;
   SmallVector<Plan, 2> plans;
-  DenseMap<Value, Readout> readouts;
+  llvm::MapVector<Value, Readout> readouts;
 };
 
+/// Whether all elements of a state's matrix decay alike.
+bool hasScalarDecay(const Family &family);
+/// Whether a step sums over its state for each element of the next one.
+bool multipliesDenseMatrix(const Family &family);
 /// The steps in a chunk by the machine's model, or 0 if the loop is faster.
 int64_t chooseChunk(Family &family, const MachineModel &machine);
 int64_t chooseScanChunk(Family &family, const MachineModel &machine);
 
 void buildChunks(RewriterBase &rewriter, Family &family, int64_t chunk,
                  const TierOptions &options);
+/// Keeps the loops, and computes their steps from the plans.
+void buildFactored(RewriterBase &rewriter, Family &family);
 void buildScan(RewriterBase &rewriter, Family &family, int64_t chunk);
 /// Replaces a loop that only adds up with sums over all its steps, if its terms
 /// can be computed outside it.

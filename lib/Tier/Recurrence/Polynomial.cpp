@@ -146,8 +146,10 @@ std::optional<StepLoop> Expander::loopOf(Value value) const {
 }
 
 bool Expander::isState(Expr factor) const {
-  return factor->isRead() && isa<BlockArgument>(factor->source) &&
-         loopOf(factor->source);
+  std::optional<StepLoop> loop = loopOf(factor->source);
+  return factor->isRead() && loop &&
+         (isa<BlockArgument>(factor->source) ||
+          (!updated && factor->source == loop->after(loop->getStates()[0])));
 }
 
 bool Expander::isWide(Expr access) {

@@ -62,8 +62,8 @@ public:
                Expr value) const;
 };
 
-/// Multiplies out the values of `loops`. A factor is then a read of a state
-/// before the step, or a narrow expression, or one that needs no state.
+/// Multiplies out the values of `loops`. A factor is then a read of a state,
+/// or a narrow expression, or one that needs no state.
 class Expander {
 public:
   enum class Failure { None, NotPolynomial, TooLong };
@@ -79,6 +79,7 @@ public:
 
   /// The loop whose body has `value`.
   std::optional<StepLoop> loopOf(Value value) const;
+  /// Unless a loop is being `updated`, that may be the state after the step.
   bool isState(Expr factor) const;
   /// Whether `access` is of a wide value of a loop, or of a series of one.
   bool isWide(Expr access);

@@ -6,17 +6,29 @@
 using namespace refold;
 using namespace refold::recurrence;
 
-static std::string describeFactor(const Family &family) {
-  const Plan &plan = family.plans[0];
-  if (!plan.ranks.empty())
-    return "diagonal plus rank " + std::to_string(plan.ranks.size());
-  AxisSet matrix =
-      family.domain.axesOf(plan.point) & ~batchOf(family.domain, plan.point);
-  return llvm::any_of(
-             plan.decay,
-             [&](const Monomial &term) { return term.axes() & matrix; })
-             ? "diagonal"
-             : "scalar";
+static std::string describeStep(const Family &family) {
+  size_t rank = family.plans[0].ranks.size();
+  return "the step is affine, with a factor that is " +
+         (rank ? "diagonal plus rank " + std::to_string(rank)
+          : hasScalarDecay(family) ? "scalar"
+                                   : "diagonal");
+}
+
+/// Whether chunks of contractions apply, or else a scan.
+static llvm::Expected<bool> chooseContractions(Family &family) {
+  llvm::Error ofChunks = family.planChunks();
+  if (!ofChunks)
+    return true;
+  llvm::Error ofScan = family.checkScan();
+  if (!ofScan) {
+    llvm::consumeError(std::move(ofChunks));
+    return false;
+  }
+  // A narrow state was never meant for contractions.
+  if (!family.widths.isWide(family.loops[0], family.plans[0].before()))
+    std::swap(ofChunks, ofScan);
+  llvm::consumeError(std::move(ofScan));
+  return ofChunks;
 }
 
 namespace {
@@ -52,35 +64,31 @@ struct DeriveRecurrence : OpRewritePattern<LoopOp> {
                                  "all steps");
       return llvm::Error::success();
     }
-    std::optional<int64_t> given = options.recurrenceChunk;
-    if (given == 0)
-      return llvm::createStringError("recurrence-chunk is 0");
+    bool contracts = false;
+    if (llvm::Error error = chooseContractions(family).moveInto(contracts))
+      return error;
 
-    bool contracts = true;
-    if (llvm::Error error = family.planChunks()) {
-      contracts = false;
-      // The chunks' reason is the one that matters, unless they never applied.
-      llvm::Error scanError = family.checkScan();
-      if (scanError &&
-          !family.widths.isWide(family.loops[0], family.plans[0].before())) {
-        llvm::consumeError(std::move(error));
-        return scanError;
-      }
-      if (llvm::errorToBool(std::move(scanError)))
-        return error;
-      llvm::consumeError(std::move(error));
+    std::string form = describeStep(family), why = "the loop is faster here";
+    int64_t chunk = 0;
+    if (options.recurrenceChunk) {
+      chunk = *options.recurrenceChunk;
+      why = "recurrence-chunk is 0";
+    } else if (!contracts) {
+      chunk = chooseScanChunk(family, *machine);
+    } else if (options.fpFiniteMath ||
+               llvm::none_of(family.plans, std::mem_fn(&Plan::selects))) {
+      chunk = chooseChunk(family, *machine);
+    } else {
+      why = "chunks would pass on a NaN that its select drops";
     }
-    if (contracts && !given && !options.fpFiniteMath &&
-        llvm::any_of(family.plans, std::mem_fn(&Plan::selects)))
-      return llvm::createStringError(
-          "a select may drop a NaN of the state, which chunks would pass on");
-    int64_t chunk = given       ? *given
-                    : contracts ? chooseChunk(family, *machine)
-                                : chooseScanChunk(family, *machine);
-    std::string form =
-        "the step is affine, with a factor that is " + describeFactor(family);
-    if (chunk == 0)
-      return llvm::createStringError(form + ", but the loop is faster here");
+    if (chunk == 0) {
+      if (!contracts || !multipliesDenseMatrix(family))
+        return llvm::createStringError(form + ", but " + why);
+      options.report(loc, Remark::applied()
+                              << form << ", so its loop forms no dense matrix");
+      buildFactored(rewriter, family);
+      return llvm::Error::success();
+    }
     // An axis of extent 1 would vanish from the stages.
     chunk = std::max<int64_t>(
         2,
