@@ -18,6 +18,18 @@ double refold::sizeOf(Value tensor) {
   return size;
 }
 
+/// As `sizeOf` counts an extent. A bound would make the two disagree.
+static double countOf(OpFoldResult extent) {
+  return getConstantIntValue(extent).value_or(typicalExtent);
+}
+
+static double countOf(const Stage &stage, AxisSet axes) {
+  double count = 1;
+  for (AffineExpr axis : stage.indicesOf(axes))
+    count *= countOf(stage.axes[*asAxis(axis)].extent);
+  return count;
+}
+
 double Widths::originOf(Value whole) {
   constexpr unsigned maxDepth = 32;
   if (auto known = wholes.find(whole); known != wholes.end())
@@ -35,7 +47,7 @@ double Widths::originOf(Value whole) {
     for (Expr access : accessesOf(stage.values()))
       largest =
           std::max(largest, access->isRead() ? originOf(access->source)
-                                             : volumeOf(stage, access->axes));
+                                             : countOf(stage, access->axes));
     origin = std::min(origin, largest);
   }
   return wholes[whole] = origin;
@@ -54,10 +66,10 @@ double Widths::ownOriginOf(StepLoop loop, Operation *op) {
   }
   Stage stage(pool, inner);
   AffineExpr step = pool.symbol(loop.getStep());
-  double length = estimate(loop.getLength()), origin = 0, varying = 0;
+  double length = countOf(loop.getLength()), origin = 0, varying = 0;
   bool hasWeights = false;
   for (Expr access : accessesOf(stage.roots())) {
-    double size = length * volumeOf(stage, access->axes);
+    double size = length * countOf(stage, access->axes);
     bool moves = anyPart(access, [&](Expr part) {
       return llvm::any_of(part->indices, [&](AffineExpr index) {
         return coefficientOf(index, step) != 0;
@@ -82,7 +94,7 @@ double Widths::ownOriginOf(StepLoop loop, Operation *op) {
 }
 
 double Widths::originOf(StepLoop loop, Value value) {
-  double origin = estimate(loop.getLength());
+  double origin = countOf(loop.getLength());
   llvm::SetVector<Value> sources = loop.sourcesOf(value);
   for (size_t known = 0;
        std::exchange(known, sources.size()) != sources.size();)
@@ -95,8 +107,12 @@ double Widths::originOf(StepLoop loop, Value value) {
   return origin;
 }
 
+bool Widths::isWideInput(StepLoop loop, Value whole) {
+  return sizeOf(whole) > std::max(originOf(whole), countOf(loop.getLength()));
+}
+
 double Widths::widthOf(StepLoop loop, Value value) {
-  return estimate(loop.getLength()) * sizeOf(value) / originOf(loop, value);
+  return countOf(loop.getLength()) * sizeOf(value) / originOf(loop, value);
 }
 
 std::optional<StepReader> StepReader::match(StageOp op, const Stage &stage,
@@ -149,11 +165,13 @@ std::optional<StepReader> StepReader::match(StageOp op, const Stage &stage,
   // A gradient reads the states, and needs results of their loop. The loop that
   // runs backwards over those states can take it.
   AffineExpr mirrored = read->indices[0] == forwards ? backwards : forwards;
-  for (Operation *user : read->source.getUsers())
-    if (auto loop = StepLoop::match(user->getParentOp());
-        loop && loop->getOp()->getBlock() == op->getBlock() &&
-        fits(*loop, mirrored))
-      return StepReader{*loop, axis, mirrored};
+  for (unsigned number : last->getSeries())
+    for (Operation *user : last->getOp()->getResult(number).getUsers())
+      if (auto loop = StepLoop::match(user->getParentOp());
+          loop && loop->getOp()->getBlock() == op->getBlock() &&
+          widths.isWide(*last, last->recordedIn(number)) &&
+          fits(*loop, mirrored))
+        return StepReader{*loop, axis, mirrored};
   return std::nullopt;
 }
 

@@ -30,8 +30,8 @@ public:
   bool isWide(StepLoop loop, Value value) { return widthOf(loop, value) > 1; }
   /// How many times as large its series is as what that is made from.
   double widthOf(StepLoop loop, Value value);
-  /// For a tensor outside any such body, which has all the steps.
-  bool isWide(Value whole) { return sizeOf(whole) > originOf(whole); }
+  /// For a tensor outside `loop`, which has all the steps.
+  bool isWideInput(StepLoop loop, Value whole);
 
 private:
   /// The size of the largest tensor that a value is made from.

@@ -60,6 +60,7 @@ struct Import : refold::impl::ImportPassBase<Import> {
     firstPatterns = collectPatterns(context);
     RewritePatternSet all = collectPatterns(context);
     populateSplitProducerPatterns(all);
+    populateCountedLoopPatterns(all);
     populateDistributePatterns(all);
     populateAbsorbPatterns(all);
     patterns = std::move(all);
@@ -83,7 +84,6 @@ struct Import : refold::impl::ImportPassBase<Import> {
     populateFloatPositionPatterns(all);
     populateExtremePositionPatterns(all);
     populateExtentPatterns(all);
-    populateCountedLoopPatterns(all);
     populateStepScalarPatterns(all);
     populateSeriesPatterns(all);
     memref::populateResolveRankedShapedTypeResultDimsPatterns(all);

@@ -7,8 +7,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "TensorBuilder.h"
-#include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Dialect/Refold/StepLoop.h"
 
 using namespace refold;
@@ -97,7 +97,8 @@ Value TensorBuilder::buildSteps(Formula &first) {
     stage.outputs[0].value = lower(state->value, state->extents);
   llvm::SetVector<Operation *> waiting;
   for (UnrealizedConversionCastOp placeholder : placeholders)
-    getForwardSlice(placeholder.getResult(0), &waiting);
+    waiting.insert_range(llvm::drop_begin(
+        usersOf(placeholder, [](Operation *) { return true; })));
   auto ordered = waiting.takeVector();
   llvm::sort(ordered, std::mem_fn(&Operation::isBeforeInBlock));
 

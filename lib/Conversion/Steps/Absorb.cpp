@@ -27,7 +27,8 @@ static LogicalResult absorbProducer(StageOp op, Stage &stage,
     StageOp producer = producerOf(read);
     auto moves = [&](AffineExpr index) { return coefficientOf(index, step); };
     if (!producer || !isElementwise(producer) || loop->defines(read->source) ||
-        llvm::none_of(read->indices, moves) || !widths.isWide(read->source))
+        llvm::none_of(read->indices, moves) ||
+        !widths.isWideInput(*loop, read->source))
       return nullptr;
     Expr value = inlineRead(read);
     return read == stage.outputs[0].value ? value

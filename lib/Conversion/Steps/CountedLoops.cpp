@@ -4,6 +4,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "refold/Analysis/Formula.h"
 #include "refold/Analysis/Regions.h"
 #include "refold/Conversion/Steps.h"
 #include "refold/Dialect/Refold/Neighbours.h"
@@ -149,6 +150,8 @@ static Expr extractReads(OpBuilder &builder, Location loc, Expr value) {
   return replace(value, [&](Expr part) -> Expr {
     if (!part->isRead())
       return nullptr;
+    if (Expr known = lookThrough(part); known && known->isConstant())
+      return known;
     return part->pool->outside(builder.createOrFold<tensor::ExtractOp>(
         loc, part->source, ValueRange()));
   });

@@ -91,8 +91,9 @@ static LogicalResult sink(StepLoop loop, PatternRewriter &rewriter) {
     operands.remove(loop.getStep());
     Stage stage(pool, op);
     auto isWide = [&](Expr access) {
-      return loop.defines(access->source) ? widths.isWide(loop, access->source)
-                                          : widths.isWide(access->source);
+      return loop.defines(access->source)
+                 ? widths.isWide(loop, access->source)
+                 : widths.isWideInput(loop, access->source);
     };
     if (llvm::any_of(accessesOf(stage.roots()), isWide))
       continue;

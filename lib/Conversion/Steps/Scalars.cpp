@@ -25,7 +25,9 @@ public:
 
   /// The operands of `part` are simple already.
   Expr simplify(Expr part) {
-    if (!part->name || !part->type.isIntOrIndex() || part->operands.empty())
+    // Import has a form of its own for arithmetic on the axes.
+    if (!part->name || !part->type.isIntOrIndex() || part->operands.empty() ||
+        part->axes)
       return part;
     SmallVector<AffineExpr, 2> operands = llvm::map_to_vector<2>(
         part->operands, [&](Expr operand) { return linearOf(operand); });
@@ -128,8 +130,12 @@ public:
     };
     if (value->isRead() && isIndex(value))
       value = liftAll(expand(value, isIndex));
-    value = rewriteUp(value, [&](Expr part) { return ranges.simplify(part); });
+    value = simplify(value);
     return lifted[scalar] = value;
+  }
+
+  Expr simplify(Expr value) {
+    return rewriteUp(value, [&](Expr part) { return ranges.simplify(part); });
   }
 
   /// A read becomes a gather if its index is not linear.
@@ -179,10 +185,11 @@ Expr refold::liftScalar(ExprPool &pool, StepLoop loop, Value scalar) {
 static LogicalResult inlineScalars(StageOp op, Stage &stage,
                                    PatternRewriter &rewriter) {
   std::optional<StepLoop> loop = StepLoop::match(op->getParentOp());
-  if (!loop || loop->isUniform(op))
+  if (!loop)
     return failure();
   Lifter lifter(*stage.pool, *loop);
-  if (!stage.rewrite([&](Expr root) { return lifter.liftAll(root); }))
+  if (!stage.rewrite(
+          [&](Expr root) { return lifter.simplify(lifter.liftAll(root)); }))
     return failure();
   stage.replace(rewriter, op);
   return success();

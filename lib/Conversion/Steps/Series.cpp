@@ -188,6 +188,27 @@ static LogicalResult forwardSlices(PatternRewriter &rewriter, ExprPool &pool,
   return success();
 }
 
+/// A state takes its extents from its initial value. A copy of that has them as
+/// operands, which import can make the same values as those of the stages.
+static LogicalResult spellOutExtents(PatternRewriter &rewriter, ExprPool &pool,
+                                     StepLoop loop, unsigned number) {
+  Value init = loop->getInits()[number];
+  auto type = cast<ShapedType>(init.getType());
+  Expr read =
+      pool.read(init, identityIndices(type.getRank(), pool.getContext()));
+  if (cast<ShapedType>(read->source.getType()).hasStaticShape() ||
+      isa_and_nonnull<StageOp, tensor::EmptyOp>(read->source.getDefiningOp()))
+    return failure();
+  rewriter.setInsertionPoint(loop);
+  Value copy = castTo(
+      rewriter,
+      createFill(rewriter, init.getLoc(), extentsOf(rewriter, init), read),
+      type);
+  rewriter.modifyOpInPlace(loop,
+                           [&] { loop->getInitsMutable()[number].set(copy); });
+  return success();
+}
+
 static LogicalResult findSeries(StepLoop loop, PatternRewriter &rewriter) {
   ExprPool pool(rewriter.getContext());
   for (unsigned number : loop.getStates()) {
@@ -202,6 +223,8 @@ static LogicalResult findSeries(StepLoop loop, PatternRewriter &rewriter) {
       });
       return success();
     }
+    if (succeeded(spellOutExtents(rewriter, pool, loop, number)))
+      return success();
     std::optional<SliceWrite> write =
         SliceWrite::match(rewriter, pool, loop, number);
     if (write && succeeded(forwardSlices(rewriter, pool, loop, number, *write)))

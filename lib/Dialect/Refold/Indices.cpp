@@ -85,6 +85,8 @@ OpFoldResult refold::extentOf(OpBuilder &builder, Value array, unsigned dim) {
     return getAsOpFoldResult(op.getDynamicExtents()[llvm::count_if(
         op.getStaticExtents().take_front(axis), ShapedType::isDynamic)]);
   }
+  if (auto op = array.getDefiningOp<tensor::EmptyOp>())
+    return getAsOpFoldResult(op.getDynamicSize(dim));
   if (auto op = array.getDefiningOp<LoopOp>())
     return extentOf(
         builder, op.getInits()[cast<OpResult>(array).getResultNumber()], dim);

@@ -21,6 +21,11 @@ std::optional<StepLoop> StepLoop::match(Operation *op) {
   return StepLoop(loop);
 }
 
+OpFoldResult StepLoop::getLength() const {
+  OpFoldResult length = op.getExtents()[0];
+  return isa<Value>(length) ? getAsOpFoldResult(cast<Value>(length)) : length;
+}
+
 Value StepLoop::recordedIn(unsigned number) const {
   AccumulateOp write = writerOf(op, number);
   auto empty = op.getInits()[number].getDefiningOp<tensor::EmptyOp>();

@@ -335,6 +335,15 @@ void Checkpoints::build(RewriterBase &rewriter, int64_t steps) {
     rewriter.eraseOp(loop);
 }
 
+/// The loop that could add up the sum `op`, step by step.
+static std::optional<StepReader>
+matchSumOverSteps(StageOp op, const Stage &stage, Widths &widths) {
+  if (!summandOf(stage) || op.getNumResults() != 1 || stage.pinned)
+    return std::nullopt;
+  std::optional<StepReader> reader = StepReader::match(op, stage, widths);
+  return reader && stage.axes[reader->axis].reduces ? reader : std::nullopt;
+}
+
 namespace {
 struct KeepFewStates : OpRewritePattern<LoopOp> {
   KeepFewStates(MLIRContext *context, const TierOptions &options,
@@ -353,6 +362,13 @@ struct KeepFewStates : OpRewritePattern<LoopOp> {
     Checkpoints checkpoints(pool, widths);
     if (failed(checkpoints.addWriter(*loop)) || checkpoints.readers.empty())
       return failure();
+    // Once the loops are cut into chunks, no sum can join them.
+    for (StepLoop own :
+         llvm::concat<StepLoop>(checkpoints.writers, checkpoints.readers))
+      for (Operation *user : own.getOp()->getUsers())
+        if (auto sum = dyn_cast<StageOp>(user);
+            sum && matchSumOverSteps(sum, Stage(pool, sum), widths))
+          return failure();
     double bytes = 0;
     for (Value all : checkpoints.series)
       bytes += sizeOf(all) * bytesOf(getElementTypeOrSelf(all));
@@ -385,11 +401,9 @@ struct SumInLoop : StagePattern {
 
   LogicalResult rewriteStage(StageOp op, Stage &stage,
                              PatternRewriter &rewriter) const override {
-    if (!summandOf(stage) || op.getNumResults() != 1 || stage.pinned)
-      return failure();
     Widths widths(op.getContext());
-    std::optional<StepReader> reader = StepReader::match(op, stage, widths);
-    if (!reader || !stage.axes[reader->axis].reduces)
+    std::optional<StepReader> reader = matchSumOverSteps(op, stage, widths);
+    if (!reader)
       return failure();
 
     ExprPool &pool = *stage.pool;

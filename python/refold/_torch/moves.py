@@ -171,16 +171,19 @@ def slice_scatter(
     end: object = None,
     step: Size = 1,
 ) -> Tensor:
-    if extent_of(step) != 1:
-        raise UnsupportedError("it has a step")
-    dim %= len(x.shape)
+    dim, stride = dim % len(x.shape), extent_of(step)
     first = Max(0, _wrap(0 if start is None else start, x.shape[dim]))
     array = context.function.keep(piece, [dim])
 
     def read(body: Body, at: Index) -> Scalar:
-        own, end = body.number(at[dim] - first), body.number(piece.shape[dim])
+        own, end = body.number(at[dim] - first), body.number(piece.shape[dim] * stride)
         inside = own.compare("ge", 0).binary("and", own.compare("lt", end))
-        new = body.load(array, put(at, dim, at[dim] - first), 0)
+        if stride == 1:
+            new = body.load(array, put(at, dim, at[dim] - first), 0)
+        else:
+            position = inside.select(own, 0).binary("div", body.number(stride))
+            inside &= (position * body.number(stride)).compare("eq", own)
+            new = body.load(piece, put(at, dim, position))
         return inside.select(new.to(x.dtype), body.load(x, at))
 
     return context.function.map(x.shape, read)

@@ -34,8 +34,10 @@ def _along(base: Node, dim: int, item: int | slice) -> Pick:
 
 
 def _name_of(node: Node) -> str:
-    is_torch = getattr(node.target, "__module__", None) == "torch"
-    return str(node.target) if node.op == "call_method" else node.target.__name__ * is_torch
+    """Of a method of tensors, or of the function that does the same."""
+    functions = torch.select, torch.unbind, torch.split, torch.chunk
+    name: str = node.target if node.op == "call_method" else ""
+    return node.target.__name__ if node.target in functions else name
 
 
 def _is_basic(item: Any) -> bool:
@@ -48,6 +50,8 @@ def pick_of(node: Node) -> Pick | None:
     if node.op not in ("call_function", "call_method") or len(node.args) < 2 or node.kwargs:
         return None
     base, item, *rest = node.args
+    if not isinstance(base, Node) or example_of(base) is None:
+        return None
     if node.target not in (operator.getitem, operator.setitem):
         is_select = _name_of(node) == "select" and all(type(x) is int for x in (item, *rest))
         return _along(base, item, *rest) if is_select else None
@@ -55,7 +59,7 @@ def pick_of(node: Node) -> Pick | None:
         index = item if isinstance(item, tuple) else (item,)
         return Pick(base, index) if all(map(_is_basic, index)) else None
     name = _name_of(base) if base.op.startswith("call") and type(item) is int else ""
-    if name not in ("unbind", "split", "chunk"):
+    if name not in ("unbind", "split", "chunk") or example_of(base.args[0]) is None:
         return None
     dim = base.kwargs.get("dim", (*base.args, 0, 0)[1 if name == "unbind" else 2])
     if name == "unbind":

@@ -5,6 +5,7 @@ same step, a node of the step before, which makes it a state, or the next slice 
 """
 
 import operator
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -52,20 +53,23 @@ class _Slices:
     width: int | None
     """The size of each slice along that item, unless an int picks it."""
 
-    def view(self, x: torch.Tensor) -> torch.Tensor:
-        """Has the steps first, in the order of memory."""
-        ahead, x = self.index[: self.place], x[self.index]
-        counted = self.index[self.place :] if ... in ahead else ahead
-        dim = sum(not isinstance(item, int) for item in counted) * (-1 if ... in ahead else 1)
-        dim %= x.ndim
-        return (x.unflatten(dim, (-1, self.width)) if self.width else x).movedim(dim, 0)
+    def _find_dim(self, x: torch.Tensor) -> int:
+        """Where `x[index]` has the steps."""
+        ahead, rank = self.index[: self.place], x[self.index].ndim
+        if ... in ahead:
+            return rank - sum(not isinstance(item, int) for item in self.index[self.place :])
+        return sum(not isinstance(item, int) for item in ahead)
 
     def read(self, x: torch.Tensor) -> torch.Tensor:
-        return self.view(x).flip(0) if self.reverses else self.view(x)
+        """Has the steps first."""
+        dim, x = self._find_dim(x), x[self.index]
+        series = (x.unflatten(dim, (-1, self.width)) if self.width else x).movedim(dim, 0)
+        return series.flip(0) if self.reverses else series
 
     def write(self, x: torch.Tensor, series: torch.Tensor) -> None:
-        slices = self.view(x).movedim(0, -1)
-        slices.copy_((series.flip(0) if self.reverses else series).movedim(0, -1))
+        dim, series = self._find_dim(x), series.flip(0) if self.reverses else series
+        whole = series.movedim(0, -1).expand(self.read(x).movedim(0, -1).shape).movedim(-1, dim)
+        x[self.index] = whole.flatten(dim, dim + bool(self.width))
 
 
 def _find_slices(picks: Sequence[Pick | None]) -> _Slices:
@@ -109,12 +113,13 @@ def _join(pieces: Sequence[Any], stacks: bool, dim: int) -> torch.Tensor:
             steps = piece[0][piece[1] : piece[2]]
             own = dim % (steps.ndim - (not stacks))
             parts.append(steps.movedim(0, own).flatten(own, own + (not stacks)))
-    return (torch.cat(parts, dim) if len(parts) > 1 else parts[0]).contiguous()
+    return torch.cat(parts, dim).contiguous()
 
 
 def _with_strides(x: torch.Tensor, order: Sequence[int]) -> torch.Tensor:
     """A view of the value may follow, which needs the order of dimensions that it had."""
-    return x.permute(order).contiguous().movedim(tuple(range(x.ndim)), tuple(order))
+    copy = x.permute(order).clone(memory_format=torch.contiguous_format)
+    return copy.movedim(tuple(range(x.ndim)), tuple(order))
 
 
 class _Loop:
@@ -214,8 +219,11 @@ class _Loop:
             elif node.op == "placeholder" or any(x.base is node for x, _, _ in self.series):
                 raise _IrregularError
             last_reads[storage] = max([last_reads[storage], *map(order.__getitem__, node.users)])
-        for node in filter(self._readers_of, self.places):
-            _require(example_of(node)._version == 0 or _storage_of(node) in last_reads)
+        shown = list(filter(self._readers_of, self.places))
+        owners = Counter(map(_storage_of, [*shown, *read]))
+        for node in shown:
+            is_alone = owners[_storage_of(node)] == 1 or _storage_of(node) in last_reads
+            _require(is_alone or example_of(node)._version == 0)
 
     def _finish_body(self) -> None:
         parameters = [*self.states.values(), *(x for _, x, _ in self.series)]
@@ -229,10 +237,10 @@ class _Loop:
         # A step that PyTorch has to help with would take the whole loop from the compiler.
         firsts = [x for _, _, x in self.series] or [next(iter(self.states))[1]]
         examples = list(map(example_of, [*(x for _, x in self.states), *firsts, *self.constants]))
-        step = torch.func.functionalize(GraphModule(torch.nn.Module(), self.body))
         with examples[0].fake_mode, torch.no_grad():
             copies = [x.clone() if torch.is_tensor(x) else x for x in examples]
-            traced = make_fx(step, decompositions())(*copies).graph
+            step = make_fx(GraphModule(torch.nn.Module(), self.body))(*copies)
+            traced = make_fx(torch.func.functionalize(step), decompositions())(*copies).graph
         simplify(traced)
         for node in filter(is_tensor, traced.nodes):
             _require(node.op != "call_function" or kind_of(node))

@@ -10,7 +10,7 @@ from torch.fx import Graph, GraphModule, Node
 from torch.fx.node import map_arg
 
 from .control import SCAN
-from .nodes import reach
+from .nodes import place_of, reach
 from .table import aten
 
 ASSOCIATIVE_SCAN = torch.ops.higher_order.associative_scan
@@ -109,8 +109,8 @@ def _is_named(node: Node, name: str) -> bool:
 
 def _replace_tree(root: GraphModule, nodes: Sequence[Node]) -> None:
     """Dynamo inlines the mode "generic" as a tree, which starts with `nodes` if it is one."""
-    place, previous = nodes[0].meta.get("stack_trace"), nodes[0].prev
-    if not place or previous.meta.get("stack_trace") != place:
+    place = place_of(nodes[0])
+    if "stack_trace" not in nodes[0].meta or place_of(nodes[0].prev) != place:
         return
     tree: list[Node] = []
     depth = 0
@@ -119,7 +119,7 @@ def _replace_tree(root: GraphModule, nodes: Sequence[Node]) -> None:
             break
         depth += _is_named(node, "_vmap_increment_nesting")
         # The user's own code would have frames of its own.
-        if depth == 0 and node.users and node.meta.get("stack_trace") != place:
+        if depth == 0 and node.users and place_of(node) != place:
             return
         depth -= _is_named(node, "_vmap_decrement_nesting")
         tree.append(node)

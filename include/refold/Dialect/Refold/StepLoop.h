@@ -33,7 +33,7 @@ public:
   LoopOp *operator->() const { return &op; }
   LoopOp getOp() const { return op; }
 
-  OpFoldResult getLength() const { return op.getExtents()[0]; }
+  OpFoldResult getLength() const;
   Value getStep() const { return op.getOffset(0); }
   bool asserts() const { return !isMemoryEffectFree(op); }
   /// Whether `value` is an argument of the body, or the result of an op there.
