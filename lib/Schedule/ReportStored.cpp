@@ -130,7 +130,8 @@ struct ReportStored : refold::impl::ReportStoredPassBase<ReportStored> {
       sources[array] = madeFrom;
       double bytes = sizeOf(array) * bytesOf(type.getElementType());
       std::string reason = explainUses(array);
-      if (bytes < leastBytes || reason.empty() || isView(&op))
+      if (bytes < leastBytes || isLikeInput(array) || reason.empty() ||
+          isView(&op))
         continue;
       Remark remark = Remark::note("stored");
       if (type.hasStaticShape())
@@ -139,6 +140,14 @@ struct ReportStored : refold::impl::ReportStoredPassBase<ReportStored> {
         remark << "a square of dynamic size, because ";
       (remark << reason).emit(placeOf(array), explain);
     }
+  }
+
+  /// Whether an input is as large, as it is for the scores of a loop's chunks.
+  bool isLikeInput(Value array) {
+    return llvm::any_of(getOperation().getArguments(), [&](Value input) {
+      return isa<RankedTensorType>(input.getType()) &&
+             sizeOf(input) >= sizeOf(array);
+    });
   }
 
   /// For each square, the size of what it is made from.

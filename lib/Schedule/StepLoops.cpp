@@ -46,6 +46,10 @@ static bool paysToOpen(LoopOp loop, const MachineModel &machine) {
   constexpr double longStep = 200, clearlyFaster = 0.8;
   if (!GroupOp::admits(loop))
     return true;
+  // A state of dynamic size is taken to have enough rows.
+  for (auto [number, type] : llvm::enumerate(loop.getResultTypes()))
+    if (!writerOf(loop, number) && !cast<ShapedType>(type).hasStaticShape())
+      return false;
   double step = 0, whole = timeOf(loop, machine) / tripsOf(loop);
   if (whole < 2 * machine.rates.launchCycles)
     return false;
@@ -71,7 +75,19 @@ static void open(RewriterBase &rewriter, LoopOp loop) {
   rewriter.mergeBlocks(loop.getBody(), plain.getBody(), arguments);
   rewriter.setInsertionPoint(yield);
   rewriter.replaceOpWithNewOp<scf::YieldOp>(yield, yield.getValues());
-  rewriter.replaceOp(loop, plain);
+
+  // The extents of a copy can be traced to the inputs, as a result's have to
+  // be.
+  ExprPool pool(loop.getContext());
+  rewriter.setInsertionPointAfter(plain);
+  SmallVector<Value> results = plain.getResults();
+  for (auto [result, init] : llvm::zip(results, loop.getInits()))
+    if (auto type = cast<ShapedType>(init.getType()); !type.hasStaticShape())
+      result =
+          createFill(rewriter, loc, extentsOf(rewriter, init),
+                     pool.read(result, identityIndices(type.getRank(),
+                                                       pool.getContext())));
+  replaceWithCasts(rewriter, loop, results);
 }
 
 static void openLoops(RewriterBase &rewriter, Operation *root,

@@ -44,6 +44,15 @@ static bool isFree(ExprPool &pool, StageOp op) {
   return isElementwise(op) && isFree(Stage(pool, op).outputs[0].value);
 }
 
+static bool readsWide(ExprPool &pool, Widths &widths, StepLoop loop,
+                      StageOp op) {
+  return llvm::any_of(accessesOf(Stage(pool, op).roots()), [&](Expr access) {
+    return loop.defines(access->source)
+               ? widths.isWide(loop, access->source)
+               : widths.isWideInput(loop, access->source);
+  });
+}
+
 /// loop { u = f(x[t]), ... }  ->  all[t] = f(x[t]), loop { u = all[t], ... }
 static LogicalResult hoist(StepLoop loop, PatternRewriter &rewriter) {
   ExprPool pool(rewriter.getContext());
@@ -56,7 +65,8 @@ static LogicalResult hoist(StepLoop loop, PatternRewriter &rewriter) {
     if (!op || !loop.isUniform(op) ||
         loop.operandsOf(op).getArrayRef() != ArrayRef(loop.getStep()) ||
         op.getStaticExtents().size() == maxAxes || isFree(pool, op) ||
-        widths.isWide(loop, op.getResult(0)))
+        widths.isWide(loop, op.getResult(0)) ||
+        readsWide(pool, widths, loop, op))
       continue;
     rewriter.setInsertionPoint(loop);
     StageOp whole = overAllSteps(pool, loop, op).build(rewriter);
@@ -87,16 +97,10 @@ static LogicalResult sink(StepLoop loop, PatternRewriter &rewriter) {
         loop->getResult(number).use_empty() ||
         (needed.contains(value) && !isFree(pool, op)))
       continue;
+    if (readsWide(pool, widths, loop, op))
+      continue;
     llvm::SetVector<Value> operands = loop.operandsOf(op);
     operands.remove(loop.getStep());
-    Stage stage(pool, op);
-    auto isWide = [&](Expr access) {
-      return loop.defines(access->source)
-                 ? widths.isWide(loop, access->source)
-                 : widths.isWideInput(loop, access->source);
-    };
-    if (llvm::any_of(accessesOf(stage.roots()), isWide))
-      continue;
     SmallVector<Value> series = loop.record(rewriter, operands.getArrayRef());
     rewriter.setInsertionPointAfter(loop);
     Value whole = overAllSteps(pool, loop, op, operands.getArrayRef(), series)

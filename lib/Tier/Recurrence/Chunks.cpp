@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "ClosedForm.h"
+#include "refold/Analysis/Contractions.h"
 #include <deque>
 
 using namespace refold;
@@ -20,6 +21,10 @@ public:
         pool(*domain.pool), grid(rewriter, pool, family.loops[0], size),
         position(grid.positionOf(pool.axis(ChunkAxis), pool.axis(StepAxis))),
         finite(finite) {
+    // A state of halves is rounded more in each step than TF32 would round it.
+    if (getElementTypeOrSelf(family.plans[0].before())
+            .getIntOrFloatBitWidth() == 16)
+      domain.licence = Licence::Tf32;
     domain.axes[ChunkAxis].extent = grid.count;
     for (unsigned axis : {StepAxis, EarlierAxis, OtherEarlierAxis})
       domain.axes[axis].extent = rewriter.getIndexAttr(size);
@@ -51,6 +56,11 @@ public:
 private:
   /// `value` with the chunk and the step as axes. A read of a state stays.
   Expr translate(Expr value) {
+    // A matrix unit takes a half as it is, and padding would hide it.
+    value = expand(value, [](Expr read) {
+      Expr wide = inlineRead(read);
+      return extendsHalf(wide) && wide->operands[0]->isRead();
+    });
     for (const Plan &plan : family.plans)
       value = grid.at(value, plan, position);
     return replace(value, [&](Expr part) -> Expr {

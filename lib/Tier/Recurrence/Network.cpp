@@ -134,6 +134,12 @@ findOrder(const Domain &domain, ArrayRef<Expr> factors, AxisSet summed) {
       double cost = left.cost + right.cost +
                     volumeOf(domain, left.axes | right.axes) +
                     storeCost * volumeOf(domain, best.axes);
+      // A half that is scaled first is no operand for a matrix unit.
+      for (unsigned side : {part, set ^ part})
+        if (llvm::has_single_bit(side) &&
+            best.axes == (left.axes | right.axes) &&
+            extendsHalf(factors[llvm::countr_zero(side)]))
+          cost += storeCost * volumeOf(domain, best.axes);
       if (cost < best.cost)
         best = {best.axes, cost, part};
     }

@@ -190,6 +190,7 @@ func.func @reused_in_each_step(%a: tensor<8x2xf32>, %b: tensor<2x8xf32>, %first:
                                %from: index, %to: index, %by: index) -> tensor<8xf32> {
   %start = arith.constant dense<0.0> : tensor<8x8xf32>
   %ab = linalg.matmul ins(%a, %b : tensor<8x2xf32>, tensor<2x8xf32>) outs(%start : tensor<8x8xf32>) -> tensor<8x8xf32>
+  // expected-remark @below {{recurrence: declined}}
   %last = scf.for %step = %from to %to step %by iter_args(%x = %first) -> tensor<8xf32> {
     // expected-remark @below {{declined: it may run more often than its operand}}
     %z = linalg.matvec ins(%ab, %x : tensor<8x8xf32>, tensor<8xf32>) outs(%x : tensor<8xf32>) -> tensor<8xf32>
@@ -202,7 +203,7 @@ func.func @reused_in_each_step(%a: tensor<8x2xf32>, %b: tensor<2x8xf32>, %first:
 // CHECK: outs({{.*}} : tensor<8x8xf32>)
 func.func @in_a_loop(%a: tensor<8x2xf32>, %b: tensor<2x8xf32>, %first: tensor<8xf32>) -> tensor<8xf32> {
   %zero = arith.constant 0.0 : f32
-  %last = refold.loop (%at, %size) = 4 by 1 carry(%x = %first : tensor<8xf32>) {
+  %last = refold.loop (%at, %size) = 4 by 2 carry(%x = %first : tensor<8xf32>) {
     %ab = refold.map_reduce (%i = 8, %j = 8, reduce %k = 2)
         ins(%u = %a[%i, %k] : tensor<8x2xf32>, %v = %b[%k, %j] : tensor<2x8xf32>) {
       %term = arith.mulf %u, %v : f32

@@ -100,7 +100,7 @@ def delta_product(s, q, k, v, rate, k2, v2, rate2):
 
 def rank_two(s, q, k, v, gate, a, b):
     """The low-rank terms lie along an axis."""
-    a, b = (torch.stack([x, x.roll(1, -1)], 1) for x in (a, b))
+    a, b = (torch.stack([x, x.flip(-1)], 1) for x in (a, b))
     s = gate[:, :, None] * s - a.mT @ (b @ s) / 4 + outer(k, v)
     return s, read(q, s)
 
