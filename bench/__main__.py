@@ -12,16 +12,18 @@ from bench.machine import Probes, processor_name
 from bench.models import MODELS, Model
 from bench.pairs import PAIRS
 from bench.race import Settings, race
+from bench.recurrences import RECURRENCES, Recurrent
 from bench.steps import STEPS, FineTuning
 from bench.sweep import SWEEP
 from bench.timing import best_seconds, keep_freed_memory
 from bench.training import TRAINING, Training
 from bench.workloads import WORKLOADS, Workload
 
-USUAL: list[Workload | Training | FineTuning | Model] = [
+USUAL: list[Workload | Training | Recurrent | FineTuning | Model] = [
     *WORKLOADS,
     *PAIRS,
     *TRAINING,
+    *RECURRENCES,
     *STEPS,
     *MODELS,
 ]

@@ -1,0 +1,162 @@
+"""Recurrences that are written as loops over time, and the layers of models that have one."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch._higher_order_ops.scan import scan
+from torch.nn import functional
+
+from bench.formulas import Formula
+from bench.hand_written import calling
+from bench.peers import Peer, eager, inductor
+from bench.race import Contest, by_refold
+from bench.training import with_gradients
+
+CHUNK = 64
+Draw = Callable[[], tuple[Formula, list[torch.Tensor]]]
+
+
+@dataclass(frozen=True)
+class Recurrent:
+    name: str
+    draw: Draw
+    multiply_adds: int
+    """In the forward pass. For a layer, only those of its weights."""
+    peers: Mapping[str, Peer]
+    """The first also gives the right values."""
+    trains: bool = False
+
+    def prepare(self) -> Contest:
+        (formula, tensors), peers = self.draw(), self.peers
+        backend: Peer = by_refold
+        oracle = next(iter(peers.values()))
+        expected: Any = oracle(formula, *tensors)()
+        if self.trains:
+            tensors.append(torch.randn(expected.shape))
+            expected = tuple(x.numpy() for x in with_gradients(oracle)(formula, *tensors)())
+            peers = {name: with_gradients(peer) for name, peer in peers.items()}
+            backend = with_gradients(by_refold)
+        return Contest(
+            self.name,
+            formula,
+            tensors,
+            expected if self.trains else expected.numpy(),
+            self.multiply_adds * (3 if self.trains else 1),
+            peers,
+            {},
+            backend=backend,
+            tolerance=1e-3,
+        )
+
+
+def over_time(step: Callable[..., Any], state: Any, *series: torch.Tensor) -> torch.Tensor:
+    """The steps are the second dimension of each series, and of the result."""
+    y: torch.Tensor = scan(lambda s, x: step(s, *x), state, [x.transpose(0, 1) for x in series])[1]
+    return y.transpose(0, 1)
+
+
+def delta_step(s: Any, q: Any, k: Any, v: Any, log_gate: Any, rate: Any) -> Any:
+    s = s * log_gate.exp()[:, None, None]
+    s = s + k[:, :, None] * (rate[:, None] * (v - (k[:, None] @ s)[:, 0]))[:, None]
+    return s, (q[:, :, None] * s).sum(1)
+
+
+def delta_by_chunks(*series: Any) -> Any:
+    """The chunked algorithm of Yang, Kautz and Hatamizadeh (2025)."""
+    q, k, v, log_gate, rate = (x.unflatten(1, (-1, CHUNK)) for x in series)
+    total, rate = log_gate.cumsum(-1)[..., None], rate[..., None]
+    between, last = (total - total.mT).tril().exp().tril(), total[:, :, -1:]
+    solved = torch.linalg.solve_triangular(
+        rate * k @ k.mT * between,
+        rate * torch.cat([v, k * total.exp()], -1),
+        upper=False,
+        unitriangular=True,
+    )
+    chunks = solved, q * total.exp(), q @ k.mT * between, (k * (last - total).exp()).mT, last.exp()
+    state, rows, width = q.new_zeros(len(q), q.shape[-1], v.shape[-1]), [], v.shape[-1]
+    for own, queries, scores, keys, kept in zip(*(x.unbind(1) for x in chunks), strict=True):
+        written = own[..., :width] - own[..., width:] @ state
+        rows.append(torch.baddbmm(queries @ state, scores, written))
+        state = torch.baddbmm(state * kept, keys, written)
+    return torch.cat(rows, 1)
+
+
+def delta_rule(heads: int, length: int, depth: int) -> list[Recurrent]:
+    def formula(_: object, *series: torch.Tensor) -> torch.Tensor:
+        return over_time(delta_step, series[0].new_zeros(heads, depth, depth), *series)
+
+    def draw() -> tuple[Formula, list[torch.Tensor]]:
+        (q, k, v), (gate, rate) = torch.randn(3, heads, length, depth), torch.randn(2, heads, length)
+        gates = functional.logsigmoid(gate) / 16, rate.sigmoid()
+        return formula, [q, functional.normalize(k, dim=-1), v, *gates]
+
+    name, products = f"delta-rule-{depth}", 3 * heads * length * depth**2
+    by_hand = calling("PyTorch, chunked by hand", delta_by_chunks)
+    return [
+        Recurrent(name, draw, products, by_hand | {"Inductor": inductor}),
+        Recurrent(f"train-{name}", draw, products, by_hand, trains=True),
+    ]
+
+
+def lstm(batch: int = 16, length: int = 512, width: int = 256) -> Recurrent:
+    def formula(_: object, x: Any, w_x: Any, w_h: Any, bias: Any) -> torch.Tensor:
+        def step(state: Sequence[Any], x: Any) -> Any:
+            i, f, g, o = (x @ w_x.T + state[0] @ w_h.T + bias).chunk(4, -1)
+            c = f.sigmoid() * state[1] + i.sigmoid() * g.tanh()
+            h = o.sigmoid() * c.tanh()
+            return (h, c), h.clone()
+
+        y: torch.Tensor = scan(step, (torch.zeros_like(x[0]), torch.zeros_like(x[0])), x)[1]
+        return y
+
+    def by_library(_: object, x: Any, *weights: torch.Tensor) -> Callable[[], Any]:
+        layer = torch.nn.LSTM(width, width).requires_grad_(False)
+        for own, given in zip(layer.parameters(), [*weights, 0 * weights[-1]], strict=True):
+            own.copy_(given)
+        return lambda: layer(x)[0]
+
+    def draw() -> tuple[Formula, list[torch.Tensor]]:
+        weights = torch.randn(2, 4 * width, width) / width**0.5
+        return formula, [torch.randn(length, batch, width), *weights, torch.randn(4 * width)]
+
+    return Recurrent("lstm", draw, 8 * batch * length * width**2, {"nn.LSTM": by_library})
+
+
+def create_mixer(name: str, width: int) -> torch.nn.Module:
+    """The layer of a model from Transformers, with random weights."""
+    import transformers
+
+    sizes: dict[str, Any] = {"vocab_size": 8, "hidden_size": width, "num_hidden_layers": 1}
+    mixer: torch.nn.Module
+    if name == "mamba":
+        mixer = transformers.MambaModel(transformers.MambaConfig(**sizes)).layers[0].mixer
+    elif name == "mamba-2":
+        second = transformers.Mamba2Config(
+            **sizes, num_heads=width // 32, state_size=64, n_groups=1, chunk_size=64
+        )
+        mixer = transformers.Mamba2Model(second).layers[0].mixer
+    else:
+        heads = {f"linear_num_{role}_heads": width // 64 for role in ("key", "value")}
+        depths = {f"linear_{role}_head_dim": 64 for role in ("key", "value")}
+        sizes |= heads | depths | {"layer_types": ["linear_attention"], "mlp_only_layers": [0]}
+        mixer = transformers.Qwen3NextModel(transformers.Qwen3NextConfig(**sizes)).layers[0].linear_attn
+    return mixer.eval().requires_grad_(False)
+
+
+def mixer(name: str, weights: int, length: int = 1024, width: int = 256) -> Recurrent:
+    def draw() -> tuple[Formula, list[torch.Tensor]]:
+        layer = create_mixer(name, width)
+        return lambda _, x: layer(x), [torch.randn(1, length, width)]
+
+    peers: dict[str, Peer] = {"PyTorch eager": eager, "Inductor": inductor}
+    return Recurrent(f"mixer-{name}", draw, weights * length * width**2, peers)
+
+
+RECURRENCES = [
+    *delta_rule(4, 4096, 64),
+    *delta_rule(4, 2048, 128),
+    lstm(),
+    *map(mixer, ("mamba", "mamba-2", "qwen3-next"), (6, 6, 5)),
+]
