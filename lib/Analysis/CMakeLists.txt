@@ -10,6 +10,7 @@ refold_library(RefoldAnalysis
   Dependences.cpp
   Describe.cpp
   Effects.cpp
+  ExtentProduct.cpp
   Footprint.cpp
   IndexTests.cpp
   Inequalities.cpp

@@ -339,9 +339,7 @@ llvm::Expected<Separated> Separator::separate(Expr value) {
     return anyPart(root, [&](Expr part) {
       return (part->axes & along) &&
              ((part->kind == ExprKind::Gather && !spellAsReads(part)) ||
-              part->is<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp,
-                       arith::RemUIOp, arith::CeilDivSIOp, arith::CeilDivUIOp,
-                       arith::FloorDivSIOp>());
+              isIntegerDivision(part));
     });
   };
   bool traps = mayTrap(result.local, triangle.paddedAxes());

@@ -1,6 +1,7 @@
 //===- Widths.cpp - Which values of a loop are worth storing --------------===//
 
 #include "refold/Analysis/Widths.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Dialect/Refold/Neighbours.h"
@@ -141,6 +142,12 @@ std::optional<StepReader> StepReader::match(StageOp op, const Stage &stage,
   auto fits = [&](StepLoop loop, AffineExpr step) {
     if (!isEqualConstantIntOrValue(stage.axes[axis].extent, loop.getLength()) ||
         loop.asserts() || !llvm::is_contained({forwards, backwards}, step))
+      return false;
+    // The stage may count on an assertion that follows the loop.
+    if (loop.getOp()->isBeforeInBlock(op) &&
+        llvm::any_of(llvm::make_range(Block::iterator(loop.getOp()),
+                                      Block::iterator(op)),
+                     llvm::IsaPred<cf::AssertOp>))
       return false;
     llvm::SetVector<Operation *> later =
         usersOf(loop, [](Operation *) { return true; });

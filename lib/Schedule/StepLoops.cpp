@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Dialect/Refold/Neighbours.h"
+#include "refold/Dialect/Refold/StepLoop.h"
 
 #define GEN_PASS_DEF_OPENLOOPSPASS
 #include "refold/Schedule/Passes.h"
@@ -100,9 +101,7 @@ static void openLoops(RewriterBase &rewriter, Operation *root,
           openLoops(rewriter, &op, machine);
         continue;
       }
-      if (loop.getParallel() || loop.getSteps() != ArrayRef<int64_t>{1} ||
-          loop.getInits().empty() || !loop.getMerge().empty() ||
-          !loop.getYield().getGuards().empty() || !paysToOpen(loop, machine))
+      if (!takesSingleSteps(loop) || !paysToOpen(loop, machine))
         continue;
       openLoops(rewriter, loop, machine);
       open(rewriter, loop);

@@ -135,16 +135,16 @@ static LogicalResult lowerBranch(RewriterBase &rewriter, Operation *op,
   Value choice =
       tensor::ExtractOp::create(rewriter, loc, op->getOperand(0), ValueRange());
   auto create = [&](auto &self, unsigned number) -> ValueRange {
-    Value test = arith::CmpIOp::create(
-        rewriter, loc, arith::CmpIPredicate::eq, choice,
-        arith::ConstantIntOp::create(rewriter, loc, choice.getType(),
-                                     isIf ? -1 : int64_t(number)));
     if (branches.size() == 1) {
       auto region =
           scf::ExecuteRegionOp::create(rewriter, loc, op->getResultTypes());
       moveBody(rewriter, branches[0], region.getRegion());
       return region.getResults();
     }
+    Value test = arith::CmpIOp::create(
+        rewriter, loc, arith::CmpIPredicate::eq, choice,
+        arith::ConstantIntOp::create(rewriter, loc, choice.getType(),
+                                     isIf ? -1 : int64_t(number)));
     auto branch =
         scf::IfOp::create(rewriter, loc, op->getResultTypes(), test,
                           /*addThenBlock=*/false, /*addElseBlock=*/false);

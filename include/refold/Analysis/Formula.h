@@ -32,6 +32,12 @@ inline Expr uncast(Expr value) {
   return isCast(value) ? uncast(value->operands[0]) : value;
 }
 
+inline bool isIntegerDivision(Expr value) {
+  return value
+      ->is<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
+           arith::CeilDivSIOp, arith::CeilDivUIOp, arith::FloorDivSIOp>();
+}
+
 /// What `read` reads, if that is an elementwise stage. Otherwise null.
 inline Expr lookThrough(Expr read) {
   StageOp producer = producerOf(read);

@@ -29,6 +29,8 @@ void populateAbsorbPatterns(RewritePatternSet &patterns);
 /// A scalar of the body of `loop` as an expression. That is linear in the step
 /// wherever the loop's bounds prove it, as for an index that is clamped.
 Expr liftScalar(ExprPool &pool, StepLoop loop, Value scalar);
+/// Whether `value` takes anything from the body of `loop` besides the step.
+bool needsBody(StepLoop loop, Expr value);
 
 /// The pattern that calls `Rewrite` on each `StepLoop`.
 template <auto Rewrite>

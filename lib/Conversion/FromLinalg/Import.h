@@ -4,26 +4,11 @@
 #define REFOLD_LIB_CONVERSION_FROMLINALG_IMPORT_H
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "refold/Analysis/ExtentProduct.h"
 #include "refold/Conversion/Assertions.h"
 #include "refold/Dialect/Refold/Simplify.h"
 
 namespace refold {
-
-/// One dimension of a tensor, or a scalar, whose number is then 0.
-using Extent = std::pair<OpFoldResult, int64_t>;
-
-/// A constant times some dynamic extents. It shows that `4 * (m * n)` equals
-/// `(2 * m) * (2 * n)`, and creates no op.
-struct ExtentProduct {
-  /// Multiplies by a scalar, or by dimension `dim` of a tensor.
-  ExtentProduct &times(OpFoldResult value, int64_t dim = 0);
-  bool operator==(const ExtentProduct &other) const;
-
-  /// If set, what is asserted before this op counts too.
-  Operation *user = nullptr;
-  int64_t constant = 1;
-  SmallVector<Extent, 2> factors;
-};
 
 /// Splits each dimension of `array` into its group of `extents`.
 Value createExpansion(OpBuilder &builder, Location loc, Value array,

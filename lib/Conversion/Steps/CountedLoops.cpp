@@ -4,6 +4,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "refold/Analysis/ExtentProduct.h"
 #include "refold/Analysis/Formula.h"
 #include "refold/Analysis/Regions.h"
 #include "refold/Conversion/Steps.h"
@@ -11,7 +12,7 @@
 
 using namespace refold;
 
-static bool isPlain(Type type) {
+static bool canBeCarried(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   return getElementTypeOrSelf(type).isSignlessIntOrIndexOrFloat() &&
          (!isa<ShapedType>(type) ||
@@ -20,16 +21,14 @@ static bool isPlain(Type type) {
 
 /// Whether `body` computes on whole tensors, and leaves their shapes alone. A
 /// loop over single elements is faster as it is.
-static bool suits(Block &body, ValueRange inits, ValueRange carried) {
+static bool stepsOnTensors(Block &body, ValueRange inits, ValueRange carried) {
   Operation *loop = body.getParentOp();
   auto touches = [](Operation *op) {
     return op->getNumRegions() == 0 && touchesMemory(op);
   };
-  if (inits.empty() || !llvm::all_of(inits.getTypes(), isPlain) ||
+  if (inits.empty() || !llvm::all_of(inits.getTypes(), canBeCarried) ||
       !anyOp(loop, llvm::IsaPred<StageOp>) || anyOp(loop, touches))
     return false;
-  // Each such tensor was made with explicit extents, so this creates nothing.
-  OpBuilder unused(loop->getContext());
   return llvm::all_of(
       llvm::zip(inits, carried, body.getTerminator()->getOperands()),
       [&](auto tensors) {
@@ -40,9 +39,14 @@ static bool suits(Block &body, ValueRange inits, ValueRange carried) {
         while (auto insert =
                    after.template getDefiningOp<tensor::InsertSliceOp>())
           after = insert.getDest();
+        auto isKept = [&](int64_t dim) {
+          return !type.isDynamicDim(dim) ||
+                 ExtentProduct().times(after, dim) ==
+                     ExtentProduct().times(init, dim);
+        };
         return after == before ||
                (after.template getDefiningOp<StageOp>() &&
-                extentsOf(unused, after) == extentsOf(unused, init));
+                llvm::all_of(llvm::seq(type.getRank()), isKept));
       });
 }
 
@@ -115,7 +119,7 @@ static void replaceLoop(PatternRewriter &rewriter, Operation *old, Block &body,
 
 static LogicalResult convertFor(scf::ForOp op, PatternRewriter &rewriter) {
   if (op.getUnsignedCmp() ||
-      !suits(*op.getBody(), op.getInitArgs(), op.getRegionIterArgs()))
+      !stepsOnTensors(*op.getBody(), op.getInitArgs(), op.getRegionIterArgs()))
     return failure();
   ExprPool pool(op.getContext());
   replaceLoop(rewriter, op, *op.getBody(), op.getInitArgs(),
@@ -164,7 +168,7 @@ static LogicalResult convertWhile(scf::WhileOp op, PatternRewriter &rewriter) {
   Block *before = op.getBeforeBody(), *after = op.getAfterBody();
   if (!llvm::equal(op.getConditionOp().getArgs(), before->getArguments()) ||
       !llvm::all_of(llvm::make_pointer_range(*before), isMemoryEffectFree) ||
-      !suits(*after, op.getInits(), after->getArguments()))
+      !stepsOnTensors(*after, op.getInits(), after->getArguments()))
     return failure();
   ExprPool pool(op.getContext());
   Expr test = liftIn(pool, before, op.getConditionOp().getCondition());

@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Widths.h"
@@ -97,10 +98,11 @@ static LogicalResult sink(StepLoop loop, PatternRewriter &rewriter) {
         loop->getResult(number).use_empty() ||
         (needed.contains(value) && !isFree(pool, op)))
       continue;
-    if (readsWide(pool, widths, loop, op))
-      continue;
     llvm::SetVector<Value> operands = loop.operandsOf(op);
     operands.remove(loop.getStep());
+    if (!llvm::all_of(operands, [&](Value x) { return loop.canRecord(x); }) ||
+        readsWide(pool, widths, loop, op))
+      continue;
     SmallVector<Value> series = loop.record(rewriter, operands.getArrayRef());
     rewriter.setInsertionPointAfter(loop);
     Value whole = overAllSteps(pool, loop, op, operands.getArrayRef(), series)
@@ -113,7 +115,26 @@ static LogicalResult sink(StepLoop loop, PatternRewriter &rewriter) {
   return failure();
 }
 
-/// The states that `values` need, in this step or an earlier one.
+/// loop { y[t] = c }  ->  y[t] = c
+static LogicalResult repeatInvariant(StepLoop loop, PatternRewriter &rewriter) {
+  for (unsigned number : loop.getSeries()) {
+    Value value = loop.recordedIn(number), old = loop->getResult(number);
+    if (loop.defines(value) || old.use_empty())
+      continue;
+    ExprPool pool(rewriter.getContext());
+    rewriter.setInsertionPoint(loop);
+    Stage whole = stageLike(rewriter, pool, value.getLoc(), old);
+    whole.outputs[0].value =
+        pool.read(value, ArrayRef(whole.outputs[0].indices).drop_front());
+    rewriter.replaceAllUsesWith(
+        old,
+        castTo(rewriter, whole.build(rewriter).getResult(0), old.getType()));
+    return success();
+  }
+  return failure();
+}
+
+/// The states that `value` needs, in this step or an earlier one.
 static llvm::SmallSetVector<unsigned, 4> statesBehind(StepLoop loop,
                                                       Value value) {
   llvm::SmallSetVector<unsigned, 4> states;
@@ -158,7 +179,7 @@ static LogicalResult splitOff(StepLoop loop, ArrayRef<unsigned> early,
     if (!loop.defines(value) || !seen.insert(value).second)
       continue;
     if (isa<TensorType>(value.getType()) && isEarly(value)) {
-      if (!widths.isWide(loop, value)) {
+      if (loop.canRecord(value) && !widths.isWide(loop, value)) {
         crossing.push_back(value);
         continue;
       }
@@ -193,13 +214,18 @@ static LogicalResult splitOff(StepLoop loop, ArrayRef<unsigned> early,
   return success();
 }
 
-/// loop { m = f(m), S = g(S, m) }  ->  loop { m = f(m) }, loop { S = g(S, m[t])
-/// }
+/// loop { m = f(m), S = g(S, m) }
+///   ->  loop { m = f(m) }, loop { S = g(S, m[t]) }
 ///
 /// Each state can then get the algorithm that suits it.
 static LogicalResult split(StepLoop loop, PatternRewriter &rewriter) {
   SmallVector<unsigned> states = loop.getStates();
-  if (loop.asserts() || states.size() < 2)
+  // A tensor that is filled slice by slice may yet turn out to be a series.
+  auto isFilled = [&](unsigned state) {
+    return isa_and_nonnull<AccumulateOp, tensor::InsertSliceOp>(
+        loop.after(state).getDefiningOp());
+  };
+  if (loop.asserts() || states.size() < 2 || llvm::any_of(states, isFilled))
     return failure();
   Widths widths(rewriter.getContext());
   for (unsigned state : states) {
@@ -214,5 +240,6 @@ static LogicalResult split(StepLoop loop, PatternRewriter &rewriter) {
 void refold::populateDistributePatterns(RewritePatternSet &patterns) {
   patterns.add(onStepLoop<hoist>, /*benefit=*/2);
   patterns.add(onStepLoop<sink>);
+  patterns.add(onStepLoop<repeatInvariant>);
   patterns.add(onStepLoop<split>);
 }

@@ -7,6 +7,8 @@
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "refold/Analysis/Formula.h"
 #include "refold/Conversion/Assertions.h"
 #include "refold/Conversion/Steps.h"
 #include "refold/Dialect/Refold/Neighbours.h"
@@ -181,6 +183,21 @@ Expr refold::liftScalar(ExprPool &pool, StepLoop loop, Value scalar) {
   return Lifter(pool, loop).lift(scalar);
 }
 
+bool refold::needsBody(StepLoop loop, Expr value) {
+  ExprPool &pool = *value->pool;
+  auto isInside = [&](Value own) {
+    return own && own != loop.getStep() && loop.defines(own);
+  };
+  auto symbols = llvm::filter_to_vector(pool.getSymbols(), isInside);
+  return anyPart(value, [&](Expr part) {
+    for (AffineExpr index : part->indices)
+      for (Value symbol : symbols)
+        if (coefficientOf(index, pool.symbol(symbol)))
+          return true;
+    return isInside(part->source);
+  });
+}
+
 /// n = 2 * t, y[i] = x[n + i]  ->  y[i] = x[2 * t + i]
 static LogicalResult inlineScalars(StageOp op, Stage &stage,
                                    PatternRewriter &rewriter) {
@@ -203,9 +220,7 @@ static LogicalResult checkAllSteps(StepLoop loop, cf::AssertOp op,
   if (condition->isBool(true))
     return success();
   condition = substitute(condition, pool.symbol(loop.getStep()), pool.axis(0));
-  if (anyPart(condition, [&](Expr part) {
-        return part->source && loop.defines(part->source);
-      }))
+  if (needsBody(loop, condition))
     return failure();
   rewriter.setInsertionPoint(loop);
   // The message has its location already.
@@ -215,14 +230,40 @@ static LogicalResult checkAllSteps(StepLoop loop, cf::AssertOp op,
   return success();
 }
 
+/// Whether `op` could fail if it ran although its loop has no steps. Extents
+/// have to agree in any case.
+static bool needsAStep(Operation *op) {
+  if (auto assertion = dyn_cast<cf::AssertOp>(op)) {
+    auto test = assertion.getArg().getDefiningOp<arith::CmpIOp>();
+    return !test || test.getPredicate() != CmpIPredicate::eq ||
+           !llvm::any_of(test->getOperands(), [](Value side) {
+             return side.getDefiningOp<tensor::DimOp>();
+           });
+  }
+  auto stage = dyn_cast<StageOp>(op);
+  if (!stage)
+    return !isa<tensor::DimOp, tensor::EmptyOp, tensor::CastOp>(op) &&
+           (!isPure(op) || op->getNumRegions() ||
+            llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType>));
+  ExprPool pool(op->getContext());
+  return anyPart(Stage(pool, stage).roots(), [&](Expr part) {
+    if (!part->isRead())
+      return part->kind == ExprKind::Gather || isIntegerDivision(part);
+    return !stage.getDynamicExtents().empty() ||
+           llvm::any_of(part->indices, hasSymbols) ||
+           !cast<ShapedType>(part->source.getType()).hasStaticShape();
+  });
+}
+
 /// Moves out what is the same in every step, and each assertion that needs no
 /// state. No op passes an assertion that it may count on.
 static LogicalResult hoistInvariants(StepLoop loop, PatternRewriter &rewriter) {
-  bool changed = false;
+  bool changed = false,
+       runs = getConstantIntValue(loop.getLength()).value_or(0) > 0;
   for (Operation &op :
        llvm::make_early_inc_range(loop->getBody()->without_terminator())) {
     auto assertion = dyn_cast<cf::AssertOp>(op);
-    if (loop.operandsOf(&op).empty()) {
+    if (loop.operandsOf(&op).empty() && (runs || !needsAStep(&op))) {
       rewriter.moveOpBefore(&op, loop);
       changed = true;
     } else if (assertion) {

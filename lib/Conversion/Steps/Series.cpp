@@ -84,7 +84,8 @@ std::optional<SliceWrite> SliceWrite::match(OpBuilder &builder, ExprPool &pool,
   for (auto [dim, offset] : llvm::enumerate(op.getOffsets())) {
     Expr index = isInside(offset) ? liftScalar(pool, loop, cast<Value>(offset))
                                   : pool.index(pool.symbol(offset));
-    if (index->kind != ExprKind::Index || isInside(write.sizes[dim]))
+    if (index->kind != ExprKind::Index || needsBody(loop, index) ||
+        isInside(write.sizes[dim]))
       return std::nullopt;
     write.offsets.push_back(index->indices[0]);
     int64_t stride = coefficientOf(index->indices[0], write.step);
@@ -99,8 +100,8 @@ std::optional<SliceWrite> SliceWrite::match(OpBuilder &builder, ExprPool &pool,
   return write.direction ? std::optional(write) : std::nullopt;
 }
 
-/// loop { y[:, n - 1 - t] = v }  ->  s = loop { s[t] = v }, y[i, p] = s[n - 1 -
-/// p, i]
+/// loop { y[:, n - 1 - t] = v }
+///   ->  s = loop { s[t] = v }, y[i, p] = s[n - 1 - p, i]
 static void makeSeries(PatternRewriter &rewriter, ExprPool &pool, StepLoop loop,
                        unsigned number, SliceWrite &write) {
   rewriter.setInsertionPoint(loop->getYield());
@@ -169,7 +170,7 @@ static LogicalResult forwardSlices(PatternRewriter &rewriter, ExprPool &pool,
   LoopOp longer = changeCarried(
       rewriter, loop.getOp(), llvm::to_vector(llvm::seq(loop->getNumResults())),
       start.build(rewriter).getResult(0));
-  longer.getYield().getValuesMutable().append(entry);
+  yieldAlso(rewriter, longer, entry);
 
   for (auto &[op, stage] : readers) {
     stage.rewrite([&](Expr root) {

@@ -7,11 +7,15 @@
 
 using namespace refold;
 
+bool refold::takesSingleSteps(LoopOp loop) {
+  return !loop.getParallel() && loop.getSteps() == ArrayRef<int64_t>{1} &&
+         !loop.getInits().empty() && loop.getMerge().empty() &&
+         loop.getYield().getGuards().empty();
+}
+
 std::optional<StepLoop> StepLoop::match(Operation *op) {
   auto loop = dyn_cast_or_null<LoopOp>(op);
-  if (!loop || loop.getParallel() || loop.getDerived() || loop.getRank() != 1 ||
-      loop.getSteps()[0] != 1 || loop.getInits().empty() ||
-      !loop.getMerge().empty() || !loop.getYield().getGuards().empty() ||
+  if (!loop || !takesSingleSteps(loop) || loop.getDerived() ||
       llvm::any_of(llvm::make_pointer_range(*loop.getBody()), touchesMemory))
     return std::nullopt;
   for (Operation *outer = op; outer; outer = outer->getParentOp())
@@ -87,6 +91,28 @@ bool StepLoop::isUniform(StageOp stage) const {
          });
 }
 
+bool StepLoop::isUniform() const {
+  SmallVector<unsigned> series = getSeries();
+  return llvm::all_of(
+      op.getBody()->without_terminator(), [&](Operation &inner) {
+        if (auto stage = dyn_cast<StageOp>(inner))
+          return isUniform(stage);
+        return llvm::any_of(series, [&](unsigned number) {
+          return writerOf(op, number) == &inner && defines(recordedIn(number));
+        });
+      });
+}
+
+bool StepLoop::canRecord(Value value) const {
+  auto type = dyn_cast<RankedTensorType>(value.getType());
+  if (!type || type.getRank() >= maxAxes)
+    return false;
+  if (auto stage = value.getDefiningOp<StageOp>())
+    return llvm::none_of(stage.getDynamicExtents(),
+                         [&](Value extent) { return defines(extent); });
+  return type.hasStaticShape() || isa<BlockArgument>(value);
+}
+
 LoopOp StepLoop::createDerived(OpBuilder &builder, Location loc,
                                OpFoldResult length, ValueRange inits) {
   auto loop = LoopOp::create(builder, loc, length, /*steps=*/1,
@@ -138,12 +164,10 @@ SmallVector<Value> StepLoop::record(RewriterBase &rewriter, ValueRange values) {
     }
   if (!missing.empty()) {
     op = changeCarried(rewriter, op, llvm::to_vector(llvm::seq(old)), inits);
-    YieldOp yield = op.getYield();
-    rewriter.setInsertionPoint(yield);
+    rewriter.setInsertionPoint(op.getYield());
     for (auto [value, series] :
          llvm::zip(missing, op.getCarried().drop_front(old)))
-      yield.getValuesMutable().append(
-          createEntry(rewriter, series, getStep(), value));
+      yieldAlso(rewriter, op, createEntry(rewriter, series, getStep(), value));
   }
   return llvm::map_to_vector(values, [&](Value value) -> Value {
     return op.getResult(numbers.at(value));
@@ -215,6 +239,12 @@ LoopOp refold::changeCarried(RewriterBase &rewriter, LoopOp loop,
                               changed.getResults().take_front(kept.size()));
   rewriter.eraseOp(loop);
   return changed;
+}
+
+void refold::yieldAlso(RewriterBase &rewriter, LoopOp loop, Value value) {
+  YieldOp yield = loop.getYield();
+  rewriter.modifyOpInPlace(yield,
+                           [&] { yield.getValuesMutable().append(value); });
 }
 
 LogicalResult refold::dropDeadCarried(LoopOp loop, PatternRewriter &rewriter) {

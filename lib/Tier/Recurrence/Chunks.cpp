@@ -86,7 +86,7 @@ private:
     if (Expr isReal = grid.isReal(position); !isReal->isBool(true))
       for (Monomial &write : plan.writes)
         write.conditions.push_back(isReal);
-    for (Rank &rank : plan.ranks) {
+    for (LowRankTerm &rank : plan.ranks) {
       translate(rank.row);
       translate(rank.column);
       translate(rank.read);
@@ -136,7 +136,7 @@ private:
       return chunks.at(value);
     }
 
-    const auto &[own, terms] = family.readouts[value];
+    const auto &[own, terms] = family.readouts.find(value)->second;
     Type wide = type.isF64() ? type : family.plans[0].type();
     Expr total = nullptr;
     for (const Monomial &term : terms) {

@@ -7,6 +7,10 @@
 using namespace refold;
 using namespace refold::recurrence;
 
+/// What the loop over chunks carries: the state, the transition of the chunks
+/// so far, and for each chunk its first state and its w.
+enum : unsigned { StateSlot, FactorSlot, StartsSlot, WrittenSlot };
+
 /// The identity, except that each axis of `from` becomes the index of `to`.
 static Indices renaming(const Domain &domain, ArrayRef<AffineExpr> from,
                         ArrayRef<AffineExpr> to) {
@@ -181,10 +185,10 @@ ClosedForm::Solution ClosedForm::solve() {
     }
     return select(isReal, value, pool.number(plan.type(), 0));
   };
-  Expr row = stack([](const Rank &rank) { return ArrayRef(rank.row); }),
-       column = stack(std::mem_fn(&Rank::column));
+  Expr row = stack([](const LowRankTerm &rank) { return ArrayRef(rank.row); }),
+       column = stack(std::mem_fn(&LowRankTerm::column));
   AxisSet reads = domain.axesOf(plan.readPoint) & ~domain.axesOf(plan.point);
-  Monomial read{{network.store(stack(std::mem_fn(&Rank::read)))}, reads};
+  Monomial read{{network.store(stack(std::mem_fn(&LowRankTerm::read)))}, reads};
   Indices toReads = renaming(domain, plan.point, plan.readPoint);
 
   Polynomial known{{{column}}};
@@ -233,40 +237,71 @@ Expr ClosedForm::advance(Expr state, const Solution &solution, bool hasInputs,
   return plus(convert(kept, plan.type()), network.contract(terms));
 }
 
-// The loop starts from 0 and also carries the factor of all its chunks so far,
-// which the merge region needs. So the first chunk brings in the initial state.
-void ClosedForm::createLoop(const Solution &solution) {
-  Location loc = domain.loc;
-  Type type = plan.type();
-  Expr zero = pool.number(type, 0), one = pool.number(type, 1);
-  Expr init = convert(pool.read(plan.init(), plan.point), type);
-  Expr filled = lookThrough(pool.read(plan.init(), plan.point));
-  bool startsEmpty = filled && filled->number() == 0.0;
-
-  // The factor is a matrix along the rows, if there are any.
+ClosedForm::Transition ClosedForm::planTransition(const Solution &solution) {
   AxisSet own = domain.axesOf(plan.point), taken = domain.allAxes(),
           varies = own & ~domain.axesOf(plan.readPoint);
-  Indices rows = domain.indicesOf(varies), columns;
+  Transition transition{.rows = domain.indicesOf(varies)};
   Expr isDiagonal = pool.boolean(true);
-  for (AffineExpr row : rows) {
-    columns.push_back(domain.take(domain.axes[*asAxis(row)].extent, taken));
-    isDiagonal = both(isDiagonal, areEqual(pool, row, columns.back()));
+  for (AffineExpr row : transition.rows) {
+    AffineExpr column = domain.take(domain.axes[*asAxis(row)].extent, taken);
+    transition.columns.push_back(column);
+    isDiagonal = both(isDiagonal, areEqual(pool, row, column));
   }
   for (const Decay &decay : decays)
     varies |= decay.total->axes;
   if (solution.row)
     varies |= solution.row->axes | solution.weights->axes;
-  Indices square = domain.indicesOf(varies & own);
-  square.append(columns);
+  transition.point = domain.indicesOf(varies & own);
+  transition.point.append(transition.columns);
+  transition.identity = select(isDiagonal, pool.number(plan.type(), 1),
+                               pool.number(plan.type(), 0));
+  return transition;
+}
 
+// (S, F) and then (S', F') is (F' S + S', F' F).
+void ClosedForm::createMerge(LoopOp loop, const Transition &transition) {
+  auto [first, second] = loop.createMerge(builder);
+  AxisSet reads = domain.axesOf(plan.readPoint) & ~domain.axesOf(plan.point);
+  Indices toReads = renaming(domain, plan.point, plan.readPoint),
+          readRows = transition.rows;
+  for (AffineExpr &row : readRows)
+    row = row.replaceDims(toReads);
+  Expr factor = substitute(pool.read(second[FactorSlot], transition.point),
+                           renaming(domain, transition.columns, readRows));
+  auto passOn = [&](Value state, ArrayRef<AffineExpr> point) {
+    return network.contract(Monomial{
+        {factor, substitute(pool.read(state, point), toReads)}, reads});
+  };
+  SmallVector<Value> merged(first.begin(), first.end());
+  merged[StateSlot] =
+      domain.create(builder, plan.point,
+                    plus(passOn(first[StateSlot], plan.point),
+                         pool.read(second[StateSlot], plan.point)));
+  merged[FactorSlot] = domain.create(
+      builder, transition.point, passOn(first[FactorSlot], transition.point));
+  YieldOp::create(builder, domain.loc, merged);
+}
+
+// A loop with a merge region starts from 0, so the first chunk brings in the
+// initial state.
+void ClosedForm::createLoop(const Solution &solution) {
+  Location loc = domain.loc;
+  Type type = plan.type();
+  Expr zero = pool.number(type, 0);
+  Expr init = convert(pool.read(plan.init(), plan.point), type);
+  Expr filled = lookThrough(pool.read(plan.init(), plan.point));
+  bool startsEmpty = filled && filled->number() == 0.0;
+
+  Transition transition = planTransition(solution);
   Value empty = domain.create(builder, plan.point, zero);
   SmallVector<Value> inits{
-      empty, domain.create(builder, square, select(isDiagonal, one, zero)),
+      empty, domain.create(builder, transition.point, transition.identity),
       StepLoop::createSeries(builder, grid.count, empty)};
   Indices written;
   if (solution.row) {
-    written = network.dimensionsOf((own & domain.axesOf(plan.readPoint)) |
-                                   axisBit(StepAxis) | axisBit(RankAxis));
+    written = network.dimensionsOf(
+        (domain.axesOf(plan.point) & domain.axesOf(plan.readPoint)) |
+        axisBit(StepAxis) | axisBit(RankAxis));
     // The rank goes first, since it mostly has an extent of 1.
     llvm::erase(written, pool.axis(RankAxis));
     written.insert(written.begin(), pool.axis(RankAxis));
@@ -280,59 +315,47 @@ void ClosedForm::createLoop(const Solution &solution) {
   AffineExpr trip = pool.symbol(loop.getOffset(0));
   chunk[ChunkAxis] = plan.reversed ? pool.symbol(grid.count) - 1 - trip : trip;
   Value place = createIndex(builder, loc, pool, chunk[ChunkAxis], {});
-  Value before = carried[0];
+  Value before = carried[StateSlot];
   if (!startsEmpty)
     before = domain.create(
         builder, plan.point,
         select(nonNegative(pool, -trip), init, pool.read(before, plan.point)));
-  SmallVector<Value> next(2);
-  next.push_back(StepLoop::createEntry(builder, carried[2], place, before));
+  SmallVector<Value> next(inits.size());
+  next[StartsSlot] =
+      StepLoop::createEntry(builder, carried[StartsSlot], place, before);
   Expr w = nullptr;
-  next[0] = domain.create(builder, plan.point,
-                          advance(pool.read(before, plan.point), solution,
-                                  /*hasInputs=*/true, chunk, w));
+  next[StateSlot] =
+      domain.create(builder, plan.point,
+                    advance(pool.read(before, plan.point), solution,
+                            /*hasInputs=*/true, chunk, w));
   if (w)
-    next.push_back(StepLoop::createEntry(builder, carried[3], place,
-                                         domain.create(builder, written, w)));
-  next[1] = domain.create(builder, square,
-                          advance(pool.read(carried[1], square), solution,
-                                  /*hasInputs=*/false, chunk, w));
+    next[WrittenSlot] =
+        StepLoop::createEntry(builder, carried[WrittenSlot], place,
+                              domain.create(builder, written, w));
+  next[FactorSlot] = domain.create(
+      builder, transition.point,
+      advance(pool.read(carried[FactorSlot], transition.point), solution,
+              /*hasInputs=*/false, chunk, w));
   YieldOp::create(builder, loc, next);
 
-  auto [first, second] = loop.createMerge(builder);
-  AxisSet reads = domain.axesOf(plan.readPoint) & ~own;
-  Indices toReads = renaming(domain, plan.point, plan.readPoint),
-          readRows = rows;
-  for (AffineExpr &row : readRows)
-    row = row.replaceDims(toReads);
-  Expr factor = substitute(pool.read(second[1], square),
-                           renaming(domain, columns, readRows));
-  auto passOn = [&](Expr state) {
-    return network.contract(
-        Monomial{{factor, substitute(state, toReads)}, reads});
-  };
-  next.assign(first.begin(), first.end());
-  next[0] = domain.create(builder, plan.point,
-                          plus(passOn(pool.read(first[0], plan.point)),
-                               pool.read(second[0], plan.point)));
-  next[1] = domain.create(builder, square, passOn(pool.read(first[1], square)));
-  YieldOp::create(builder, loc, next);
+  createMerge(loop, transition);
 
   builder.setInsertionPointAfter(loop);
   Expr runs = nonNegative(pool, pool.symbol(grid.count) - 1);
   last = domain.create(
       builder, plan.point,
-      convert(select(runs, pool.read(loop.getResult(0), plan.point), init),
-              getElementTypeOrSelf(plan.init())));
+      convert(
+          select(runs, pool.read(loop.getResult(StateSlot), plan.point), init),
+          getElementTypeOrSelf(plan.init())));
   auto readSeries = [&](unsigned number, Indices point) {
     point.insert(point.begin(), pool.axis(ChunkAxis));
     return pool.read(loop.getResult(number), point);
   };
-  start = readSeries(2, plan.point);
+  start = readSeries(StartsSlot, plan.point);
   writes = plan.writes;
   if (solution.row)
     writes.push_back(
-        {{solution.row, readSeries(3, written)}, axisBit(RankAxis)});
+        {{solution.row, readSeries(WrittenSlot, written)}, axisBit(RankAxis)});
 }
 
 ClosedForm::ClosedForm(OpBuilder &builder, Domain &domain, const Grid &grid,

@@ -48,6 +48,12 @@ private:
   struct Solution {
     Expr row, solved, weights;
   };
+  /// What some chunks multiply a state by. It is a matrix along the state's
+  /// rows, if there are any.
+  struct Transition {
+    Indices rows, columns, point;
+    Expr identity;
+  };
 
   /// The index that is not negative if `earlier` is `gap` or more steps before
   /// the step.
@@ -61,6 +67,8 @@ private:
   Monomial fromEarlier(const Monomial &write, bool after = false) const;
   Solution solve();
   Expr createInverse(Expr system);
+  Transition planTransition(const Solution &solution);
+  void createMerge(LoopOp loop, const Transition &transition);
   void createLoop(const Solution &solution);
   Expr advance(Expr state, const Solution &solution, bool hasInputs,
                ArrayRef<AffineExpr> chunk, Expr &written);

@@ -82,7 +82,7 @@ void recurrence::buildFactored(RewriterBase &rewriter, Family &family) {
     Polynomial terms = plan.writes;
     if (!plan.decay.empty())
       terms.push_back(state * Monomial{{network.store(contract(plan.decay))}});
-    for (const Rank &rank : plan.ranks) {
+    for (const LowRankTerm &rank : plan.ranks) {
       Polynomial written = rank.column;
       for (const Monomial &read : rank.read)
         written.push_back(read * row);

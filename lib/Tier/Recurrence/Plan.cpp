@@ -24,7 +24,7 @@ bool Plan::selects() const {
     return !term.conditions.empty();
   };
   return llvm::any_of(decay, hasCondition) ||
-         llvm::any_of(ranks, [&](const Rank &rank) {
+         llvm::any_of(ranks, [&](const LowRankTerm &rank) {
            return llvm::any_of(rank.read, hasCondition);
          });
 }
@@ -76,8 +76,8 @@ static std::pair<Monomial, Monomial> splitAlong(const Monomial &term,
   return {along, rest};
 }
 
-static Rank *findRank(Plan &plan, const Monomial &row) {
-  auto *found = llvm::find_if(plan.ranks, [&](const Rank &rank) {
+static LowRankTerm *findRank(Plan &plan, const Monomial &row) {
+  auto *found = llvm::find_if(plan.ranks, [&](const LowRankTerm &rank) {
     return std::ranges::is_permutation(rank.row.factors, row.factors) &&
            std::ranges::is_permutation(rank.row.conditions, row.conditions);
   });
@@ -141,7 +141,7 @@ static llvm::Error addLinearTerm(const Domain &domain, Plan &plan,
       terms.clear();
       break;
     }
-    Rank *rank = findRank(plan, row);
+    LowRankTerm *rank = findRank(plan, row);
     (rank ? *rank : plan.ranks.emplace_back(row)).read.push_back(read);
   }
   if (terms.empty() || plan.ranks.size() > maxRanks)
@@ -155,7 +155,8 @@ static void joinWrites(const Domain &domain, Plan &plan) {
   AxisSet rows = domain.axesOf(plan.point) & ~domain.axesOf(plan.readPoint);
   llvm::erase_if(plan.writes, [&](const Monomial &write) {
     auto [row, column] = splitAlong(write, rows);
-    Rank *rank = row.axes() & write.summed ? nullptr : findRank(plan, row);
+    LowRankTerm *rank =
+        row.axes() & write.summed ? nullptr : findRank(plan, row);
     if (rank)
       rank->column.push_back(column);
     return rank != nullptr;
@@ -174,6 +175,8 @@ static llvm::Expected<Plan> makePlan(Family &family, StepLoop loop,
       domain.pool->read(loop.after(state), plan.point), taken, loop);
   if (expander.failure == Expander::Failure::TooLong)
     return decline("the step has too many terms to multiply out");
+  if (expander.failure == Expander::Failure::Moves)
+    return decline("the step pads, looks up or scans its state");
   auto isState = [&](Expr factor) {
     return expander.isState(factor) && loop.defines(factor->source);
   };
@@ -200,32 +203,33 @@ static llvm::Expected<Plan> makePlan(Family &family, StepLoop loop,
   return plan;
 }
 
+bool Family::hasFloatStates() const {
+  return llvm::all_of(loops, [](StepLoop loop) {
+    auto isFloatState = [&](unsigned state) {
+      return isa<FloatType>(getElementTypeOrSelf(loop.before(state))) &&
+             !loop.after(state).getDefiningOp<AccumulateOp>();
+    };
+    SmallVector<unsigned> states = loop.getStates();
+    return !states.empty() && llvm::all_of(states, isFloatState);
+  });
+}
+
 llvm::Error Family::makePlans() {
   for (StepLoop loop : loops) {
-    // The driver has yet to tidy a loop that was just rewritten.
-    if (!loop->getBody()->getOps<arith::ConstantOp>().empty())
-      return decline("");
     for (unsigned state : loop.getStates()) {
-      if (!isa<FloatType>(getElementTypeOrSelf(loop.before(state))) ||
-          loop.after(state).getDefiningOp<AccumulateOp>())
-        return decline("");
       llvm::Expected<Plan> plan = makePlan(*this, loop, state);
       if (!plan)
         return plan.takeError();
       plans.push_back(*plan);
     }
-    if (loop.getStates().empty())
-      return decline("");
     if (loop.getStates().size() > 1)
       return decline("the step has several states that depend on each other");
-    for (Operation &op : loop->getBody()->without_terminator()) {
-      auto stage = dyn_cast<StageOp>(op);
-      if (stage ? !loop.isUniform(stage) : !isa<AccumulateOp>(op))
-        return decline("the step has an op that is no formula, or checks a "
-                       "value that it computes");
-      if (stage && stage.getPinned())
+    if (!loop.isUniform())
+      return decline("the step has an op that is no formula, or checks a "
+                     "value that it computes");
+    for (StageOp stage : loop->getBody()->getOps<StageOp>())
+      if (stage.getPinned())
         return decline("the step is pinned");
-    }
   }
   return llvm::Error::success();
 }
@@ -237,10 +241,7 @@ static bool mayFault(ExprPool &pool, StepLoop loop) {
       if (part->kind == ExprKind::Gather)
         return loop.defines(part->source) ||
                !accessesOf(part->operands).empty();
-      return (part->is<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp,
-                       arith::RemUIOp, arith::FloorDivSIOp, arith::CeilDivSIOp,
-                       arith::CeilDivUIOp>() &&
-              !accessesOf(part->operands[1]).empty());
+      return isIntegerDivision(part) && !accessesOf(part->operands[1]).empty();
     });
   });
 }
@@ -308,7 +309,7 @@ llvm::Error Family::planChunks() {
                return (factor->axes & all) == all || expander.isState(factor);
              });
     };
-    bool hasFullRank = llvm::any_of(plan.ranks, [&](const Rank &rank) {
+    bool hasFullRank = llvm::any_of(plan.ranks, [&](const LowRankTerm &rank) {
       return isFull(rank.row) || llvm::any_of(rank.column, isFull) ||
              llvm::any_of(rank.read, isFull);
     });

@@ -25,7 +25,7 @@
 
 namespace refold::recurrence {
 
-struct Rank {
+struct LowRankTerm {
   Monomial row;
   Polynomial column, read;
 };
@@ -46,7 +46,7 @@ struct Plan {
   /// the dimensions that a read sums over.
   Indices point, readPoint;
   Polynomial decay, writes;
-  SmallVector<Rank, 1> ranks;
+  SmallVector<LowRankTerm, 1> ranks;
   /// Whether it takes the steps from the last to the first, as a gradient does.
   bool reversed = false;
 };
@@ -62,7 +62,9 @@ struct Readout {
 struct Family {
   Family(ExprPool &pool, StepLoop first);
 
-  /// Finds `plans`. Empty reasons are for loops that are no recurrences.
+  /// Any other loop is no recurrence, and needs no reason why it stays.
+  bool hasFloatStates() const;
+  /// Finds `plans`, or says why a step has none.
   llvm::Error makePlans();
   /// Finds `readouts`, or says why the states cannot be kept by chunks.
   llvm::Error planChunks();

@@ -198,8 +198,9 @@ Polynomial Expander::expand(Expr read, AxisSet taken,
 
 Polynomial Expander::visitRead(Expr read, AxisSet taken) {
   ExprPool &pool = *domain.pool;
-  if (!read->isRead() || read->attribute)
-    return fail(Failure::NotPolynomial);
+  if (!read->isRead() || read->attribute ||
+      read->source.getDefiningOp<ScanOp>())
+    return fail(Failure::Moves);
   if (isState(read))
     return {{{read}}};
   if (auto series = matchSeries(read->source))

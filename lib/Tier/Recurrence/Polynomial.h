@@ -66,7 +66,7 @@ public:
 /// or a narrow expression, or one that needs no state.
 class Expander {
 public:
-  enum class Failure { None, NotPolynomial, TooLong };
+  enum class Failure { None, NotPolynomial, Moves, TooLong };
 
   Expander(Domain &domain, ArrayRef<StepLoop> loops, Widths &widths)
       : domain(domain), loops(loops), widths(widths) {}

@@ -14,15 +14,18 @@ static std::string describeStep(const Family &family) {
                                    : "diagonal");
 }
 
-/// Whether chunks of contractions apply, or else a scan.
-static llvm::Expected<bool> chooseContractions(Family &family) {
+namespace {
+enum class Algorithm { Contractions, Scan };
+} // namespace
+
+static llvm::Expected<Algorithm> chooseAlgorithm(Family &family) {
   llvm::Error ofChunks = family.planChunks();
   if (!ofChunks)
-    return true;
+    return Algorithm::Contractions;
   llvm::Error ofScan = family.checkScan();
   if (!ofScan) {
     llvm::consumeError(std::move(ofChunks));
-    return false;
+    return Algorithm::Scan;
   }
   // A narrow state was never meant for contractions.
   if (!family.widths.isWide(family.loops[0], family.plans[0].before()))
@@ -45,15 +48,19 @@ struct DeriveRecurrence : OpRewritePattern<LoopOp> {
       return failure();
     ExprPool pool(op.getContext());
     Family family(pool, *loop);
-    if (family.loops.front() != op)
+    // The driver has yet to take the constants out of a loop that is new.
+    auto isNew = [](StepLoop own) {
+      return !own->getBody()->getOps<arith::ConstantOp>().empty();
+    };
+    if (family.loops.front() != op || !family.hasFloatStates() ||
+        llvm::any_of(family.loops, isNew))
       return failure();
     llvm::Error error = family.makePlans();
     if (!error)
       error = derive(family, rewriter);
-    if (!error)
-      return success();
-    std::string reason = llvm::toString(std::move(error));
-    return reason.empty() ? failure() : rewriter.notifyMatchFailure(op, reason);
+    if (error)
+      return rewriter.notifyMatchFailure(op, llvm::toString(std::move(error)));
+    return success();
   }
 
   llvm::Error derive(Family &family, PatternRewriter &rewriter) const {
@@ -64,9 +71,10 @@ struct DeriveRecurrence : OpRewritePattern<LoopOp> {
                                  "all steps");
       return llvm::Error::success();
     }
-    bool contracts = false;
-    if (llvm::Error error = chooseContractions(family).moveInto(contracts))
-      return error;
+    llvm::Expected<Algorithm> algorithm = chooseAlgorithm(family);
+    if (!algorithm)
+      return algorithm.takeError();
+    bool contracts = *algorithm == Algorithm::Contractions;
 
     std::string form = describeStep(family), why = "the loop is faster here";
     int64_t chunk = 0;

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch._aot_autograd.schemas import ViewAndMutationMeta
+from torch._higher_order_ops.wrap import tag_activation_checkpoint
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import GraphModule
 
@@ -25,13 +26,14 @@ from .lowering import Constants
 from .mending import join_halves, keep_strides, spell_out_fma
 from .reroll import reroll
 from .saved import copy_what_may_change
-from .scans import copy_results, spell_out_associative_scans
+from .scans import adapt_scan, spell_out_associative_scans
 from .simplify import simplify, untranspose_gradients
 from .writer import Boxed
 
 
 def _prepare(root: GraphModule) -> None:
     """Rewrites Dynamo's graph. A checkpoint or a branch is a module of its own."""
+    checkpointed: set[torch.nn.Module] = set()
     for module in list(root.modules()):
         if isinstance(module, GraphModule):
             for node in module.graph.nodes:
@@ -39,9 +41,13 @@ def _prepare(root: GraphModule) -> None:
                 keep_strides(node)
                 spell_out_fma(node)
                 join_halves(node)
-                copy_results(node)
+                adapt_scan(node)
+                if node.target is tag_activation_checkpoint:
+                    checkpointed.update(module.get_submodule(node.args[0].target).modules())
             spell_out_associative_scans(module)
-            reroll(module)
+            # PyTorch cannot trace a scan under a checkpoint.
+            if module not in checkpointed:
+                reroll(module)
             module.recompile()
 
 

@@ -27,6 +27,11 @@ def value_of(node: Node) -> Any:
     return node.meta.get("val")
 
 
+def example_of(node: Node) -> Any:
+    """The same, in Dynamo's graph."""
+    return node.meta.get("example_value")
+
+
 def is_tensor(node: Node) -> bool:
     return isinstance(value_of(node), torch.Tensor)
 

@@ -3,71 +3,27 @@
 import operator
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch.fx import Node
 from torch.fx.node import map_aggregate
 
-from .nodes import hint
+from .nodes import example_of, hint
+from .slices import pick_of
 
 FEWEST_STEPS = 8
 MOST_PERIODS = 64
 """How many distances between like nodes are tried."""
+ARITHMETIC = [getattr(operator, x) for x in ("add", "sub", "mul", "truediv")]
+COMPARISONS = [getattr(operator, x) for x in ("eq", "ne", "lt", "le", "gt", "ge")]
 
 
-def example_of(node: Node) -> Any:
-    return node.meta.get("example_value")
-
-
-@dataclass(frozen=True)
-class Pick:
-    """`base[index]`, however it is spelled. An index is an int, a slice, None or an ellipsis."""
-
-    base: Node
-    index: tuple[Any, ...]
-
-
-def _along(base: Node, dim: int, item: int | slice) -> Pick:
-    return Pick(base, (*[slice(None)] * (dim % example_of(base).ndim), item))
-
-
-def _name_of(node: Node) -> str:
-    """Of a method of tensors, or of the function that does the same."""
-    functions = torch.select, torch.unbind, torch.split, torch.chunk
-    name: str = node.target if node.op == "call_method" else ""
-    return node.target.__name__ if node.target in functions else name
-
-
-def _is_basic(item: Any) -> bool:
-    parts = (item.start, item.stop, item.step) if isinstance(item, slice) else (item,)
-    return all(x is None or x is ... or type(x) is int for x in parts)
-
-
-def pick_of(node: Node) -> Pick | None:
-    """What the node reads of a tensor, or assigns to."""
-    if node.op not in ("call_function", "call_method") or len(node.args) < 2 or node.kwargs:
+def number_of(node: Node) -> int | float | None:
+    """The Python number that an operator combines with a tensor. Steps may differ in it."""
+    if node.target not in (*ARITHMETIC, *COMPARISONS):
         return None
-    base, item, *rest = node.args
-    if not isinstance(base, Node) or example_of(base) is None:
-        return None
-    if node.target not in (operator.getitem, operator.setitem):
-        is_select = _name_of(node) == "select" and all(type(x) is int for x in (item, *rest))
-        return _along(base, item, *rest) if is_select else None
-    if isinstance(example_of(base), torch.Tensor):
-        index = item if isinstance(item, tuple) else (item,)
-        return Pick(base, index) if all(map(_is_basic, index)) else None
-    name = _name_of(base) if base.op.startswith("call") and type(item) is int else ""
-    if name not in ("unbind", "split", "chunk") or example_of(base.args[0]) is None:
-        return None
-    dim = base.kwargs.get("dim", (*base.args, 0, 0)[1 if name == "unbind" else 2])
-    if name == "unbind":
-        return _along(base.args[0], dim, item)
-    sizes = [x.shape[dim] for x in example_of(base)[: item + 1]]
-    if item < 0 or not all(type(x) is int for x in sizes):
-        return None
-    return _along(base.args[0], dim, slice(sum(sizes[:-1]), sum(sizes)))
+    return next((x for x in node.args if type(x) is int or type(x) is float), None)
 
 
 def layout_of(node: Node) -> object:
@@ -79,15 +35,16 @@ def layout_of(node: Node) -> object:
 
 
 def _signature(node: Node) -> object:
-    """It leaves out which nodes are read, and where a slice lies."""
+    """It leaves out which nodes are read, where a slice lies, and an operator's number."""
     if node.op not in ("call_function", "call_method"):
         return node
-    is_pick = pick_of(node) is not None
-    arguments = map_aggregate(
-        (node.args, node.kwargs),
-        lambda x: None if isinstance(x, Node) or (is_pick and type(x) is int) else x,
-    )
-    return node.op, id(node.target) if callable(node.target) else node.target, repr(arguments), layout_of(node)
+    may_vary = pick_of(node) is not None or number_of(node) is not None
+
+    def blur(x: Any) -> Any:
+        return type(x) if isinstance(x, Node) or (may_vary and type(x) in (int, float)) else x
+
+    target = id(node.target) if callable(node.target) else node.target
+    return node.op, target, repr(map_aggregate((node.args, node.kwargs), blur)), layout_of(node)
 
 
 def find_periods(nodes: Sequence[Node]) -> Iterator[list[Sequence[Node]]]:

@@ -243,3 +243,9 @@ def iota(context: Context, _: object, *, start: int, step: int, **__: object) ->
         return body.number(at[0] * extent_of(step) + extent_of(start)).to(context.dtype)
 
     return context.function.map(context.shape, read)
+
+
+@rule(Kind.MAP, aten.empty.memory_format, aten.empty_permuted.default)
+def empty(context: Context, *_: object, **__: object) -> Tensor:
+    """A loop may fill it slice by slice."""
+    return fill(context, 0)

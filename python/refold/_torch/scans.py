@@ -6,28 +6,63 @@ from itertools import count, takewhile
 from typing import Any
 
 import torch
+from torch._higher_order_ops.utils import first_slice_copy, materialize_as_graph
 from torch.fx import Graph, GraphModule, Node
 from torch.fx.node import map_arg
 
 from .control import SCAN
-from .nodes import place_of, reach
+from .nodes import memory_order, place_of, reach
 from .table import aten
 
 ASSOCIATIVE_SCAN = torch.ops.higher_order.associative_scan
 
 
+def with_order(x: torch.Tensor, order: Sequence[int]) -> torch.Tensor:
+    """A dense copy, whose dimensions are in `order` from the slowest to the fastest."""
+    copy = x.permute(order).clone(memory_format=torch.contiguous_format)
+    return copy.movedim(tuple(range(x.ndim)), tuple(order))
+
+
+class _Contiguous(torch.autograd.Function):
+    """A contiguous copy, whose gradient is one too."""
+
+    @staticmethod
+    def forward(_: object, x: torch.Tensor) -> torch.Tensor:
+        return x.clone(memory_format=torch.contiguous_format)
+
+    backward = forward
+
+
 def run_scan(
     step: Callable[..., Any], inits: Sequence[Any], series: Sequence[Any], constants: Sequence[Any]
-) -> Any:
-    """PyTorch can only differentiate a step whose results are tensors of their own."""
+) -> list[torch.Tensor]:
+    """Meets the demands of PyTorch's scan.
 
-    def copying(*arguments: Any) -> list[torch.Tensor]:
-        return [x.clone() for x in step(*arguments)]
+    A state and its gradient have the same strides in each step. A result is a tensor of its own.
+    Each dynamic size is an argument. And there is an output, which gives the gradient its length.
+    """
+    tensors = list(filter(torch.is_tensor, [*inits, *series, *constants]))
+    sizes = {n.node.expr: n for x in tensors for n in x.shape if isinstance(n, torch.SymInt)}
+    trains = torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
+    if torch.is_autocast_enabled(series[0].device.type) and not trains:
+        # The scan would take an op such as einsum apart where autocast no longer applies.
+        step = materialize_as_graph(step, (*inits, *map(first_slice_copy, series), *constants))
 
-    return SCAN(copying, list(inits), list(series), tuple(constants))
+    def dense(states: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+        if trains:
+            return list(map(_Contiguous.apply, states[: len(inits)]))
+        return list(map(with_order, states, map(memory_order, inits)))
+
+    def advance(*arguments: Any) -> list[torch.Tensor]:
+        results = step(*dense(arguments), *arguments[len(inits) : len(arguments) - len(sizes)])
+        outputs = [x.clone() for x in results[len(inits) :]]
+        return [*dense(results), *(outputs or [results[0].new_zeros(())])]
+
+    results = SCAN(advance, dense(inits), list(series), (*constants, *sizes.values()))
+    return [*dense(results), *results[len(inits) :]]
 
 
-def copy_results(node: Node) -> None:
+def adapt_scan(node: Node) -> None:
     if node.target is SCAN and not node.kwargs:
         node.target = run_scan
 
@@ -68,7 +103,7 @@ def _run_associative(
         return 2 * [terms[n].where(is_first, combined[n]) for n in kept]
 
     is_first = torch.arange(leaves[0].shape[0], device=leaves[0].device) == 0
-    inits = [leaves[n][0].detach().clone(memory_format=torch.contiguous_format) for n in kept]
+    inits = [leaves[n][0].detach().contiguous() for n in kept]
     results = run_scan(step, inits, [is_first, *leaves], constants)
     return dict(zip(kept, results[len(kept) :], strict=True))
 

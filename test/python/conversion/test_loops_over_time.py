@@ -40,6 +40,14 @@ def switches(x, n):
     return lax.switch(n, [jnp.sin, jnp.cos, lambda x: x @ x.T @ x], x)
 
 
+def repeats(q, k, v, c):
+    def step(s, x):
+        s = s / 2 + jnp.outer(x[1], x[2])
+        return s, (x[0] @ s, c)
+
+    return lax.scan(step, jnp.zeros((16, 24), q.dtype), (q, k, v))[1]
+
+
 DELTA = (45, 16), (45, 16), (45, 24), (45,), (45,)
 JAX = {
     "scan": traced(gated_delta, *DELTA),
@@ -76,6 +84,10 @@ def test_a_scan_from_jax_gets_chunks(name):
     kernel = JAX[name].check(options={"recurrence-chunk": 16, "require": "recurrence"})
     assert any("plus rank 1, so it runs as contractions" in x.text for x in kernel.remarks)
     assert not any(x.member == "recurrence" and x.verdict != "applied" for x in kernel.remarks)
+
+
+def test_an_output_that_is_the_same_in_every_step():
+    traced(repeats, *DELTA[:3], ()).check(options={"recurrence-chunk": 16, "require": "recurrence"})
 
 
 def moving_average(a, x):
@@ -182,3 +194,73 @@ def test_the_delta_rule_as_a_loop_nest_gets_chunks():
         kernel = refold.compile(DELTA_NEST, options={"recurrence-chunk": chunk})
         assert_close(kernel(k, v), errors(k, v))
     assert any("plus rank 1, so it runs as contractions" in x.text for x in kernel.remarks)
+
+
+LOOKS_UP = """
+func.func @f(%h: tensor<?xi32>, %table: tensor<8xi32>, %how: tensor<3xi32>) -> tensor<?xi32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %steps = tensor.extract %how[%c0] : tensor<3xi32>
+  %place = tensor.extract %how[%c1] : tensor<3xi32>
+  %divisor = tensor.extract %how[%c2] : tensor<3xi32>
+  %n = arith.index_cast %steps : i32 to index
+  %k = arith.index_cast %place : i32 to index
+  %size = tensor.dim %h, %c0 : tensor<?xi32>
+  %last = scf.for %t = %c0 to %n step %c1 iter_args(%old = %h) -> tensor<?xi32> {
+    %entry = tensor.extract %table[%k] : tensor<8xi32>
+    %term = arith.divsi %entry, %divisor : i32
+    %terms = tensor.splat %term[%size] : tensor<?xi32>
+    %next = arith.addi %old, %terms : tensor<?xi32>
+    scf.yield %next : tensor<?xi32>
+  }
+  return %last : tensor<?xi32>
+}"""
+
+
+def test_a_loop_with_no_steps_does_nothing_that_could_fail():
+    kernel, h, table = refold.compile(LOOKS_UP), np.int32([5, 6]), np.arange(8, dtype=np.int32)
+    assert_close(kernel(h, table, np.int32([3, 7, 2])), h + 9)
+    assert_close(kernel(h, table, np.int32([0, 2**30, 0])), h)
+
+
+SHAPES_VARY = """
+func.func @f(%x: tensor<9xf32>) -> (tensor<f32>, tensor<9x2xf32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c9 = arith.constant 9 : index
+  %zero = arith.constant 0.0 : f32
+  %one = arith.constant dense<1.0> : tensor<f32>
+  %zeros = arith.constant dense<0.0> : tensor<9x2xf32>
+  %last:3 = scf.for %t = %c0 to %c9 step %c1 iter_args(%m = %one, %sum = %one, %y = %zeros)
+      -> (tensor<f32>, tensor<f32>, tensor<9x2xf32>) {
+    %twice = arith.addf %m, %m : tensor<f32>
+    %past = tensor.extract_slice %x[0] [%t] [1] : tensor<9xf32> to tensor<?xf32>
+    %empty = tensor.empty(%t) : tensor<?xf32>
+    %wide = linalg.broadcast ins(%m : tensor<f32>) outs(%empty : tensor<?xf32>) dimensions = [0]
+    %scaled = arith.mulf %wide, %past : tensor<?xf32>
+    %more = linalg.reduce { arith.addf } ins(%scaled : tensor<?xf32>) outs(%sum : tensor<f32>)
+        dimensions = [0]
+    %own = tensor.extract %x[%t] : tensor<9xf32>
+    %up = arith.cmpf ogt, %own, %zero : f32
+    %side = scf.if %up -> index {
+      %entry = tensor.extract %x[%c0] : tensor<9xf32>
+      %flag = arith.cmpf oeq, %entry, %entry : f32
+      %index = arith.index_castui %flag : i1 to index
+      scf.yield %index : index
+    } else {
+      scf.yield %c0 : index
+    }
+    %filled = tensor.insert_slice %m into %y[%t, %side] [1, 1] [1, 1]
+        : tensor<f32> into tensor<9x2xf32>
+    scf.yield %twice, %more, %filled : tensor<f32>, tensor<f32>, tensor<9x2xf32>
+  }
+  return %last#1, %last#2 : tensor<f32>, tensor<9x2xf32>
+}"""
+
+
+def test_sizes_and_places_that_a_step_computes_stay_in_the_loop():
+    x, m = random((9,), np.float32, 0), 2.0 ** np.arange(9)
+    total, y = refold.compile(SHAPES_VARY)(x)
+    assert_close(total, 1 + m @ (x.cumsum() - x))
+    assert_close(y, m[:, None] * np.stack([x <= 0, x > 0], 1))

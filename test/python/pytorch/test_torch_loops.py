@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch._higher_order_ops.associative_scan import associative_scan
 from torch._higher_order_ops.scan import scan
+from torch.utils.checkpoint import checkpoint
 
 from cases.recurrences import CHUNKED, SCANNED, by_python, by_scan, outer
 from helpers.torch_checks import assert_same, check_gradients, compiled, fresh  # noqa: F401
@@ -251,20 +252,68 @@ def converges(x, a):
     return x
 
 
-@pytest.mark.parametrize(
-    "function", [appends, assigns, unbinds, iterates, adds_in_place, takes_blocks, converges]
-)
-def test_a_python_loop_is_rolled_up(function):
-    explanation = check_gradients(function, *leaves((3, 40, 6)), torch.rand(6, requires_grad=True))
-    assert count_loops(explanation) == 1
-    assert explanation.kernels[0].count("\n") < 80
-
-
 def counts(x, a):
     h = a
     for t in range(x.shape[1]):
         h = h + (x[:, t] - h) / (t + 1)
     return h
+
+
+def masks_padding(x, a):
+    h, lengths = x.new_zeros(3, 6), 10 + 9 * torch.arange(3)[:, None]
+    for t in range(x.shape[1]):
+        h = torch.where(t < lengths, a * h + 0.9**t * x[:, t], h)
+    return h
+
+
+def only_decays(x, a):
+    h = a.expand(3, 6)
+    for t in range(x.shape[1]):
+        h = 0.9 * h + x[:, t]
+    return h
+
+
+def shares_its_start(x, a):
+    h = c = x.new_zeros(3, 6)
+    for t in range(x.shape[1]):
+        c = c * h * a + x[:, t]
+        h = c.tanh()
+    return h
+
+
+def transposes(x, a):
+    s = x.new_zeros(6, 6)
+    for t in range(x.shape[1]):
+        s = (s.T * a + outer(x[0, t], x[1, t])).tanh()
+    return s
+
+
+def assigns_a_larger_rank(x, a):
+    h, y = x.new_zeros(1, 6), torch.empty_like(x[0])
+    for t in range(x.shape[1]):
+        h = a * h + x[0, t]
+        y[t] = h
+    return y
+
+
+def cuts_the_gradient(x, a):
+    h = x.new_zeros(3, 6)
+    for t in range(x.shape[1]):
+        with torch.no_grad():
+            scale = h.cos()
+        h = a * h * scale + h.detach() / 9 + x[:, t]
+    return h
+
+
+ROLLED = appends, assigns, unbinds, iterates, adds_in_place, takes_blocks, converges, counts
+AWKWARD = masks_padding, only_decays, shares_its_start, transposes, assigns_a_larger_rank
+
+
+@pytest.mark.parametrize("function", [*ROLLED, *AWKWARD, cuts_the_gradient])
+def test_a_python_loop_is_rolled_up(function):
+    explanation = check_gradients(function, *leaves((3, 40, 6)), torch.rand(6, requires_grad=True))
+    assert count_loops(explanation) == 1
+    assert explanation.kernels[0].count("\n") < 80
 
 
 def skips_a_step(x, a):
@@ -312,7 +361,7 @@ def needs_pytorch(x, a):
 
 @pytest.mark.parametrize(
     "function",
-    [counts, reads_what_it_assigns, records_an_alias, writes_its_argument, draws, needs_pytorch],
+    [reads_what_it_assigns, records_an_alias, writes_its_argument, draws, needs_pytorch],
 )
 def test_a_loop_that_a_scan_cannot_run_stays_unrolled(function):
     (ours, explanation), x, a = compiled(function), torch.randn(3, 12, 6), torch.rand(6)
@@ -320,6 +369,100 @@ def test_a_loop_that_a_scan_cannot_run_stays_unrolled(function):
     assert_same((ours(x, a), a), (function(x, copy), copy))
     assert not any("refold.loop" in text for text in explanation.kernels)
     assert all("scan" not in x.subject for x in explanation.fallbacks)
+
+
+def test_a_state_that_is_updated_in_place():
+    def run(x, a):
+        h, rows = x.new_zeros(3, 6), []
+        for t in range(x.shape[1]):
+            h.mul_(a)
+            h.addcmul_(x[:, t], a).sub_(1)
+            rows.append(h.sum(0))
+        return torch.stack(rows), h
+
+    assert count_loops(check_values(run, torch.randn(3, 40, 6), torch.rand(6))) == 1
+
+
+def test_a_result_that_is_changed_after_its_loop():
+    def run(x):
+        h, rows = x.new_zeros(3, 6), []
+        for t in range(x.shape[1]):
+            rows.append(h := (h + x[:, t]).tanh())
+        rows[3][:, 0] = 0
+        h.mul_(2)
+        return torch.stack(rows)
+
+    check_values(run, torch.randn(3, 16, 6))
+
+
+def test_like_layers_are_no_loop():
+    layers = [torch.nn.Linear(6, 6, bias=n != 4) for n in range(10)]
+    model = torch.nn.Sequential(*(x for layer in layers for x in (layer, torch.nn.ReLU())))
+    check_values(model, torch.randn(3, 6))
+
+
+def test_a_rolled_loop_with_a_batch_of_any_size():
+    inputs = *leaves((3, 40, 6)), torch.rand(6, requires_grad=True)
+
+    def run(x, a):
+        h = torch.zeros_like(x[:, 0])
+        for t in range(40):
+            h = a * h + x[:, t][:, :, None].sum(2)
+        return h
+
+    assert count_loops(check_gradients(run, *inputs, dynamic=True)) == 1
+
+
+@pytest.mark.parametrize("trains", [False, True])
+def test_a_rolled_loop_under_autocast(trains):
+    def run(x):
+        with torch.autocast("cpu", torch.bfloat16):
+            def advance(s, x):
+                s = s / 2 + outer(x, x)
+                return s, torch.einsum("bk,bkv->bv", x, s)
+
+            return by_python(advance, x.new_zeros(3, 6, 6), x)[0]
+
+    (ours, explanation), x = compiled(run), torch.rand(3, 12, 6, requires_grad=trains)
+    torch.testing.assert_close(ours(x), run(x))
+    assert count_loops(explanation) == 1
+
+
+def spikes(x, a):
+    h, rows = a + x[:, 0], []
+    for t in range(x.shape[1]):
+        h = a * h + x[:, t]
+        rows.append(h > 1)
+    return h * torch.stack(rows).sum(0)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        spikes,
+        lambda x, a: checkpoint(iterates, x, a, use_reentrant=False),
+        lambda x, a: torch.vmap(iterates, (0, None))(x[None], a),
+    ],
+    ids=["integer-output", "checkpoint", "vmap"],
+)
+def test_a_loop_whose_scan_pytorch_cannot_differentiate_stays_unrolled(function):
+    explanation = check_gradients(function, *leaves((3, 12, 6)), torch.rand(6, requires_grad=True))
+    assert count_loops(explanation) == 0
+
+
+def test_states_of_loops_that_differ_in_length():
+    def run(k, v):
+        def states(length):
+            def advance(s, k, v):
+                return ((s + outer(k, v)).tanh(),) * 2
+
+            return by_scan(advance, k.new_zeros(1, 6, 6), k[:, :length], v[:, :length])
+
+        (short, _), (long, last) = states(20), states(40)
+        both = short.flip(1), long[:, :20].flip(1)
+        return by_scan(lambda h, a, b: ((h + a * b).sin(), h.sum(1)), last.clone(), *both)[0], last
+
+    check_values(run, *torch.randn(2, 1, 40, 6), **{"recompute-block": 8})
 
 
 def test_a_state_from_two_steps_ago():

@@ -58,9 +58,13 @@ public:
   /// Whether a stage of the body can be computed for all steps at once. Besides
   /// tensors, it takes only the step from the body, and not as an extent.
   bool isUniform(StageOp stage) const;
+  /// Whether the body is only uniform stages, and the writes of its series.
+  bool isUniform() const;
+  /// Whether `value` is a tensor that has one shape in all steps.
+  bool canRecord(Value value) const;
 
   /// Returns a series of each of `values`. Those that it has to add make this a
-  /// new op.
+  /// new op, so that any other copy of this handle dangles.
   SmallVector<Value> record(RewriterBase &rewriter, ValueRange values);
   /// Creates a `derived` loop of step 1, and moves `builder` into it.
   static LoopOp createDerived(OpBuilder &builder, Location loc,
@@ -81,6 +85,9 @@ private:
   mutable LoopOp op;
 };
 
+/// Whether `loop` carries tensors through one index after another.
+bool takesSingleSteps(LoopOp loop);
+
 /// Whether `op` is in a loop that a rewrite has made, and so is finished work.
 bool isInAlgorithm(Operation *op);
 
@@ -99,6 +106,8 @@ Expr substitute(Expr root, AffineExpr symbol, AffineExpr replacement);
 /// to what the body yields.
 LoopOp changeCarried(RewriterBase &rewriter, LoopOp loop,
                      ArrayRef<unsigned> kept, ValueRange added = {});
+/// Makes `value` the next of a tensor that `changeCarried` has added.
+void yieldAlso(RewriterBase &rewriter, LoopOp loop, Value value);
 
 /// Drops the tensors that a sequential loop carries in vain.
 LogicalResult dropDeadCarried(LoopOp loop, PatternRewriter &rewriter);

@@ -1,0 +1,264 @@
+//===- Checkpoints.cpp - One state of a loop for each chunk ---------------===//
+
+#include "Checkpoints.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "refold/Analysis/Formula.h"
+
+using namespace refold;
+using namespace refold::recompute;
+
+bool Checkpoints::admits(StepLoop loop) const {
+  return !loop.getStates().empty() && loop.isUniform() &&
+         !llvm::is_contained(writers, loop.getOp()) &&
+         !llvm::is_contained(readers, loop.getOp()) &&
+         (writers.empty() ||
+          isEqualConstantIntOrValue(loop.getLength(), writers[0].getLength()));
+}
+
+LogicalResult Checkpoints::addWriter(StepLoop loop) {
+  if (llvm::is_contained(writers, loop.getOp()))
+    return success();
+  if (!admits(loop))
+    return failure();
+  writers.push_back(loop);
+  for (unsigned number : loop.getSeries()) {
+    Value all = loop->getResult(number);
+    auto isInLoop = [&](Operation *user) {
+      Operation *parent = user->getParentOp();
+      return parent->getBlock() == loop.getOp()->getBlock() &&
+             StepLoop::match(parent);
+    };
+    // A series that is needed whole is stored in any case.
+    if (!widths.isWide(loop, loop.recordedIn(number)) ||
+        !llvm::all_of(all.getUsers(), isInLoop))
+      continue;
+    series.insert(all);
+    for (Operation *user : all.getUsers())
+      if (failed(addReader(*StepLoop::match(user->getParentOp()))))
+        return failure();
+  }
+  return success();
+}
+
+LogicalResult Checkpoints::addReader(StepLoop loop) {
+  if (llvm::is_contained(readers, loop.getOp()))
+    return success();
+  if (!admits(loop))
+    return failure();
+  readers.push_back(loop);
+  AffineExpr backwards = pool.simplify(pool.symbol(loop.getLength()) - 1 -
+                                       pool.symbol(loop.getStep()));
+  for (StageOp op : loop->getBody()->getOps<StageOp>())
+    for (Expr access : accessesOf(Stage(pool, op).roots()))
+      if (auto read = matchSeries(access->source);
+          read && widths.isWide(read->first, read->second) &&
+          (!access->isRead() || access->indices[0] != backwards ||
+           read->first.getOp()->getBlock() != loop.getOp()->getBlock() ||
+           failed(addWriter(read->first))))
+        return failure();
+  return success();
+}
+
+IRMapping Checkpoints::createBody(OpBuilder &builder, StepLoop loop,
+                                  Chunk chunk, AffineExpr step,
+                                  IRMapping values) {
+  // The recent states have the bits of the first pass, where a maximum of them
+  // may have been taken.
+  bool pins = llvm::is_contained(writers, loop.getOp());
+  for (StageOp op : loop->getBody()->getOps<StageOp>()) {
+    Stage stage(pool, op);
+    stage.pinned |= pins && stage.reduces();
+    stage.rewrite([&](Expr root) {
+      root = substitute(root, pool.symbol(loop.getStep()), chunk.first + step);
+      return rewriteUp(root, [&](Expr part) {
+        if (!part->source || !isa<TensorType>(part->source.getType()))
+          return part;
+        Value source = values.lookupOrDefault(part->source);
+        Indices indices = part->indices;
+        if (series.contains(source)) {
+          auto [entries, lead] = recent.at(source);
+          source = entries;
+          indices[0] = pool.symbol(chunk.size) - 1 - step + lead;
+        }
+        return part->isRead() ? pool.read(source, indices, part->attribute)
+                              : pool.gather(source, part->operands);
+      });
+    });
+    values.map(op.getResults(), stage.build(builder).getResults());
+  }
+  return values;
+}
+
+ValueRange Checkpoints::createSteps(OpBuilder &builder, StepLoop loop,
+                                    Chunk chunk, ArrayRef<unsigned> numbers,
+                                    ValueRange inits) {
+  OpBuilder::InsertionGuard guard(builder);
+  Location loc = loop->getLoc();
+  LoopOp steps = StepLoop::createDerived(builder, loc, chunk.size, inits);
+  AffineExpr step = pool.symbol(steps.getOffset(0));
+  IRMapping values;
+  for (auto [number, carried] : llvm::zip(numbers, steps.getCarried()))
+    values.map(loop.before(number), carried);
+  values = createBody(builder, loop, chunk, step, values);
+
+  SmallVector<Value> yielded;
+  for (auto [number, carried] : llvm::zip(numbers, steps.getCarried()))
+    if (Value recorded = loop.recordedIn(number))
+      yielded.push_back(StepLoop::createEntry(
+          builder, carried,
+          createIndex(builder, loc, pool, chunk.first + step, {}),
+          values.lookupOrDefault(recorded)));
+    else
+      yielded.push_back(values.lookupOrDefault(loop.after(number)));
+  YieldOp::create(builder, loc, yielded);
+  return steps.getResults();
+}
+
+// Each step reads a state from its entry, and writes the next one beside it.
+void Checkpoints::createRecent(OpBuilder &builder, StepLoop loop, Chunk chunk,
+                               ValueRange starts) {
+  Location loc = loop->getLoc();
+  SmallVector<unsigned> states = loop.getStates();
+  SmallVector<Value> others, inits;
+  auto createEntries = [&](int64_t length, Value like) {
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPoint(builder.getInsertionBlock()->getParentOp());
+    return StepLoop::createSeries(builder, builder.getIndexAttr(length), like);
+  };
+  for (auto [state, start] : llvm::zip(states, starts)) {
+    Value entries = createEntries(size + 1, loop.before(state));
+    SmallVector<OpFoldResult> origin(
+        cast<ShapedType>(entries.getType()).getRank(), builder.getIndexAttr(0));
+    inits.push_back(AccumulateOp::create(builder, loc, start, entries, origin));
+  }
+  // Where each series is, by the number of a carried tensor and a lead.
+  SmallVector<std::tuple<Value, unsigned, int64_t>> places;
+  for (unsigned number : loop.getSeries()) {
+    Value all = loop->getResult(number), value = loop.recordedIn(number);
+    if (!series.contains(all))
+      continue;
+    auto *state = llvm::find_if(states, [&](unsigned own) {
+      return value == loop.before(own) || value == loop.after(own);
+    });
+    if (state != states.end()) {
+      places.emplace_back(all, state - states.begin(),
+                          value != loop.before(*state));
+      continue;
+    }
+    places.emplace_back(all, inits.size(), 0);
+    others.push_back(value);
+    inits.push_back(createEntries(size, value));
+  }
+
+  OpBuilder::InsertionGuard guard(builder);
+  LoopOp steps = StepLoop::createDerived(builder, loc, chunk.size, inits);
+  AffineExpr step = pool.symbol(steps.getOffset(0));
+  IRMapping values;
+  for (auto [state, entries] : llvm::zip(states, steps.getCarried()))
+    values.map(loop.before(state),
+               StepLoop::createSlice(builder, pool, entries, step));
+  values = createBody(builder, loop, chunk, step, values);
+  SmallVector<Value> yielded;
+  for (auto [number, entries] : llvm::enumerate(steps.getCarried())) {
+    bool isState = number < states.size();
+    Value value =
+        isState ? loop.after(states[number]) : others[number - states.size()];
+    yielded.push_back(StepLoop::createEntry(
+        builder, entries, createIndex(builder, loc, pool, step + isState, {}),
+        values.lookupOrDefault(value)));
+  }
+  YieldOp::create(builder, loc, yielded);
+  for (auto [all, number, lead] : places)
+    recent[all] = {steps.getResult(number), lead};
+}
+
+Chunk Checkpoints::createChunk(OpBuilder &builder, AffineExpr number) {
+  AffineExpr length = pool.symbol(writers[0].getLength()),
+             first = number * size;
+  if (length.isMultipleOf(size))
+    return {first, builder.getIndexAttr(size)};
+  Expr steps = pool.apply<arith::MinSIOp>(
+      {pool.index(length - first),
+       pool.index(builder.getAffineConstantExpr(size))});
+  return {first, createScalar(builder, writers[0]->getLoc(), steps)};
+}
+
+ValueRange Checkpoints::createChunks(
+    RewriterBase &rewriter, StepLoop loop, ValueRange extra,
+    function_ref<Chunk(LoopOp, SmallVector<Value> &)> begin) {
+  auto numbers =
+      llvm::filter_to_vector(llvm::seq(loop->getNumResults()), [&](unsigned n) {
+        return !series.contains(loop->getResult(n));
+      });
+  SmallVector<Value> inits = extra;
+  for (unsigned number : numbers)
+    inits.push_back(loop->getInits()[number]);
+  LoopOp chunks =
+      StepLoop::createDerived(rewriter, loop->getLoc(), count, inits);
+
+  SmallVector<Value> yielded(chunks.getCarried().take_front(extra.size()));
+  Chunk chunk = begin(chunks, yielded);
+  llvm::append_range(yielded,
+                     createSteps(rewriter, loop, chunk, numbers,
+                                 chunks.getCarried().drop_front(extra.size())));
+  YieldOp::create(rewriter, loop->getLoc(), yielded);
+  for (auto [number, result] :
+       llvm::zip(numbers, chunks.getResults().drop_front(extra.size())))
+    rewriter.replaceAllUsesWith(loop->getResult(number), result);
+  return chunks.getResults().take_front(extra.size());
+}
+
+void Checkpoints::build(RewriterBase &rewriter, int64_t steps) {
+  size = steps;
+  llvm::sort(writers, [](StepLoop a, StepLoop b) {
+    return a.getOp()->isBeforeInBlock(b);
+  });
+  rewriter.setInsertionPoint(writers[0]);
+  count = affine::makeComposedFoldedAffineApply(
+      rewriter, writers[0]->getLoc(),
+      rewriter.getAffineSymbolExpr(0).ceilDiv(size), {writers[0].getLength()});
+
+  SmallVector<ValueRange> saved;
+  for (StepLoop loop : writers) {
+    rewriter.setInsertionPoint(loop);
+    SmallVector<unsigned> states = loop.getStates();
+    auto empties = llvm::map_to_vector(states, [&](unsigned state) {
+      return StepLoop::createSeries(rewriter, count, loop.before(state));
+    });
+    auto save = [&](LoopOp chunks, SmallVector<Value> &all) {
+      for (auto [state, own] : llvm::zip(states, all)) {
+        unsigned skipped = llvm::count_if(
+            loop->getResults().take_front(state),
+            [&](Value result) { return series.contains(result); });
+        own = StepLoop::createEntry(
+            rewriter, own, chunks.getOffset(0),
+            chunks.getCarried()[states.size() + state - skipped]);
+      }
+      return createChunk(rewriter, pool.symbol(chunks.getOffset(0)));
+    };
+    saved.push_back(createChunks(rewriter, loop, empties, save));
+  }
+
+  for (StepLoop reader : readers) {
+    auto recompute = [&](LoopOp chunks, SmallVector<Value> &) {
+      AffineExpr number =
+          pool.symbol(count) - 1 - pool.symbol(chunks.getOffset(0));
+      Chunk chunk = createChunk(rewriter, number);
+      for (auto [loop, states] : llvm::zip(writers, saved))
+        if (loop.getOp()->isBeforeInBlock(reader))
+          createRecent(rewriter, loop, chunk,
+                       llvm::map_to_vector(states, [&](Value all) {
+                         return StepLoop::createSlice(rewriter, pool, all,
+                                                      number);
+                       }));
+      return Chunk{pool.symbol(reader.getLength()) - chunk.first -
+                       pool.symbol(chunk.size),
+                   chunk.size};
+    };
+    rewriter.setInsertionPoint(reader);
+    createChunks(rewriter, reader, {}, recompute);
+  }
+  for (StepLoop loop : llvm::concat<StepLoop>(readers, writers))
+    rewriter.eraseOp(loop);
+}
