@@ -88,7 +88,10 @@ def delta_rule(heads: int, length: int, depth: int) -> list[Recurrent]:
         return over_time(delta_step, series[0].new_zeros(heads, depth, depth), *series)
 
     def draw() -> tuple[Formula, list[torch.Tensor]]:
-        (q, k, v), (gate, rate) = torch.randn(3, heads, length, depth), torch.randn(2, heads, length)
+        (q, k, v), (gate, rate) = (
+            torch.randn(3, heads, length, depth),
+            torch.randn(2, heads, length),
+        )
         gates = functional.logsigmoid(gate) / 16, rate.sigmoid()
         return formula, [q, functional.normalize(k, dim=-1), v, *gates]
 
@@ -141,7 +144,9 @@ def create_mixer(name: str, width: int) -> torch.nn.Module:
         heads = {f"linear_num_{role}_heads": width // 64 for role in ("key", "value")}
         depths = {f"linear_{role}_head_dim": 64 for role in ("key", "value")}
         sizes |= heads | depths | {"layer_types": ["linear_attention"], "mlp_only_layers": [0]}
-        mixer = transformers.Qwen3NextModel(transformers.Qwen3NextConfig(**sizes)).layers[0].linear_attn
+        mixer = (
+            transformers.Qwen3NextModel(transformers.Qwen3NextConfig(**sizes)).layers[0].linear_attn
+        )
     return mixer.eval().requires_grad_(False)
 
 

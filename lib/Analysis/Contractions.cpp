@@ -30,7 +30,8 @@ static Unit unitFor(const Stage &stage, Expr left, Expr right) {
   if (extendsHalf(left) && extendsHalf(right) &&
       left->operands[0]->type == right->operands[0]->type)
     return Unit::Halves;
-  return extendsHalf(left) || extendsHalf(right) || stage.allows(Licence::Tf32)
+  return extendsHalf(left) || extendsHalf(right) ||
+                 stage.allows(Licence::Tf32) || stage.allows(Licence::Split)
              ? Unit::Tf32
              : Unit::None;
 }

@@ -22,7 +22,8 @@ struct Contraction {
     /// Multiply two halves of one type, which `left` and `right` extend.
     Halves,
     /// Multiply in TF32, which holds any half. An f32 is rounded under the
-    /// licence, and otherwise split into two parts.
+    /// licence `tf32`, and otherwise split into two parts. Two f32 factors need
+    /// that licence, or `split`.
     Tf32,
   };
   Unit unit;

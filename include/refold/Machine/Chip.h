@@ -82,6 +82,8 @@ struct PayoffRates {
   /// products with the state: under a scalar decay, and under one for each
   /// feature.
   double chunkEdge = 120, featureChunkEdge = 600;
+  /// The size of a temporary of those chunks, past which they go slab by slab.
+  double slabBytes = 1 << 20;
   /// Cycles for one vector: in a transform of Winograd's, for each point along
   /// a tile's edge; in that of a filter; and in cropping a result.
   double transformCycles = 1.8, filterTransformCycles = 8, cropCycles = 20;

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -212,6 +213,44 @@ static LogicalResult inlineScalars(StageOp op, Stage &stage,
   return success();
 }
 
+/// `value` in terms of the operands of its `affine.apply`, if it has one.
+static AffineExpr lookThroughApply(ExprPool &pool, OpFoldResult value) {
+  auto own = dyn_cast<Value>(value);
+  auto apply = own ? own.getDefiningOp<affine::AffineApplyOp>() : nullptr;
+  if (!apply)
+    return pool.symbol(value);
+  auto operands = llvm::map_to_vector(
+      apply.getOperands(), [&](Value operand) { return pool.symbol(operand); });
+  AffineMap map = apply.getMap();
+  return map.getResult(0).replaceDimsAndSymbols(
+      operands, ArrayRef(operands).drop_front(map.getNumDims()));
+}
+
+/// m = n - 1, series[m - t]  ->  series[n - 1 - t]     where n is its length
+static LogicalResult countFromLength(StageOp op, Stage &stage,
+                                     PatternRewriter &rewriter) {
+  ExprPool &pool = *stage.pool;
+  auto recount = [&](Expr read) -> Expr {
+    auto series = read->isRead() ? matchSeries(read->source) : std::nullopt;
+    if (!series)
+      return nullptr;
+    OpFoldResult length = series->first.getLength();
+    Indices indices = read->indices;
+    for (Value symbol : llvm::to_vector(pool.getSymbols())) {
+      AffineExpr gap =
+          lookThroughApply(pool, symbol) - lookThroughApply(pool, length);
+      if (gap = pool.simplify(gap); isa<AffineConstantExpr>(gap))
+        indices[0] =
+            indices[0].replace(pool.symbol(symbol), pool.symbol(length) + gap);
+    }
+    return pool.read(read->source, indices, read->attribute);
+  };
+  if (!stage.rewrite([&](Expr root) { return replace(root, recount); }))
+    return failure();
+  stage.replace(rewriter, op);
+  return success();
+}
+
 /// Creates the check of `op` for all steps at once, if it needs no state.
 static LogicalResult checkAllSteps(StepLoop loop, cf::AssertOp op,
                                    PatternRewriter &rewriter) {
@@ -277,6 +316,7 @@ static LogicalResult hoistInvariants(StepLoop loop, PatternRewriter &rewriter) {
 }
 
 void refold::populateStepScalarPatterns(RewritePatternSet &patterns) {
-  patterns.add<OnStage<inlineScalars>>(patterns.getContext(), /*benefit=*/6);
+  patterns.add<OnStage<inlineScalars>, OnStage<countFromLength>>(
+      patterns.getContext(), /*benefit=*/6);
   patterns.add(onStepLoop<hoistInvariants>, /*benefit=*/4);
 }

@@ -3,6 +3,7 @@
 #include "refold/Dialect/Refold/StepLoop.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/IRMapping.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
@@ -113,6 +114,28 @@ bool StepLoop::canRecord(Value value) const {
   return type.hasStaticShape() || isa<BlockArgument>(value);
 }
 
+void StepLoop::copyStages(
+    OpBuilder &builder, ExprPool &pool, AffineExpr step, IRMapping &values,
+    function_ref<void(Value &, Indices &)> redirect) const {
+  auto copy = [&](Expr part) {
+    if (!part->source || !isa<TensorType>(part->source.getType()))
+      return part;
+    Value source = values.lookupOrDefault(part->source);
+    if (!part->isRead())
+      return pool.gather(source, part->operands);
+    Indices indices = part->indices;
+    redirect(source, indices);
+    return pool.read(source, indices, part->attribute);
+  };
+  for (StageOp own : op.getBody()->getOps<StageOp>()) {
+    Stage stage(pool, own);
+    stage.rewrite([&](Expr root) {
+      return rewriteUp(substitute(root, pool.symbol(getStep()), step), copy);
+    });
+    values.map(own.getResults(), stage.build(builder).getResults());
+  }
+}
+
 LoopOp StepLoop::createDerived(OpBuilder &builder, Location loc,
                                OpFoldResult length, ValueRange inits) {
   auto loop = LoopOp::create(builder, loc, length, /*steps=*/1,
@@ -187,6 +210,17 @@ std::optional<std::pair<StepLoop, Value>> refold::matchSeries(Value value) {
   if (!recorded)
     return std::nullopt;
   return std::pair(*loop, recorded);
+}
+
+OpFoldResult refold::createBlockSize(OpBuilder &builder, Location loc,
+                                     ExprPool &pool, AffineExpr length,
+                                     AffineExpr number, int64_t size) {
+  if (length.isMultipleOf(size))
+    return builder.getIndexAttr(size);
+  return createScalar(builder, loc,
+                      pool.apply<arith::MinSIOp>(
+                          {pool.index(length - number * size),
+                           pool.index(builder.getAffineConstantExpr(size))}));
 }
 
 void refold::prependAxes(Stage &stage, ArrayRef<OpFoldResult> extents) {

@@ -24,6 +24,9 @@ constexpr Rates rates{.opCycles = 0.25,
                       .mergeElementCycles = 4,
                       .mergeWaitCycles = 400};
 
+/// Each slab of a recurrence takes some thirty launches.
+constexpr PayoffRates payoffs{.slabBytes = 64 << 20};
+
 constexpr TaskTraits traits{.hasScratchpad = true,
                             .padsTilesToPowersOfTwo = true,
                             .callerRunsTiles = false,
@@ -50,8 +53,8 @@ constexpr MatrixInstruction mmaSync[] = {
 /// those of the largest chip.
 constexpr Chip chips[] = {
   // name   bits  registers  cores  block  warps
-  {"sm_90", 1024, 255,       132,   64,    8, memory, mmaSync, rates, {}, traits},
-  {"sm_80", 1024, 255,       108,   64,    8, memory, mmaSync, rates, {}, traits}};
+  {"sm_90", 1024, 255,       132,   64,    8, memory, mmaSync, rates, payoffs, traits},
+  {"sm_80", 1024, 255,       108,   64,    8, memory, mmaSync, rates, payoffs, traits}};
 // clang-format on
 
 ArrayRef<Chip> simt::allChips() { return chips; }

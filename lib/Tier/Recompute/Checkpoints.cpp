@@ -63,30 +63,14 @@ LogicalResult Checkpoints::addReader(StepLoop loop) {
 IRMapping Checkpoints::createBody(OpBuilder &builder, StepLoop loop,
                                   Chunk chunk, AffineExpr step,
                                   IRMapping values) {
-  // The recent states have the bits of the first pass, where a maximum of them
-  // may have been taken.
-  bool pins = llvm::is_contained(writers, loop.getOp());
-  for (StageOp op : loop->getBody()->getOps<StageOp>()) {
-    Stage stage(pool, op);
-    stage.pinned |= pins && stage.reduces();
-    stage.rewrite([&](Expr root) {
-      root = substitute(root, pool.symbol(loop.getStep()), chunk.first + step);
-      return rewriteUp(root, [&](Expr part) {
-        if (!part->source || !isa<TensorType>(part->source.getType()))
-          return part;
-        Value source = values.lookupOrDefault(part->source);
-        Indices indices = part->indices;
-        if (series.contains(source)) {
-          auto [entries, lead] = recent.at(source);
-          source = entries;
-          indices[0] = pool.symbol(chunk.size) - 1 - step + lead;
-        }
-        return part->isRead() ? pool.read(source, indices, part->attribute)
-                              : pool.gather(source, part->operands);
-      });
-    });
-    values.map(op.getResults(), stage.build(builder).getResults());
-  }
+  loop.copyStages(builder, pool, chunk.first + step, values,
+                  [&](Value &source, Indices &indices) {
+                    if (!series.contains(source))
+                      return;
+                    auto [entries, lead] = recent.at(source);
+                    source = entries;
+                    indices[0] = pool.symbol(chunk.size) - 1 - step + lead;
+                  });
   return values;
 }
 
@@ -174,14 +158,9 @@ void Checkpoints::createRecent(OpBuilder &builder, StepLoop loop, Chunk chunk,
 }
 
 Chunk Checkpoints::createChunk(OpBuilder &builder, AffineExpr number) {
-  AffineExpr length = pool.symbol(writers[0].getLength()),
-             first = number * size;
-  if (length.isMultipleOf(size))
-    return {first, builder.getIndexAttr(size)};
-  Expr steps = pool.apply<arith::MinSIOp>(
-      {pool.index(length - first),
-       pool.index(builder.getAffineConstantExpr(size))});
-  return {first, createScalar(builder, writers[0]->getLoc(), steps)};
+  return {number * size,
+          createBlockSize(builder, writers[0]->getLoc(), pool,
+                          pool.symbol(writers[0].getLength()), number, size)};
 }
 
 ValueRange Checkpoints::createChunks(
@@ -221,6 +200,11 @@ void Checkpoints::build(RewriterBase &rewriter, int64_t steps) {
 
   SmallVector<ValueRange> saved;
   for (StepLoop loop : writers) {
+    // The recent states have the bits of the first pass, where a maximum of
+    // them may have been taken.
+    for (StageOp op : loop->getBody()->getOps<StageOp>())
+      if (!isElementwise(op))
+        rewriter.modifyOpInPlace(op, [&] { op.setPinned(true); });
     rewriter.setInsertionPoint(loop);
     SmallVector<unsigned> states = loop.getStates();
     auto empties = llvm::map_to_vector(states, [&](unsigned state) {

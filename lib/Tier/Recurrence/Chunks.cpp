@@ -22,9 +22,9 @@ public:
         position(grid.positionOf(pool.axis(ChunkAxis), pool.axis(StepAxis))),
         finite(finite) {
     // A state of halves is rounded more in each step than TF32 would round it.
-    if (getElementTypeOrSelf(family.plans[0].before())
-            .getIntOrFloatBitWidth() == 16)
-      domain.licence = Licence::Tf32;
+    Type type = getElementTypeOrSelf(family.plans[0].before());
+    domain.licence =
+        type.getIntOrFloatBitWidth() == 16 ? Licence::Tf32 : Licence::Split;
     domain.axes[ChunkAxis].extent = grid.count;
     for (unsigned axis : {StepAxis, EarlierAxis, OtherEarlierAxis})
       domain.axes[axis].extent = rewriter.getIndexAttr(size);

@@ -85,6 +85,23 @@ int64_t recurrence::chooseChunk(Family &family, const MachineModel &machine) {
   return chunks < loop / std::min<double>(machine.cores, tasks) ? chunk : 0;
 }
 
+int64_t recurrence::chooseSlab(Family &family, int64_t chunk,
+                               const MachineModel &machine) {
+  constexpr double fewestSteps = 512;
+  const Plan &plan = family.plans[0];
+  double matrix = matrixSizeOf(family, plan), side = std::sqrt(matrix);
+  // The largest temporary: an operand, the states, or a table of decays.
+  double stepBytes = bytesOf(plan.type()) * sizeOf(plan.before()) / matrix *
+                     std::max({side, matrix / chunk,
+                               chunk * (hasScalarDecay(family) ? 1 : side)});
+  int64_t size =
+      llvm::alignTo(llvm::bit_floor<uint64_t>(std::max(
+                        fewestSteps, machine.payoffs.slabBytes / stepBytes)),
+                    chunk);
+  return boundOf(plan.loop.getLength()).value_or(INT64_MAX) > 2 * size ? size
+                                                                       : 0;
+}
+
 // A scan does each step twice, and so needs several times the loop's lanes.
 int64_t recurrence::chooseScanChunk(Family &family,
                                     const MachineModel &machine) {

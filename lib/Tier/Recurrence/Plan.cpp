@@ -207,10 +207,13 @@ bool Family::hasFloatStates() const {
   return llvm::all_of(loops, [](StepLoop loop) {
     auto isFloatState = [&](unsigned state) {
       return isa<FloatType>(getElementTypeOrSelf(loop.before(state))) &&
-             !loop.after(state).getDefiningOp<AccumulateOp>();
+             !isa_and_nonnull<AccumulateOp, LoopOp>(
+                 loop.after(state).getDefiningOp());
     };
+    auto isDerived = [](LoopOp inner) { return inner.getDerived(); };
     SmallVector<unsigned> states = loop.getStates();
-    return !states.empty() && llvm::all_of(states, isFloatState);
+    return !states.empty() && llvm::all_of(states, isFloatState) &&
+           llvm::none_of(loop->getBody()->getOps<LoopOp>(), isDerived);
   });
 }
 

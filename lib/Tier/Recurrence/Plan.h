@@ -87,7 +87,10 @@ bool multipliesDenseMatrix(const Family &family);
 /// The steps in a chunk by the machine's model, or 0 if the loop is faster.
 int64_t chooseChunk(Family &family, const MachineModel &machine);
 int64_t chooseScanChunk(Family &family, const MachineModel &machine);
+/// The steps in a slab, or 0 if all chunks can be computed at once.
+int64_t chooseSlab(Family &family, int64_t chunk, const MachineModel &machine);
 
+void buildSlabs(RewriterBase &rewriter, Family &family, int64_t size);
 void buildChunks(RewriterBase &rewriter, Family &family, int64_t chunk,
                  const TierOptions &options);
 /// Keeps the loops, and computes their steps from the plans.

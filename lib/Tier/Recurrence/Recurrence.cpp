@@ -102,6 +102,15 @@ struct DeriveRecurrence : OpRewritePattern<LoopOp> {
         2,
         std::min(chunk, boundOf(family.loops[0].getLength()).value_or(chunk)));
 
+    if (int64_t slab = contracts ? chooseSlab(family, chunk, *machine) : 0) {
+      options.report(loc, Remark::applied()
+                              << "a long recurrence runs by slabs of "
+                              << Remark::Figure{"slab", slab}
+                              << " steps, which bounds its memory");
+      buildSlabs(rewriter, family, slab);
+      return llvm::Error::success();
+    }
+
     Remark remark = Remark::applied();
     remark << form
            << (contracts ? ", so it runs as contractions, by chunks of "

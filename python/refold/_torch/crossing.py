@@ -80,7 +80,7 @@ def _repeat_loops(graph: Graph, squares: Squares, returned: int) -> None:
     """
     results = graph.output_node().args[0][:returned]
     forward = reach((x for x in results if isinstance(x, Node)), lambda x: x.all_input_nodes)
-    for loop in {control_of(x) for x in graph.nodes if x in squares} - {None}:
+    for loop in filter(None, {control_of(x) for x in graph.nodes if x in squares}):
         for node in loop, *(x for x in loop.users if x not in forward):
             node.meta["recompute"] = CheckpointPolicy.MUST_RECOMPUTE
 

@@ -217,7 +217,9 @@ class Function(Block):
         marked = ", ".join(result.type + marks.get(n, "") for n, result in enumerate(results))
         head = f"func.func @kernel({', '.join([*self.arguments, *sizes])}) -> ({marked}) {{"
         blobs = f"{{-# dialect_resources: {{ builtin: {{ {', '.join(self.resources)} }} }} #-}}"
-        return "\n".join([head, *self.lines, f"return {names_of(results)} : {types_of(results)}", "}", blobs])
+        return "\n".join(
+            [head, *self.lines, f"return {names_of(results)} : {types_of(results)}", "}", blobs]
+        )
 
     # Extents
 

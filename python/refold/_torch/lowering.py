@@ -89,7 +89,9 @@ def lower(
     read = dict.fromkeys(x for node in nodes for x in tensor_inputs(node) if x not in own)
     inputs = [node for node in read if node not in constants]
     tensors = dict(zip(inputs, _arguments(function, list(map(value_of, inputs))), strict=True))
-    tensors |= {node: lower_constant(function, constants[node]) for node in read if node in constants}
+    tensors |= {
+        node: lower_constant(function, constants[node]) for node in read if node in constants
+    }
 
     def record(node: Node) -> None:
         origins.update(dict.fromkeys(range(len(origins) + 2, len(function.lines) + 2), node))

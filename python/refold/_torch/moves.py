@@ -172,6 +172,8 @@ def slice_scatter(
     step: Size = 1,
 ) -> Tensor:
     dim, stride = dim % len(x.shape), extent_of(step)
+    if piece.shape == x.shape and piece.dtype == x.dtype:
+        return piece
     first = Max(0, _wrap(0 if start is None else start, x.shape[dim]))
     array = context.function.keep(piece, [dim])
 

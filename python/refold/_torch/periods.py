@@ -51,7 +51,7 @@ def find_periods(nodes: Sequence[Node]) -> Iterator[list[Sequence[Node]]]:
     """Runs of like steps, the longest first. A run ends with a whole step, as a loop does."""
     numbers: dict[object, int] = {}
     kinds = [numbers.setdefault(_signature(node), len(numbers)) for node in nodes]
-    places, votes = defaultdict(list), defaultdict[int, int](int)
+    places, votes = defaultdict[int, list[int]](list), defaultdict[int, int](int)
     for position, kind in enumerate(kinds):
         # A step may have several nodes of one kind.
         for earlier in places[kind][-4:]:

@@ -150,7 +150,6 @@ def _roll_one(root: GraphModule) -> bool:
         try:
             _rehearse(step)
         except Exception:  # PyTorch's scan has many limits, and no one error for them.
-            import traceback, os; os.environ.get("DBG") and traceback.print_exc(-8)  # DEBUG
             refused.update(step.places)
             continue
         _replace(root, step)

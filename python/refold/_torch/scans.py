@@ -23,7 +23,7 @@ def with_order(x: torch.Tensor, order: Sequence[int]) -> torch.Tensor:
     return copy.movedim(tuple(range(x.ndim)), tuple(order))
 
 
-class _Contiguous(torch.autograd.Function):
+class _Contiguous(torch.autograd.Function):  # type: ignore[misc]
     """A contiguous copy, whose gradient is one too."""
 
     @staticmethod

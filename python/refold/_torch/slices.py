@@ -74,7 +74,7 @@ class Slices:
 
     def _find_dim(self, x: torch.Tensor) -> int:
         """Where `x[index]` has the steps."""
-        ahead, rank = self.index[: self.place], x[self.index].ndim
+        ahead, rank = self.index[: self.place], len(x[self.index].shape)
         if ... in ahead:
             return rank - sum(not isinstance(item, int) for item in self.index[self.place :])
         return sum(not isinstance(item, int) for item in ahead)

@@ -50,7 +50,9 @@ def solve_triangular(
             return rest / body.load(a, (*at[:rows], row_of(step), row_of(step))).to(dtype)
 
         known = function.reduce(one_row, [step], term)
-        return [function.insert(carried[0], function.map(one_row, solve, [rows]), rows, row_of(step))]
+        return [
+            function.insert(carried[0], function.map(one_row, solve, [rows]), rows, row_of(step))
+        ]
 
     (x,) = function.loop(length, [function.empty(shape, dtype, [rows])], advance)
     return convert(context, flip(function.move(x, shape, tuple)))

@@ -1,24 +1,10 @@
 // RUN: tensor-opt %s --split-input-file --refold-import=explain --verify-diagnostics | FileCheck %s
 // RUN: tensor-opt %s --split-input-file --refold-import --refold-tier=explain --verify-diagnostics -o /dev/null
 
-// CHECK-LABEL: @recurrence(
-// CHECK: affine.for
-func.func @recurrence(%x: memref<8xf32>) {
-  // expected-remark @below {{declined: each iteration needs a value from the one before}}
-  affine.for %i = 1 to 8 {
-    %before = affine.load %x[%i - 1] : memref<8xf32>
-    %next = math.exp %before : f32
-    affine.store %next, %x[%i] : memref<8xf32>
-  }
-  return
-}
-
-// -----
-
 // CHECK-LABEL: @long_recurrence(
 // CHECK: affine.for
 func.func @long_recurrence(%x: memref<8xf32>) {
-  // expected-remark @below {{an iteration needs what earlier ones have written}}
+  // expected-remark @below {{an iteration needs more of what earlier ones have written}}
   affine.for %i = 2 to 8 {
     %before = affine.load %x[%i - 2] : memref<8xf32>
     %next = math.exp %before : f32

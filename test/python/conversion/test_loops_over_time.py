@@ -29,11 +29,15 @@ def gradient(*inputs):
 
 
 def fills_rows(x):
-    return lax.fori_loop(1, len(x), lambda t, y: lax.dynamic_update_index_in_dim(y, y[t - 1] / 2 + x[t], t, 0), x * 2)
+    return lax.fori_loop(
+        1, len(x), lambda t, y: lax.dynamic_update_index_in_dim(y, y[t - 1] / 2 + x[t], t, 0), x * 2
+    )
 
 
 def halves(x):
-    return lax.while_loop(lambda c: abs(c[1]).max() > 0.1, lambda c: (c[0] + 1, c[1] / 2), (x[0, 0] * 0, x))
+    return lax.while_loop(
+        lambda c: abs(c[1]).max() > 0.1, lambda c: (c[0] + 1, c[1] / 2), (x[0, 0] * 0, x)
+    )
 
 
 def switches(x, n):
@@ -54,8 +58,12 @@ JAX = {
     "reversed-scan": traced(lambda *x: gated_delta(*x, reverse=True), *DELTA),
     "scan-gradient": traced(gradient, *DELTA),
     "batched-scan": traced(jax.vmap(gated_delta), *((3, *shape) for shape in DELTA)),
-    "scan-with-no-inputs": traced(lambda x: lax.scan(lambda h, _: (jnp.cos(h), h), x, length=9), (20,)),
-    "fori-loop": traced(lambda x: lax.fori_loop(2, 19, lambda t, h: h / 2 + x[t] * t, x[0]), (20, 9)),
+    "scan-with-no-inputs": traced(
+        lambda x: lax.scan(lambda h, _: (jnp.cos(h), h), x, length=9), (20,)
+    ),
+    "fori-loop": traced(
+        lambda x: lax.fori_loop(2, 19, lambda t, h: h / 2 + x[t] * t, x[0]), (20, 9)
+    ),
     "fori-loop-that-fills-rows": traced(fills_rows, (20, 9)),
     "fori-loop-with-a-bound-that-is-data": traced(
         lambda x, n: lax.fori_loop(0, n, lambda t, h: h / 2 + x[t], x[0]), (20, 9), np.int32(13)
@@ -68,7 +76,9 @@ JAX = {
         *([(20, 9), np.int32(n)] for n in (-1, 0, 1, 2, 3))
     ),
     "cond-in-a-scan": traced(
-        lambda x: lax.scan(lambda h, x: (lax.cond(x[0] > 0, jnp.add, jnp.subtract, h, x), h), x[0], x),
+        lambda x: lax.scan(
+            lambda h, x: (lax.cond(x[0] > 0, jnp.add, jnp.subtract, h, x), h), x[0], x
+        ),
         (20, 9),
     ),
 }

@@ -34,11 +34,13 @@ def check_against_cpu(text, tolerance, **options):
 
 
 @pytest.mark.parametrize("name", ["gated-linear", "gated-delta-by-errors"])
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_chunks_use_tensor_cores(name, dtype, ptxas):
-    options = {"tf32": dtype == torch.float32}
+@pytest.mark.parametrize(
+    ("dtype", "tf32", "tolerance"),
+    [(torch.float32, False, 1e-5), (torch.float32, True, 1e-2), (torch.bfloat16, False, 1e-2)],
+)
+def test_chunks_use_tensor_cores(name, dtype, tf32, tolerance, ptxas):
     for text in kernels_of(CHUNKED[name], dtype):
-        kernel = check_against_cpu(text, 1e-2, **options)
+        kernel = check_against_cpu(text, tolerance, tf32=tf32)
         assert any("as contractions" in x.text for x in kernel.remarks)
         ptx = kernel.ir("ptx")
         assert "mma.sync" in ptx

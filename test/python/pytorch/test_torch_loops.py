@@ -164,7 +164,9 @@ def test_a_while_loop_runs_as_long_as_its_data_says():
         def improve(n, x):
             return n + 1, (x + a / x) / 2
 
-        return torch.while_loop(lambda n, x: (x * x - a).abs().max() > 1e-3, improve, (a.new_zeros(()), a + 1))
+        return torch.while_loop(
+            lambda n, x: (x * x - a).abs().max() > 1e-3, improve, (a.new_zeros(()), a + 1)
+        )
 
     ours, explanation = compiled(newton)
     for scale in 0.1, 100:
@@ -417,6 +419,7 @@ def test_a_rolled_loop_with_a_batch_of_any_size():
 def test_a_rolled_loop_under_autocast(trains):
     def run(x):
         with torch.autocast("cpu", torch.bfloat16):
+
             def advance(s, x):
                 s = s / 2 + outer(x, x)
                 return s, torch.einsum("bk,bkv->bv", x, s)
@@ -481,7 +484,9 @@ def test_decays_and_products_outside_the_loop_are_not_stored():
     def selective(x, delta, a, b, c):
         decays = (delta[..., None] * a).exp()
         writes = outer(delta * x, b)
-        states = by_python(lambda h, a, b: (a * h + b,) * 2, torch.zeros(2, 128, 16), decays, writes)[0]
+        states = by_python(
+            lambda h, a, b: (a * h + b,) * 2, torch.zeros(2, 128, 16), decays, writes
+        )[0]
         return (states * c[:, :, None]).sum(-1), states[:, -1].clone()
 
     x, b, c = leaves((2, 70, 128), (2, 70, 16), (2, 70, 16))

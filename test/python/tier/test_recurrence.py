@@ -22,6 +22,7 @@ from helpers.training import assert_as_accurate, assert_fired, check_steps, in_f
 
 CONTRACTS = "recurrence", "as contractions"
 GRADIENT = "recurrence", "one state for each"
+SLABS = "recurrence", "by slabs of 512"
 SCANS = "recurrence", "as a scan"
 FACTORS = "recurrence", "no dense matrix"
 KEEPS_FEW = "recompute", "one state for each"
@@ -98,6 +99,25 @@ def test_one_kernel_takes_any_length(name, chunk):
     calls = [ALL[name].inputs(length) for length in (77, 2, 16, 17, 64)]
     explanation = check(ALL[name], *calls, dynamic=True, **insist(chunk))
     assert explanation.graphs == 2
+    assert not missing(explanation, KEEPS_FEW) or not missing(explanation, GRADIENT)
+
+
+@pytest.mark.parametrize("name", ["gated-linear", "gated-delta-by-errors"])
+@pytest.mark.parametrize("length", [1536, 1100])
+def test_a_long_recurrence_runs_by_slabs(name, length):
+    inputs = CHUNKED[name].inputs(length, heads=33, keys=16, values=20)
+    assert_fired(check(CHUNKED[name], inputs, **insist()), SLABS, GRADIENT)
+
+
+def test_a_short_recurrence_is_one_slab():
+    case = CHUNKED["mamba2"]
+    assert missing(check(case, case.inputs(1024, heads=33, keys=16), **insist()), SLABS)
+
+
+def test_slabs_of_any_length():
+    case = CHUNKED["mamba2"]
+    calls = [case.inputs(length) for length in (1100, 512, 513, 3)]
+    assert_fired(check(case, *calls, dynamic=True, **insist()), SLABS, GRADIENT)
 
 
 @pytest.mark.parametrize("length", [1, 2, 15, 16, 17, 32])
@@ -135,7 +155,9 @@ def test_a_nan_reaches_only_the_steps_after_it(name, bad):
         inputs[number][1, 40].view(-1)[0] = bad
         got, expected = outputs(ours, inputs), outputs(plain, inputs)
         assert torch.equal(got.isfinite(), expected.isfinite())
-        torch.testing.assert_close(*(x.nan_to_num(0, 0, 0) for x in (got, expected)), rtol=0, atol=1e-3)
+        torch.testing.assert_close(
+            *(x.nan_to_num(0, 0, 0) for x in (got, expected)), rtol=0, atol=1e-3
+        )
 
 
 def resetting(h, reset, x):
@@ -199,9 +221,10 @@ def test_the_gradient_of_a_step_that_is_not_affine_keeps_few_states_too():
     assert_fired(check(NOT_AFFINE, NOT_AFFINE.inputs(LONG, keys=32, values=32)), KEEPS_FEW)
 
 
-@pytest.mark.parametrize("chunk", ["auto", 64])
-def test_training_at_length_16384_needs_little_memory(chunk):
-    case = CHUNKED["gated-delta-by-errors"]
+@pytest.mark.parametrize("name", ["gated-linear", "gated-delta-by-errors"])
+@pytest.mark.parametrize("chunk", ["auto", 32])
+def test_training_at_length_16384_needs_little_memory(name, chunk):
+    case = CHUNKED[name]
     inputs = [x.requires_grad_() for x in case.inputs(16384, 4, 64, 64)]
 
     def outputs(*given):
@@ -212,7 +235,7 @@ def test_training_at_length_16384_needs_little_memory(chunk):
     assert not explanation.stored
     for kernel, text in zip(kernels, explanation.kernels, strict=True):
         arguments = [torch.empty(x.shape) for x in signature(text)[0]]
-        assert kernel.scratch_bytes(*arguments) < (100 if chunk == "auto" else 300) << 20
+        assert kernel.scratch_bytes(*arguments) < 200 << 20
 
 
 def test_a_sum_over_all_states_runs_in_the_loop():

@@ -31,7 +31,8 @@ def Refold_Licence : I32BitEnum<"Licence",
       I32BitEnumCaseNone<"None", "none">,
       I32BitEnumCaseBit<"Contract", 0, "contract">,
       I32BitEnumCaseBit<"Reorder", 1, "reorder">,
-      I32BitEnumCaseBit<"Tf32", 2, "tf32">]> {
+      I32BitEnumCaseBit<"Tf32", 2, "tf32">,
+      I32BitEnumCaseBit<"Split", 3, "split">]> {
   let cppNamespace = "::refold";
   let separator = ", ";
 }

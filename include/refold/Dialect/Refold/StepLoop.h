@@ -66,6 +66,11 @@ public:
   /// Returns a series of each of `values`. Those that it has to add make this a
   /// new op, so that any other copy of this handle dangles.
   SmallVector<Value> record(RewriterBase &rewriter, ValueRange values);
+  /// Creates the stages of the body at `step`, and adds them to `values`, which
+  /// has the states. `redirect` may change what a read reads, and where.
+  void copyStages(OpBuilder &builder, ExprPool &pool, AffineExpr step,
+                  IRMapping &values,
+                  function_ref<void(Value &, Indices &)> redirect) const;
   /// Creates a `derived` loop of step 1, and moves `builder` into it.
   static LoopOp createDerived(OpBuilder &builder, Location loc,
                               OpFoldResult length, ValueRange inits);
@@ -93,6 +98,11 @@ bool isInAlgorithm(Operation *op);
 
 /// The loop of which `value` is a series, and what that records.
 std::optional<std::pair<StepLoop, Value>> matchSeries(Value value);
+
+/// How many of `length` steps are in block `number`, if a whole one has `size`.
+OpFoldResult createBlockSize(OpBuilder &builder, Location loc, ExprPool &pool,
+                             AffineExpr length, AffineExpr number,
+                             int64_t size);
 
 /// Gives `stage` new first axes, which are also the first dimensions of its
 /// results.
