@@ -96,7 +96,9 @@ def delta_rule(heads: int, length: int, depth: int) -> list[Recurrent]:
         return formula, [q, functional.normalize(k, dim=-1), v, *gates]
 
     name, products = f"delta-rule-{depth}", 3 * heads * length * depth**2
-    by_hand = calling("PyTorch, chunked by hand", delta_by_chunks)
+    by_hand = calling("PyTorch, chunked by hand", delta_by_chunks) | {
+        "Inductor, chunked by hand": lambda _, *x: inductor(lambda _, *y: delta_by_chunks(*y), *x)
+    }
     return [
         Recurrent(name, draw, products, by_hand | {"Inductor": inductor}),
         Recurrent(f"train-{name}", draw, products, by_hand, trains=True),

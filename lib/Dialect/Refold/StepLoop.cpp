@@ -128,6 +128,8 @@ void StepLoop::copyStages(
     return pool.read(source, indices, part->attribute);
   };
   for (StageOp own : op.getBody()->getOps<StageOp>()) {
+    if (values.contains(own.getResult(0)))
+      continue;
     Stage stage(pool, own);
     stage.rewrite([&](Expr root) {
       return rewriteUp(substitute(root, pool.symbol(getStep()), step), copy);

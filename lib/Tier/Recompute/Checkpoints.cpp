@@ -60,9 +60,50 @@ LogicalResult Checkpoints::addReader(StepLoop loop) {
   return success();
 }
 
+/// An element of `value`, with all the maps of `loop` behind it spelt out.
+static Expr spellOut(ExprPool &pool, StepLoop loop, Value value) {
+  int64_t rank = cast<ShapedType>(value.getType()).getRank();
+  return expand(pool.read(value, identityIndices(rank, pool.getContext())),
+                [&](Expr read) { return loop.defines(read->source); });
+}
+
+// Autograd saves the state before a step, and computes the one after it again.
+void Checkpoints::findUpdates(OpBuilder &builder, StepLoop writer,
+                              unsigned state) {
+  const Value *olds = llvm::find_if(series, [&](Value all) {
+    return matchSeries(all)->second == writer.before(state);
+  });
+  if (olds == series.end())
+    return;
+  AffineExpr own = pool.symbol(writer.getStep());
+  Expr update = replace(
+      spellOut(pool, writer, writer.after(state)), [&](Expr part) -> Expr {
+        if (!part->isRead() || part->source != writer.before(state))
+          return nullptr;
+        Indices indices = part->indices;
+        indices.insert(indices.begin(), own);
+        return pool.read(*olds, indices, part->attribute);
+      });
+  for (StepLoop reader : readers) {
+    Expr again = substitute(update, own,
+                            pool.symbol(reader.getLength()) - 1 -
+                                pool.symbol(reader.getStep()));
+    for (StageOp op : reader->getBody()->getOps<StageOp>())
+      if (extentsOf(builder, op.getResult(0)) ==
+              extentsOf(builder, writer.before(state)) &&
+          spellOut(pool, reader, op.getResult(0)) == again)
+        updates[op.getResult(0)] = *olds;
+  }
+}
+
 IRMapping Checkpoints::createBody(OpBuilder &builder, StepLoop loop,
                                   Chunk chunk, AffineExpr step,
                                   IRMapping values) {
+  for (auto [update, olds] : updates)
+    if (loop.defines(update))
+      values.map(update,
+                 StepLoop::createSlice(builder, pool, recent.at(olds).first,
+                                       pool.symbol(chunk.size) - step));
   loop.copyStages(builder, pool, chunk.first + step, values,
                   [&](Value &source, Indices &indices) {
                     if (!series.contains(source))
@@ -197,6 +238,10 @@ void Checkpoints::build(RewriterBase &rewriter, int64_t steps) {
   count = affine::makeComposedFoldedAffineApply(
       rewriter, writers[0]->getLoc(),
       rewriter.getAffineSymbolExpr(0).ceilDiv(size), {writers[0].getLength()});
+
+  for (StepLoop loop : writers)
+    for (unsigned state : loop.getStates())
+      findUpdates(rewriter, loop, state);
 
   SmallVector<ValueRange> saved;
   for (StepLoop loop : writers) {

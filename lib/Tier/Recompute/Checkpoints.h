@@ -43,6 +43,7 @@ public:
 private:
   bool admits(StepLoop loop) const;
   LogicalResult addReader(StepLoop loop);
+  void findUpdates(OpBuilder &builder, StepLoop writer, unsigned state);
   /// Creates the stages of `loop` for one step of `chunk`, and adds them to the
   /// `values` of its states.
   IRMapping createBody(OpBuilder &builder, StepLoop loop, Chunk chunk,
@@ -67,6 +68,8 @@ private:
   /// For each wide series, a tensor with its entries in the current chunk, and
   /// the index of the first.
   DenseMap<Value, std::pair<Value, int64_t>> recent;
+  /// The values of the readers that are the next entry of a series of states.
+  llvm::MapVector<Value, Value> updates;
 };
 
 } // namespace refold::recompute

@@ -19,6 +19,21 @@ matchSumOverSteps(StageOp op, const Stage &stage, Widths &widths) {
   return reader && stage.axes[reader->axis].reduces ? reader : std::nullopt;
 }
 
+/// More steps save fewer states, while a task's recent ones fit in the cache.
+static int64_t chooseSteps(const Checkpoints &checkpoints,
+                           const MachineModel &machine) {
+  constexpr int64_t few = 16, many = 32;
+  double bytes = 0;
+  for (Value all : checkpoints.series) {
+    auto type = cast<ShapedType>(all.getType());
+    double matrix = bytesOf(type.getElementType());
+    for (int64_t extent : type.getShape().drop_front().take_back(2))
+      matrix *= ShapedType::isDynamic(extent) ? typicalExtent : extent;
+    bytes += matrix;
+  }
+  return 2 * many * bytes <= machine.memory[Chip::L2].bytes ? many : few;
+}
+
 namespace {
 struct KeepFewStates : OpRewritePattern<LoopOp> {
   KeepFewStates(MLIRContext *context, const TierOptions &options,
@@ -28,7 +43,6 @@ struct KeepFewStates : OpRewritePattern<LoopOp> {
 
   LogicalResult matchAndRewrite(LoopOp op,
                                 PatternRewriter &rewriter) const override {
-    constexpr int64_t typicalChunk = 16;
     std::optional<StepLoop> loop = StepLoop::match(op);
     if (!loop || options.recomputeBlock == 0)
       return failure();
@@ -47,7 +61,8 @@ struct KeepFewStates : OpRewritePattern<LoopOp> {
     double bytes = 0;
     for (Value all : checkpoints.series)
       bytes += sizeOf(all) * bytesOf(getElementTypeOrSelf(all));
-    int64_t size = options.recomputeBlock.value_or(typicalChunk);
+    int64_t size =
+        options.recomputeBlock.value_or(chooseSteps(checkpoints, *machine));
     if (estimate(loop->getLength()) <= size ||
         (!options.recomputeBlock && bytes <= machine->memory[Chip::L2].bytes))
       return failure();

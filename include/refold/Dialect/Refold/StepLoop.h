@@ -66,8 +66,9 @@ public:
   /// Returns a series of each of `values`. Those that it has to add make this a
   /// new op, so that any other copy of this handle dangles.
   SmallVector<Value> record(RewriterBase &rewriter, ValueRange values);
-  /// Creates the stages of the body at `step`, and adds them to `values`, which
-  /// has the states. `redirect` may change what a read reads, and where.
+  /// Creates the stages of the body at `step`, and adds them to `values`. That
+  /// has the states, and any stage to skip. `redirect` may change what a read
+  /// reads, and where.
   void copyStages(OpBuilder &builder, ExprPool &pool, AffineExpr step,
                   IRMapping &values,
                   function_ref<void(Value &, Indices &)> redirect) const;
