@@ -6,6 +6,7 @@
 #include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Effects.h"
+#include "refold/Dialect/Refold/StepLoop.h"
 #include "refold/Machine/MachineModel.h"
 #include "refold/Schedule/Schedule.h"
 
@@ -66,6 +67,12 @@ static bool comesFromMemory(Expr load, StageOp op, const Stage &stage) {
              MachineModel::of(op)->memory[Chip::L2].bytes;
 }
 
+/// A step of a recurrence spends its time on loading the state.
+static bool isInStep(StageOp op) {
+  auto loop = dyn_cast<LoopOp>(op->getParentOp());
+  return loop && takesSingleSteps(loop);
+}
+
 /// The op in whose place both can run, or null.
 static StageOp findMeetingPlace(StageOp first, StageOp second) {
   Block *block = first->getBlock();
@@ -123,7 +130,8 @@ static StageOp merge(RewriterBase &rewriter, StageOp first, StageOp second,
   bool isNested = startsWith(a, b) || startsWith(b, a);
   if (!isNested && (a.outputs.size() + b.outputs.size() > maxResults ||
                     llvm::none_of(sharedLoads(a, b), [&](Expr load) {
-                      return !trafficOnly || comesFromMemory(load, first, a);
+                      return !trafficOnly || isInStep(first) ||
+                             comesFromMemory(load, first, a);
                     })))
     return nullptr;
   StageOp place = findMeetingPlace(first, second);

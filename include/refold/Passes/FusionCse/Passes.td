@@ -57,7 +57,7 @@ def FuseCsePass : Pass<"refold-fuse-cse"> {
   }];
   let options = [
     Option<"trafficOnly", "traffic-only", "bool", "false",
-           "Merge only reductions, and only of an argument that is larger than L2">
+           "Merge only reductions: of an argument that is larger than L2, or in a step of a recurrence">
   ];
   let dependentDialects = ["::refold::RefoldDialect"];
 }
