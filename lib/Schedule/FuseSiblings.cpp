@@ -67,10 +67,11 @@ static bool comesFromMemory(Expr load, StageOp op, const Stage &stage) {
              MachineModel::of(op)->memory[Chip::L2].bytes;
 }
 
-/// A step of a recurrence spends its time on loading the state.
+/// An innermost step of a recurrence spends its time on loading the state.
 static bool isInStep(StageOp op) {
   auto loop = dyn_cast<LoopOp>(op->getParentOp());
-  return loop && takesSingleSteps(loop);
+  return loop && takesSingleSteps(loop) &&
+         loop.getBody()->getOps<LoopOp>().empty();
 }
 
 /// The op in whose place both can run, or null.

@@ -42,21 +42,18 @@ findRowAxis(const Stage &stage, unsigned vectorAxis, AxisSet taken = 0) {
 
 /// The axis that the vectors of an outer product lack, in a short map such as
 /// `s[i, j] + x[i] * y[j]`. Its rows can share their loads, which would
-/// otherwise take longer than the arithmetic. So can short rows of `s[i, j] *
-/// y[j]`.
+/// otherwise take longer than the arithmetic.
 static std::optional<unsigned> findOuterAxis(const Stage &stage,
                                              unsigned vectorAxis) {
   constexpr double fewOps = 6;
-  constexpr int64_t shortRow = 128;
-  bool isShort = estimate(stage.axes[vectorAxis].extent) <= shortRow;
   Exprs reads = readsOf(stage.values());
   if (countOps(stage.values()) > fewOps)
     return std::nullopt;
   for (Expr row : reads)
     for (Expr column : reads)
-      if (AxisSet rows = row->axes & ~column->axes;
-          column->uses(vectorAxis) && (isShort || !row->uses(vectorAxis)) &&
-          llvm::has_single_bit(rows))
+      if (AxisSet rows = row->axes & ~column->axes; column->uses(vectorAxis) &&
+                                                    !row->uses(vectorAxis) &&
+                                                    llvm::has_single_bit(rows))
         return llvm::countr_zero(rows);
   return std::nullopt;
 }

@@ -39,6 +39,15 @@ def _read_series(step: Step) -> Callable[..., list[torch.Tensor]]:
     return read_series
 
 
+def _autocast_at(node: Node) -> ExitStack:
+    """Enters the regions of the graph that `node` lies in."""
+    contexts = ExitStack()
+    for enter in node.graph.find_nodes(op="call_function", target=_enter_autocast):
+        if enter < node and all(x > node for x in enter.users):
+            contexts.enter_context(torch.autocast(*enter.args))
+    return contexts
+
+
 def _rehearse(step: Step) -> None:
     """Raises if the loop would go to PyTorch, or PyTorch cannot trace it or its gradient."""
     body, read_series = GraphModule(torch.nn.Module(), step.body), _read_series(step)
@@ -50,18 +59,16 @@ def _rehearse(step: Step) -> None:
         return x.detach().requires_grad_(trains and x.requires_grad) if torch.is_tensor(x) else x
 
     def differentiate(inits: list[Any], bases: list[Any], constants: list[Any]) -> Any:
-        results = run_scan(body, inits, read_series(bases), constants)
+        with _autocast_at(first):
+            results = run_scan(body, inits, read_series(bases), constants)
         leaves = filter(torch.is_tensor, [*inits, *bases, *constants])
         total = sum(x.sum() for x in results if x.requires_grad)
         return torch.autograd.grad(total, [x for x in leaves if x.requires_grad], allow_unused=True)
 
     mode = example_of(_operands_of(step)[0][0]).fake_mode
-    with mode, enable_python_dispatcher(), ExitStack() as contexts:
-        for enter in first.graph.find_nodes(op="call_function", target=_enter_autocast):
-            if enter < first and all(x > first for x in enter.users):
-                contexts.enter_context(torch.autocast(*enter.args))
+    with mode, enable_python_dispatcher():
         inits, bases, constants = map_arg(_operands_of(step), copy_example)
-        with torch.no_grad():
+        with torch.no_grad(), _autocast_at(first):
             arguments = [*inits, *(x[0] for x in read_series(bases)), *constants]
             copies = [x.clone() if torch.is_tensor(x) else x for x in arguments]
             once = torch.func.functionalize(make_fx(body)(*copies))
@@ -110,6 +117,13 @@ def _join_series(step: Step, reader: Node, stacks: dict[int, Node]) -> None:
     reader.target, reader.args, reader.kwargs = _join, (pieces, stacks_them, dim), {}
 
 
+def _detach_like(result: Node, nodes: Sequence[Node]) -> Node:
+    """All the results of a scan require a gradient, even if none of these nodes did."""
+    values = (x.args[2] if x.target is operator.setitem else x for x in nodes)
+    requires = any(example_of(x).requires_grad for x in values)
+    return result if requires else result.graph.call_method("detach", (result,))
+
+
 def _replace(root: GraphModule, step: Step) -> None:
     graph, last, (inits, bases, constants) = root.graph, step.steps[-1], _operands_of(step)
     with graph.inserting_before(last[-1].next):
@@ -118,7 +132,7 @@ def _replace(root: GraphModule, step: Step) -> None:
         scan.meta["stack_trace"] = last[next(iter(step.states))[0]].meta.get("stack_trace")
         results = (graph.call_function(operator.getitem, (scan, n)) for n in count())
         finals = {last[place]: next(results) for place, _ in step.states}
-        stacks = {place: next(results) for place in step.outputs}
+        stacks = {n: _detach_like(next(results), [x[n] for x in step.steps]) for n in step.outputs}
         for place, slices in step.writes.items():
             graph.call_function(slices.write, (slices.base, stacks[place]))
         for reader in dict.fromkeys(x for node in step.places for x in step.readers_of(node)):
@@ -126,6 +140,7 @@ def _replace(root: GraphModule, step: Step) -> None:
         for node, (number, place) in step.places.items():
             if step.readers_of(node):
                 value = finals.get(node) or graph.call_method("select", (stacks[place], 0, number))
+                value = _detach_like(value, [node])
                 # A view of the value may follow, which needs the strides that it had.
                 value = graph.call_function(with_order, (value, memory_order(example_of(node))))
                 value.meta["example_value"] = example_of(node)

@@ -44,7 +44,9 @@ def run_scan(
     tensors = list(filter(torch.is_tensor, [*inits, *series, *constants]))
     sizes = {n.node.expr: n for x in tensors for n in x.shape if isinstance(n, torch.SymInt)}
     trains = torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
-    if torch.is_autocast_enabled(series[0].device.type) and not trains:
+    device = series[0].device.type
+    dtype, casts = torch.get_autocast_dtype(device), torch.is_autocast_enabled(device)
+    if casts and not trains:
         # The scan would take an op such as einsum apart where autocast no longer applies.
         step = materialize_as_graph(step, (*inits, *map(first_slice_copy, series), *constants))
 
@@ -54,11 +56,14 @@ def run_scan(
         return list(map(with_order, states, map(memory_order, inits)))
 
     def advance(*arguments: Any) -> list[torch.Tensor]:
-        results = step(*dense(arguments), *arguments[len(inits) : len(arguments) - len(sizes)])
+        with torch.autocast(device, dtype, casts and trains, cache_enabled=False):
+            results = step(*dense(arguments), *arguments[len(inits) : len(arguments) - len(sizes)])
         outputs = [x.clone() for x in results[len(inits) :]]
         return [*dense(results), *(outputs or [results[0].new_zeros(())])]
 
-    results = SCAN(advance, dense(inits), list(series), (*constants, *sizes.values()))
+    # It runs the traced step again, whose ops have been cast already, or were meant not to be.
+    with torch.autocast(device, enabled=False):
+        results = SCAN(advance, dense(inits), list(series), (*constants, *sizes.values()))
     return [*dense(results), *results[len(inits) :]]
 
 

@@ -98,6 +98,7 @@ class Step:
                 require(_storage_of(node))
                 self.outputs.append(place)
         self._check_memory()
+        self._check_autograd()
 
         series = [x for _, x in self.series]
         parameters = *self.states.values(), *series, *self.numbers.values()
@@ -196,3 +197,13 @@ class Step:
         for node in shown:
             is_alone = owners[_storage_of(node)] == 1 or _storage_of(node) in last_reads
             require(is_alone or example_of(node)._version == 0)
+
+    def _check_autograd(self) -> None:
+        """Autograd passes over an update under `no_grad`, and would stop at its copy."""
+        graph = self.steps[0][0].graph
+        switches = graph.find_nodes(op="call_function", target=torch._C._set_grad_enabled)
+        for node in self.places:
+            if switches and node.target in IN_PLACE and _storage_of(node):
+                require(not example_of(node).requires_grad)
+            # These change what the node's example says of its gradient.
+            require(all(x.target not in ("detach_", "requires_grad_") for x in node.users))

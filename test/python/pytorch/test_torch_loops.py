@@ -431,6 +431,45 @@ def test_a_rolled_loop_under_autocast(trains):
     assert count_loops(explanation) == 1
 
 
+@pytest.mark.parametrize("trains", [False, True])
+def test_a_step_that_turns_autocast_off_keeps_its_precision(trains):
+    def advance(h, x):
+        with torch.autocast("cpu", enabled=False):
+            h = h @ weights + x
+        return h, h @ weights
+
+    def run(x):
+        with torch.autocast("cpu", torch.bfloat16):
+            return by_python(advance, x[:, 0] * 2, x)
+
+    x, weights = torch.rand(3, 12, 6, requires_grad=trains), torch.rand(6, 6) / 6
+    ours, explanation = compiled(run)
+    torch.testing.assert_close(ours(x), run(x))
+    assert count_loops(explanation) == 1
+
+
+def test_a_detached_state_stays_detached():
+    def run(x):
+        h, rows = x.new_zeros(3, 6), []
+        for t in range(x.shape[1]):
+            rows.append(h / 2 + x[:, t])
+            h = rows[-1].detach()
+        return torch.stack(rows), h
+
+    ours, explanation = compiled(run)
+    assert [y.requires_grad for y in ours(*leaves((3, 12, 6)))] == [True, False]
+    assert count_loops(explanation) == 1
+
+
+def scales_behind_autograd(x, a):
+    h = a + x[:, 0]
+    for t in range(x.shape[1]):
+        h = h + x[:, t]
+        with torch.no_grad():
+            h.mul_(0.5)
+    return h
+
+
 def spikes(x, a):
     h, rows = a + x[:, 0], []
     for t in range(x.shape[1]):
@@ -443,12 +482,13 @@ def spikes(x, a):
     "function",
     [
         spikes,
+        scales_behind_autograd,
         lambda x, a: checkpoint(iterates, x, a, use_reentrant=False),
         lambda x, a: torch.vmap(iterates, (0, None))(x[None], a),
     ],
-    ids=["integer-output", "checkpoint", "vmap"],
+    ids=["integer-output", "no-grad", "checkpoint", "vmap"],
 )
-def test_a_loop_whose_scan_pytorch_cannot_differentiate_stays_unrolled(function):
+def test_a_loop_whose_gradient_a_scan_cannot_give_stays_unrolled(function):
     explanation = check_gradients(function, *leaves((3, 12, 6)), torch.rand(6, requires_grad=True))
     assert count_loops(explanation) == 0
 
