@@ -530,10 +530,10 @@ def online_by_hand(x: "5x30xf32", v: "30x4xf32", o: "5x4xf32"):
             o[i, d] = out[d] / total
 
 
-# Nests that stay
+# Loops over time
 
 
-@case(DECLINED, why="no running sum")
+@case(EXACT)
 def pieces_that_interleave(x: "4x6xf32", row: "8xf32"):
     for i in range(4):
         row[5] += x[i, 0]
@@ -544,7 +544,7 @@ def pieces_that_interleave(x: "4x6xf32", row: "8xf32"):
             row[j] -= x[i, j]
 
 
-@case(DECLINED, why="no running sum")
+@case(EXACT)
 def decay(x: "20xf32", y: "20xf32"):
     state = 0.0
     for i in range(20):
@@ -552,14 +552,7 @@ def decay(x: "20xf32", y: "20xf32"):
         y[i] = state
 
 
-@case(DECLINED, why="needs what earlier ones have written")
-def forward_substitution(a: "6x6xf32", x: "6xf32"):
-    for i in range(6):
-        for j in range(i):
-            x[i] -= a[i, j] * x[j]
-
-
-@case(DECLINED, why="needs what earlier ones have written")
+@case(EXACT)
 def time_steps(x: "9xf32"):
     y = local(9)
     for _ in range(3):
@@ -567,6 +560,16 @@ def time_steps(x: "9xf32"):
             y[i] = x[i - 1] + x[i + 1]
         for i in range(1, 8):
             x[i] = y[i] * 0.5
+
+
+# Nests that stay
+
+
+@case(DECLINED, why="needs more of what earlier ones have written")
+def forward_substitution(a: "6x6xf32", x: "6xf32"):
+    for i in range(6):
+        for j in range(i):
+            x[i] -= a[i, j] * x[j]
 
 
 @case(DECLINED, why="not linear")
@@ -589,14 +592,14 @@ def ragged(lengths: "6xi32", x: "6x9xf32"):
             x[i, j] = 0.0
 
 
-@case(DECLINED, why="no running sum")
+@case(DECLINED, why="needs more of what earlier ones have written")
 def between_raised_nests(x: "20xf32", y: "20xf32", z: "20xf32"):
     t = local(20)
     for i in range(20):
         t[i] = x[i] * 2.0
         z[i] = y[i] + x[i]
-    for i in range(1, 20):
-        y[i] = y[i - 1] * 0.5 + t[i]
+    for i in range(2, 20):
+        y[i] = y[i - 2] * 0.5 + t[i]
         x[i] = 0.0
     for i in range(20):
         z[i] += y[i] * t[i] + x[i]

@@ -316,7 +316,7 @@ func.func @f(%x: tensor<?xf32>) -> (tensor<?xf32>, tensor<?xf32>) {
 def test_a_nest_sees_its_stores_to_the_buffer_of_a_tensor(op, ufunc):
     text, x = ON_TENSORS.replace("OP", op), random(9)
     kernel = refold.compile(text, "reproducible")
-    assert bool(declined(kernel)) == (op == "divf")
+    assert not declined(kernel)
     for run in kernel, partial(refold.reference, text, widen=False):
         running, kept = run(x)
         assert_same_bits(running, ufunc.accumulate(x))

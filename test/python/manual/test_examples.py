@@ -15,7 +15,7 @@ SCRIPTS = sorted(path for path in FOLDER.glob("*.py") if "__main__" in path.read
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
 def test_example(script):
     text = subprocess.check_output([sys.executable, script], text=True)
-    assert ": applied: " in text
-    errors = [float(error) for error in re.findall(r" MiB +(\S+)$", text, re.M)]
+    assert ": applied: " in text or "Derived:" in text
+    errors = [float(error) for error in re.findall(r" (?:MiB|ms) +(\S+)$", text, re.M)]
     assert len(errors) >= 2
     assert all(error < 1e-4 for error in errors)
