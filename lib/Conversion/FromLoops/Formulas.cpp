@@ -38,8 +38,8 @@ llvm::SetVector<Formula *> Formulas::sourcesOf(ArrayRef<Expr> roots,
       found.insert(formula);
   };
   walk(roots, add);
-  for (unsigned next = 0; next < found.size(); ++next) {
-    const Formula &formula = *found[next];
+  for (unsigned next = 0; next < found.size();) {
+    const Formula &formula = *found[next++];
     bool isCarried =
         formula.kind == Kind::Carried || formula.kind == Kind::Sequential;
     // A loop closes after those inside it.

@@ -145,8 +145,8 @@ static llvm::SmallSetVector<unsigned, 4> statesBehind(StepLoop loop,
         states.insert(state);
   };
   add(value);
-  for (unsigned next = 0; next < states.size(); ++next)
-    add(loop.after(states[next]));
+  for (unsigned next = 0; next < states.size();)
+    add(loop.after(states[next++]));
   return states;
 }
 

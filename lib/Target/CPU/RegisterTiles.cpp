@@ -275,7 +275,7 @@ ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
         rows <= mostRows(stage, *row) &&
         volumeOf(stage, axisBit(vectorAxis) | stage.reductionAxes()) *
                 bytesOf(stage.terms()[0]->type) >=
-            target.getL2Bytes() / 2)
+            target.getL2Bytes() / 2.0)
       width = set(vectorAxis, llvm::bit_floor<uint64_t>(sums / rows));
     // Panels of a constant are all equally wide.
     if (anyPart(stage.terms(), [&](Expr part) {

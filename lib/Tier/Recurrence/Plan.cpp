@@ -43,8 +43,8 @@ static SmallVector<StepLoop, 2> findRelatives(StepLoop first, Widths &widths) {
         !llvm::is_contained(loops, op))
       loops.push_back(*loop);
   };
-  for (unsigned next = 0; next < loops.size(); ++next) {
-    StepLoop loop = loops[next];
+  for (unsigned next = 0; next < loops.size();) {
+    StepLoop loop = loops[next++];
     for (unsigned number : loop.getSeries())
       if (widths.isWide(loop, loop.recordedIn(number)))
         for (Operation *user : loop->getResult(number).getUsers())
