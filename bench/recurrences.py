@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from bench.formulas import Formula
 from bench.hand_written import calling
+from bench.mixers import create_mixer
 from bench.peers import Peer, eager, inductor
 from bench.race import Contest, by_refold
 from bench.training import with_gradients
@@ -127,29 +128,6 @@ def lstm(batch: int = 16, length: int = 512, width: int = 256) -> Recurrent:
         return formula, [torch.randn(length, batch, width), *weights, torch.randn(4 * width)]
 
     return Recurrent("lstm", draw, 8 * batch * length * width**2, {"nn.LSTM": by_library})
-
-
-def create_mixer(name: str, width: int) -> torch.nn.Module:
-    """The layer of a model from Transformers, with random weights."""
-    import transformers
-
-    sizes: dict[str, Any] = {"vocab_size": 8, "hidden_size": width, "num_hidden_layers": 1}
-    mixer: torch.nn.Module
-    if name == "mamba":
-        mixer = transformers.MambaModel(transformers.MambaConfig(**sizes)).layers[0].mixer
-    elif name == "mamba-2":
-        second = transformers.Mamba2Config(
-            **sizes, num_heads=width // 32, state_size=64, n_groups=1, chunk_size=64
-        )
-        mixer = transformers.Mamba2Model(second).layers[0].mixer
-    else:
-        heads = {f"linear_num_{role}_heads": width // 64 for role in ("key", "value")}
-        depths = {f"linear_{role}_head_dim": 64 for role in ("key", "value")}
-        sizes |= heads | depths | {"layer_types": ["linear_attention"], "mlp_only_layers": [0]}
-        mixer = (
-            transformers.Qwen3NextModel(transformers.Qwen3NextConfig(**sizes)).layers[0].linear_attn
-        )
-    return mixer.eval().requires_grad_(False)
 
 
 def mixer(name: str, weights: int, length: int = 1024, width: int = 256) -> Recurrent:

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from bench.recurrences import create_mixer
+from bench.mixers import create_mixer
 from helpers.torch_checks import check_gradients, fresh  # noqa: F401
 
 
