@@ -97,11 +97,8 @@ double Widths::ownOriginOf(StepLoop loop, Operation *op) {
 double Widths::originOf(StepLoop loop, Value value) {
   double origin = countOf(loop.getLength());
   llvm::SetVector<Value> sources = loop.sourcesOf(value);
-  for (size_t known = 0;
-       std::exchange(known, sources.size()) != sources.size();)
-    for (unsigned state : loop.getStates())
-      if (sources.contains(loop.before(state)))
-        sources.insert_range(loop.sourcesOf(loop.after(state)));
+  for (unsigned state : loop.statesBehind(value))
+    sources.insert_range(loop.sourcesOf(loop.after(state)));
   for (Value source : sources)
     if (Operation *op = source.getDefiningOp())
       origin = std::max(origin, ownOriginOf(loop, op));

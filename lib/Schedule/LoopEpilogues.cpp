@@ -139,8 +139,8 @@ static void fuseReader(RewriterBase &rewriter, LoopOp loop, unsigned number) {
     rewriter.eraseOp(producer);
 }
 
-/// loop { y[t] = v }, z[i, p] = y[n - 1 - p, i]  ->  loop { z[:, n - 1 - t] = v
-/// }
+/// loop { y[t] = v }, z[i, p] = y[n - 1 - p, i]
+///   ->  loop { z[:, n - 1 - t] = v }
 static void fuseMove(RewriterBase &rewriter, LoopOp loop, unsigned number) {
   Value result = loop.getResult(number);
   AccumulateOp write = writerOf(loop, number);

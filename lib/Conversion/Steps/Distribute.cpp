@@ -134,28 +134,12 @@ static LogicalResult repeatInvariant(StepLoop loop, PatternRewriter &rewriter) {
   return failure();
 }
 
-/// The states that `value` needs, in this step or an earlier one.
-static llvm::SmallSetVector<unsigned, 4> statesBehind(StepLoop loop,
-                                                      Value value) {
-  llvm::SmallSetVector<unsigned, 4> states;
-  auto add = [&](Value from) {
-    llvm::SetVector<Value> sources = loop.sourcesOf(from);
-    for (unsigned state : loop.getStates())
-      if (sources.contains(loop.before(state)))
-        states.insert(state);
-  };
-  add(value);
-  for (unsigned next = 0; next < states.size();)
-    add(loop.after(states[next++]));
-  return states;
-}
-
 /// Gives `early`, which need no other state, a loop of their own. Fails if a
 /// wide state would have to pass from that loop to the rest.
 static LogicalResult splitOff(StepLoop loop, ArrayRef<unsigned> early,
                               Widths &widths, PatternRewriter &rewriter) {
   auto isEarly = [&](Value value) {
-    auto states = statesBehind(loop, value);
+    auto states = loop.statesBehind(value);
     return !states.empty() && llvm::all_of(states, [&](unsigned state) {
       return llvm::is_contained(early, state);
     });
@@ -169,7 +153,7 @@ static LogicalResult splitOff(StepLoop loop, ArrayRef<unsigned> early,
   for (unsigned number : llvm::seq(loop->getNumResults())) {
     Value recorded = loop.recordedIn(number);
     if (recorded && (isEarly(recorded) ||
-                     (takesWide && statesBehind(loop, recorded).empty())))
+                     (takesWide && loop.statesBehind(recorded).empty())))
       moved.push_back(number);
     else if (!llvm::is_contained(early, number))
       pending.push_back(loop.after(number));
@@ -229,7 +213,7 @@ static LogicalResult split(StepLoop loop, PatternRewriter &rewriter) {
     return failure();
   Widths widths(rewriter.getContext());
   for (unsigned state : states) {
-    auto early = statesBehind(loop, loop.before(state));
+    auto early = loop.statesBehind(loop.before(state));
     if (early.size() < states.size() &&
         succeeded(splitOff(loop, early.getArrayRef(), widths, rewriter)))
       return success();

@@ -167,9 +167,8 @@ static LogicalResult forwardSlices(PatternRewriter &rewriter, ExprPool &pool,
       write.offsets[write.dim].replace(write.step, write.step * 0 - 1));
   start.outputs[0].value = pool.read(
       init, indices, rewriter.getZeroAttr(getElementTypeOrSelf(init)));
-  LoopOp longer = changeCarried(
-      rewriter, loop.getOp(), llvm::to_vector(llvm::seq(loop->getNumResults())),
-      start.build(rewriter).getResult(0));
+  LoopOp longer =
+      carryAlso(rewriter, loop.getOp(), start.build(rewriter).getResult(0));
   yieldAlso(rewriter, longer, entry);
 
   for (auto &[op, stage] : readers) {

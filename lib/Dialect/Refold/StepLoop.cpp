@@ -1,6 +1,7 @@
 //===- StepLoop.cpp - A loop over time ------------------------------------===//
 
 #include "refold/Dialect/Refold/StepLoop.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/IRMapping.h"
@@ -82,6 +83,21 @@ llvm::SetVector<Value> StepLoop::sourcesOf(ValueRange values) const {
   for (unsigned next = 0; next < found.size(); ++next)
     if (Operation *producer = found[next].getDefiningOp())
       addOperands(op.getBody(), producer, found);
+  return found;
+}
+
+llvm::SmallSetVector<unsigned, 4> StepLoop::statesBehind(Value value) const {
+  llvm::SmallSetVector<unsigned, 4> found;
+  SmallVector<unsigned> states = getStates();
+  auto add = [&](Value from) {
+    llvm::SetVector<Value> sources = sourcesOf(from);
+    for (unsigned state : states)
+      if (sources.contains(before(state)))
+        found.insert(state);
+  };
+  add(value);
+  for (unsigned next = 0; next < found.size();)
+    add(after(found[next++]));
   return found;
 }
 
@@ -188,7 +204,7 @@ SmallVector<Value> StepLoop::record(RewriterBase &rewriter, ValueRange values) {
       inits.push_back(createSeries(rewriter, getLength(), value));
     }
   if (!missing.empty()) {
-    op = changeCarried(rewriter, op, llvm::to_vector(llvm::seq(old)), inits);
+    op = carryAlso(rewriter, op, inits);
     rewriter.setInsertionPoint(op.getYield());
     for (auto [value, series] :
          llvm::zip(missing, op.getCarried().drop_front(old)))
@@ -212,6 +228,13 @@ std::optional<std::pair<StepLoop, Value>> refold::matchSeries(Value value) {
   if (!recorded)
     return std::nullopt;
   return std::pair(*loop, recorded);
+}
+
+OpFoldResult refold::createBlockCount(OpBuilder &builder, StepLoop loop,
+                                      int64_t size) {
+  return affine::makeComposedFoldedAffineApply(
+      builder, loop->getLoc(), builder.getAffineSymbolExpr(0).ceilDiv(size),
+      {loop.getLength()});
 }
 
 OpFoldResult refold::createBlockSize(OpBuilder &builder, Location loc,
@@ -250,9 +273,11 @@ Expr refold::substitute(Expr root, AffineExpr symbol, AffineExpr replacement) {
   });
 }
 
-// The body moves as it is, so that its arguments stay the same values.
-LoopOp refold::changeCarried(RewriterBase &rewriter, LoopOp loop,
-                             ArrayRef<unsigned> kept, ValueRange added) {
+/// Replaces `loop` with one that carries the tensors numbered in `kept`, and
+/// then those that start as `added`. The others must be unused. The body moves
+/// as it is, so that its arguments stay the same values.
+static LoopOp changeCarried(RewriterBase &rewriter, LoopOp loop,
+                            ArrayRef<unsigned> kept, ValueRange added) {
   auto pick = [&](ValueRange all) {
     return llvm::map_to_vector(kept, [&](unsigned n) { return all[n]; });
   };
@@ -275,6 +300,12 @@ LoopOp refold::changeCarried(RewriterBase &rewriter, LoopOp loop,
                               changed.getResults().take_front(kept.size()));
   rewriter.eraseOp(loop);
   return changed;
+}
+
+LoopOp refold::carryAlso(RewriterBase &rewriter, LoopOp loop,
+                         ValueRange inits) {
+  return changeCarried(rewriter, loop,
+                       llvm::to_vector(llvm::seq(loop.getNumResults())), inits);
 }
 
 void refold::yieldAlso(RewriterBase &rewriter, LoopOp loop, Value value) {
@@ -319,6 +350,6 @@ LogicalResult refold::dropDeadCarried(LoopOp loop, PatternRewriter &rewriter) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*body)))
     if (isOpTriviallyDead(&op))
       rewriter.eraseOp(&op);
-  changeCarried(rewriter, loop, kept);
+  changeCarried(rewriter, loop, kept, /*added=*/{});
   return success();
 }

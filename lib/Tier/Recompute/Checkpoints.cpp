@@ -1,7 +1,6 @@
 //===- Checkpoints.cpp - One state of a loop for each chunk ---------------===//
 
 #include "Checkpoints.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "refold/Analysis/Formula.h"
 
@@ -235,9 +234,7 @@ void Checkpoints::build(RewriterBase &rewriter, int64_t steps) {
     return a.getOp()->isBeforeInBlock(b);
   });
   rewriter.setInsertionPoint(writers[0]);
-  count = affine::makeComposedFoldedAffineApply(
-      rewriter, writers[0]->getLoc(),
-      rewriter.getAffineSymbolExpr(0).ceilDiv(size), {writers[0].getLength()});
+  count = createBlockCount(rewriter, writers[0], size);
 
   for (StepLoop loop : writers)
     for (unsigned state : loop.getStates())

@@ -100,10 +100,9 @@ struct SumInLoop : StagePattern {
     Type wide = rewriter.getF64Type(), type = summandOf(stage)->type;
     Indices rows = stage.indicesOf(stage.parallelAxes());
     rewriter.setInsertionPoint(reader->loop);
-    LoopOp loop =
-        changeCarried(rewriter, reader->loop.getOp(),
-                      llvm::to_vector(llvm::seq(reader->loop->getNumResults())),
-                      stage.createState(rewriter, pool.number(wide, 0)));
+    LoopOp loop = carryAlso(rewriter, reader->loop.getOp(),
+
+                            stage.createState(rewriter, pool.number(wide, 0)));
     Value total = loop.getCarried().back();
     yieldAlso(rewriter, loop, total);
     // The stage now reads the new loop.

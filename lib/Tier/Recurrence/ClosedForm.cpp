@@ -187,7 +187,7 @@ ClosedForm::Solution ClosedForm::solve() {
   };
   Expr row = stack([](const LowRankTerm &rank) { return ArrayRef(rank.row); }),
        column = stack(std::mem_fn(&LowRankTerm::column));
-  AxisSet reads = domain.axesOf(plan.readPoint) & ~domain.axesOf(plan.point);
+  AxisSet reads = plan.readAxes(domain);
   Monomial read{{network.store(stack(std::mem_fn(&LowRankTerm::read)))}, reads};
   Indices toReads = renaming(domain, plan.point, plan.readPoint);
 
@@ -216,7 +216,7 @@ Expr ClosedForm::advance(Expr state, const Solution &solution, bool hasInputs,
                          ArrayRef<AffineExpr> chunk, Expr &written) {
   Polynomial terms = hasInputs ? plan.writes : Polynomial();
   if (solution.row) {
-    AxisSet reads = domain.axesOf(plan.readPoint) & ~domain.axesOf(plan.point);
+    AxisSet reads = plan.readAxes(domain);
     Polynomial parts{
         {{substitute(solution.weights, chunk),
           substitute(state, renaming(domain, plan.point, plan.readPoint))},
@@ -239,7 +239,7 @@ Expr ClosedForm::advance(Expr state, const Solution &solution, bool hasInputs,
 
 ClosedForm::Transition ClosedForm::planTransition(const Solution &solution) {
   AxisSet own = domain.axesOf(plan.point), taken = domain.allAxes(),
-          varies = own & ~domain.axesOf(plan.readPoint);
+          varies = plan.rowAxes(domain);
   Transition transition{.rows = domain.indicesOf(varies)};
   Expr isDiagonal = pool.boolean(true);
   for (AffineExpr row : transition.rows) {
@@ -261,7 +261,7 @@ ClosedForm::Transition ClosedForm::planTransition(const Solution &solution) {
 // (S, F) and then (S', F') is (F' S + S', F' F).
 void ClosedForm::createMerge(LoopOp loop, const Transition &transition) {
   auto [first, second] = loop.createMerge(builder);
-  AxisSet reads = domain.axesOf(plan.readPoint) & ~domain.axesOf(plan.point);
+  AxisSet reads = plan.readAxes(domain);
   Indices toReads = renaming(domain, plan.point, plan.readPoint),
           readRows = transition.rows;
   for (AffineExpr &row : readRows)

@@ -9,9 +9,9 @@
 // taken, so a gate may be tiny, 0 or negative.
 //
 // The w of a low-rank term reads that state, and is part of each later write.
-// So the w of a chunk solve a unit lower triangular system, w = f + L w + B
-// S_0. Its inverse T is found for all chunks at once. Only w = T f + (T B) S_0,
-// and the next S_0, are left for a loop over the chunks.
+// So the w of a chunk solve a unit lower triangular system,
+// w = f + L w + B S_0. Its inverse T is found for all chunks at once. Only
+// w = T f + (T B) S_0, and the next S_0, are left for a loop over the chunks.
 //
 //===----------------------------------------------------------------------===//
 

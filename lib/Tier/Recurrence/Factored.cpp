@@ -77,8 +77,7 @@ void recurrence::buildFactored(RewriterBase &rewriter, Family &family) {
     Value after = plan.loop.after(plan.state);
     rewriter.setInsertionPointAfterValue(after);
     Monomial state{{pool.read(plan.before(), plan.point)}},
-        row{{pool.read(plan.before(), plan.readPoint)},
-            domain.axesOf(plan.readPoint) & ~domain.axesOf(plan.point)};
+        row{{pool.read(plan.before(), plan.readPoint)}, plan.readAxes(domain)};
     Polynomial terms = plan.writes;
     if (!plan.decay.empty())
       terms.push_back(state * Monomial{{network.store(contract(plan.decay))}});

@@ -1,18 +1,14 @@
 //===- Grid.cpp - The steps of a loop, cut into chunks --------------------===//
 
 #include "Grid.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace refold;
 using namespace refold::recurrence;
 
 Grid::Grid(OpBuilder &builder, ExprPool &pool, StepLoop loop, int64_t size)
-    : size(size),
-      count(affine::makeComposedFoldedAffineApply(
-          builder, loop->getLoc(), builder.getAffineSymbolExpr(0).ceilDiv(size),
-          {loop.getLength()})),
-      pool(pool), length(pool.symbol(loop.getLength())),
+    : size(size), count(createBlockCount(builder, loop, size)), pool(pool),
+      length(pool.symbol(loop.getLength())),
       isRagged(!length.isMultipleOf(size)) {}
 
 Expr Grid::isReal(AffineExpr position) const {

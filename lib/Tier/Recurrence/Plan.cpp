@@ -152,7 +152,7 @@ static llvm::Error addLinearTerm(const Domain &domain, Plan &plan,
 
 /// A write with the same row as a low-rank term shares that term's product.
 static void joinWrites(const Domain &domain, Plan &plan) {
-  AxisSet rows = domain.axesOf(plan.point) & ~domain.axesOf(plan.readPoint);
+  AxisSet rows = plan.rowAxes(domain);
   llvm::erase_if(plan.writes, [&](const Monomial &write) {
     auto [row, column] = splitAlong(write, rows);
     LowRankTerm *rank =

@@ -10,8 +10,8 @@
 //
 //   S' = g S + k (b (v - g k^T S))^T,
 //
-// has the decay g, and one r with the row k, the column b v and the read -b g
-// k.
+// has the decay g, and one r with the row k, the column b v and the read
+// -b g k.
 //
 //===----------------------------------------------------------------------===//
 
@@ -39,6 +39,13 @@ struct Plan {
   bool selects() const;
   /// Whether the state only adds up its writes.
   bool isSum() const;
+  /// The axes that only `point` has, and those that only `readPoint` has.
+  AxisSet rowAxes(const Domain &domain) const {
+    return domain.axesOf(point) & ~domain.axesOf(readPoint);
+  }
+  AxisSet readAxes(const Domain &domain) const {
+    return domain.axesOf(readPoint) & ~domain.axesOf(point);
+  }
 
   StepLoop loop;
   unsigned state;

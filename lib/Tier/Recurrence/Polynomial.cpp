@@ -228,7 +228,6 @@ Polynomial Expander::visitRead(Expr read, AxisSet taken) {
   for (Monomial &term : total) {
     term.summed |= taken & ~outer;
     sumDeltas(domain, term);
-    taken |= term.summed & outer;
   }
   total.append(visit(substitute(sum->inits()[0], point), outer, nullptr));
   for (const Monomial &term : total)

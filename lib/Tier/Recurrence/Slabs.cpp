@@ -8,7 +8,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "Plan.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/IR/IRMapping.h"
 
 using namespace refold;
@@ -21,9 +20,7 @@ public:
       : rewriter(rewriter), family(family), pool(*family.domain.pool),
         loc(family.domain.loc),
         length(pool.symbol(family.loops[0].getLength())), size(size),
-        count(affine::makeComposedFoldedAffineApply(
-            rewriter, loc, rewriter.getAffineSymbolExpr(0).ceilDiv(size),
-            {family.loops[0].getLength()})) {}
+        count(createBlockCount(rewriter, family.loops[0], size)) {}
 
   /// Replaces the narrow results of the next plan's loop.
   void cut(const Plan &plan) {

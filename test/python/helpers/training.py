@@ -63,13 +63,19 @@ def assert_as_accurate(got, eager, exact):
         assert error <= max(8 * allowed, 2**-19 * scale), f"tensor {n}: {error=}, eager's {allowed}"
 
 
-def check_steps(function, *calls, **how):
-    """Checks a step for each list of inputs. Nothing may be stored, or left to PyTorch."""
+def check_steps_against(plain, function, *calls, **how):
+    """Checks a step for each list of inputs, against eager `plain`. Nothing is left to PyTorch."""
     ours, explanation = compiled(function, **how)
     for inputs in calls:
-        exact = step(function, in_f64(inputs))
-        assert_as_accurate(step(ours, inputs), step(function, inputs), exact)
+        exact = step(plain, in_f64(inputs))
+        assert_as_accurate(step(ours, inputs), step(plain, inputs), exact)
     assert not explanation.fallbacks, str(explanation)
+    return explanation
+
+
+def check_steps(function, *calls, **how):
+    """The same, against the function itself. Nor may anything be stored."""
+    explanation = check_steps_against(function, function, *calls, **how)
     assert not explanation.stored, str(explanation)
     return explanation
 

@@ -18,7 +18,7 @@ from cases.recurrences import (
 )
 from helpers.programs import signature
 from helpers.torch_checks import compiled, fresh  # noqa: F401
-from helpers.training import assert_as_accurate, assert_fired, check_steps, in_f64, missing, step
+from helpers.training import assert_fired, check_steps, check_steps_against, missing, step
 
 CONTRACTS = "recurrence", "as contractions"
 GRADIENT = "recurrence", "one state for each"
@@ -35,14 +35,9 @@ def insist(chunk=16):
     return {"recurrence-chunk": chunk}
 
 
-def check(case, *calls, loop=by_scan, **how):
+def check(case, *calls, **how):
     """Within what `balanced` promises, gradients included."""
-    ours, explanation = compiled(case.formula(loop), **how)
-    plain = case.formula(by_python)
-    for inputs in calls:
-        assert_as_accurate(step(ours, inputs), step(plain, inputs), step(plain, in_f64(inputs)))
-    assert not explanation.fallbacks, str(explanation)
-    return explanation
+    return check_steps_against(case.formula(by_python), case.formula(), *calls, **how)
 
 
 def reasons(explanation):

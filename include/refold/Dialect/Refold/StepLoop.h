@@ -53,6 +53,8 @@ public:
   /// The values of the body that `values` are computed from within one step,
   /// and `values` themselves.
   llvm::SetVector<Value> sourcesOf(ValueRange values) const;
+  /// The states that `value` needs, in this step or an earlier one.
+  llvm::SmallSetVector<unsigned, 4> statesBehind(Value value) const;
   /// The values of the body that `user` or an op inside it takes.
   llvm::SetVector<Value> operandsOf(Operation *user) const;
   /// Whether a stage of the body can be computed for all steps at once. Besides
@@ -100,6 +102,8 @@ bool isInAlgorithm(Operation *op);
 /// The loop of which `value` is a series, and what that records.
 std::optional<std::pair<StepLoop, Value>> matchSeries(Value value);
 
+/// How many blocks of `size` steps cover those of `loop`.
+OpFoldResult createBlockCount(OpBuilder &builder, StepLoop loop, int64_t size);
 /// How many of `length` steps are in block `number`, if a whole one has `size`.
 OpFoldResult createBlockSize(OpBuilder &builder, Location loc, ExprPool &pool,
                              AffineExpr length, AffineExpr number,
@@ -112,12 +116,9 @@ void prependAxes(Stage &stage, ArrayRef<OpFoldResult> extents);
 /// Replaces `symbol` in each index of `root`.
 Expr substitute(Expr root, AffineExpr symbol, AffineExpr replacement);
 
-/// Replaces `loop` with one that carries the tensors numbered in `kept`, and
-/// then those that start as `added`. The others must be unused. The caller sees
-/// to what the body yields.
-LoopOp changeCarried(RewriterBase &rewriter, LoopOp loop,
-                     ArrayRef<unsigned> kept, ValueRange added = {});
-/// Makes `value` the next of a tensor that `changeCarried` has added.
+/// Replaces `loop` with one that also carries tensors that start as `inits`.
+LoopOp carryAlso(RewriterBase &rewriter, LoopOp loop, ValueRange inits);
+/// Makes `value` the next of a tensor that `carryAlso` has added.
 void yieldAlso(RewriterBase &rewriter, LoopOp loop, Value value);
 
 /// Drops the tensors that a sequential loop carries in vain.
