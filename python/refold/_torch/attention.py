@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
+from types import FunctionType
 from typing import Any
 
 import torch
 from torch.fx import Node
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import dropout, multi_head_attention_forward, scaled_dot_product_attention
-from torch.overrides import TorchFunctionMode, redispatch_function
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 from .nodes import memory_order
@@ -93,21 +93,17 @@ def _plain_attention(order: Sequence[int], *args: Any, **kwargs: Any) -> torch.T
     return result.permute(order).contiguous().permute([order.index(d) for d in sorted(order)])
 
 
-class _PlainHeads(TorchFunctionMode):  # type: ignore[misc]
-    """Reaches the attention that `multi_head_attention_forward` calls."""
-
-    def __torch_function__(
-        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        if func is multi_head_attention_forward:
-            with self:
-                return redispatch_function(func, types, args, kwargs)
-        return (_attend if func is scaled_dot_product_attention else func)(*args, **kwargs or {})
+def _rebind(function: Any, **names: Any) -> Callable[..., Any]:
+    """A copy of `function` in which these global names, and its own, have another meaning."""
+    scope = function.__globals__ | names
+    copy = FunctionType(function.__code__, scope, argdefs=function.__defaults__)
+    scope[function.__name__] = copy
+    return copy
 
 
 def _plain_heads(*args: Any, **kwargs: Any) -> Any:
-    with _PlainHeads():
-        return multi_head_attention_forward(*args, **kwargs)
+    heads = _rebind(multi_head_attention_forward, scaled_dot_product_attention=_attend)
+    return heads(*args, **kwargs)
 
 
 def spell_out_attention(node: Node) -> None:

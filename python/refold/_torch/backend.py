@@ -1,7 +1,9 @@
 """What `torch.compile` calls."""
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import torch
@@ -141,6 +143,11 @@ def explain(
 ) -> Explanation:
     explanation = Explanation()
     backend = partial(compile_graph, options=options, explanation=explanation)
-    with torch._functorch.config.patch(force_non_lazy_backward_lowering=True):
-        torch.compile(function, backend=backend, isolate_recompiles=True)(*args, **kwargs)
+    # Dynamo limits how often it compiles a function, and later versions can count these apart.
+    apart = dict.fromkeys({"isolate_recompiles"} & {*signature(torch.compile).parameters}, True)
+    with (
+        torch._dynamo.config.patch(recompile_limit=sys.maxsize),
+        torch._functorch.config.patch(force_non_lazy_backward_lowering=True),
+    ):
+        torch.compile(function, backend=backend, **apart)(*args, **kwargs)
     return explanation
