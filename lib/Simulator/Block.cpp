@@ -24,41 +24,62 @@ Block::Block(Launch &launch)
   }
 }
 
+void Block::start() {
+  launch.ordering.startBlock(threads.size());
+  launch.memory.startBlock(index);
+  for (auto [number, thread] : enumerate(threads)) {
+    thread = {};
+    launch.fibers.reset(number, Hooks::runThread);
+  }
+  for (Warp &warp : warps) {
+    llvm::shuffle(warp.order.begin(), warp.order.end(), launch.random);
+    resume(warp);
+  }
+  warpgroups.assign(divideCeil(threads.size(), warpgroupSize),
+                    {.registers = launch.registers});
+  spareRegisters = 0;
+  barriers.fill({});
+  mbarriers.clear();
+}
+
 Error Block::run(int64_t blockIndex) {
   current = this;
   index = blockIndex;
-  launch.memory.startBlock(index);
-  for (unsigned thread = 0; thread < threads.size(); ++thread)
-    launch.fibers.reset(thread, Hooks::runThread);
-  for (Warp &warp : warps)
-    llvm::shuffle(warp.order.begin(), warp.order.end(), launch.random);
-
+  start();
   while (true) {
-    SmallVector<Warp *> ready;
-    for (Warp &warp : warps) {
-      warp.runnable = warp.present;
-      ready.push_back(&warp);
-    }
-    while (!ready.empty()) {
-      // A warp takes several turns in a row, while its stacks are in the cache.
-      Warp **warp = &ready[launch.random() % ready.size()];
-      for (int turns = 1 + launch.random() % 64; turns && (*warp)->runnable;
-           --turns)
-        if (Error error = advance(**warp))
-          return error;
-      if (!(*warp)->runnable) {
-        (*warp)->counter.flush();
-        ready.erase(warp);
-      }
-    }
-    if (none_of(threads, [](const Thread &thread) { return thread.waitsAt; }))
-      return Error::success();
-    if (Error error = passBarrier())
-      return error;
+    SmallVector<Warp *, 32> ready;
+    for (Warp &warp : warps)
+      if (warp.runnable)
+        ready.push_back(&warp);
+    if (ready.empty())
+      break;
+    // A warp takes several turns in a row, while its stacks are in the cache.
+    Warp &warp = *ready[launch.random() % ready.size()];
+    for (int turns = 1 + launch.random() % 64; turns && warp.runnable; --turns)
+      if (Error error = advance(warp))
+        return error;
+    if (!warp.runnable)
+      warp.counter.flush();
   }
+  if (Error error = launch.memory.checkLastStore())
+    return error;
+  if (Error error = checkExited())
+    return error;
+  return launch.ordering.checkIdle();
 }
 
-/// Runs each lane up to its next barrier or collective.
+void Block::resume(Warp &warp) {
+  warp.parkedAt = nullptr;
+  warp.runnable = warp.present;
+}
+
+/// Lets each thread that waits for an mbarrier test it again.
+void Block::wakeSleepers() {
+  for (Warp &warp : warps)
+    warp.runnable |= std::exchange(warp.sleeping, 0);
+}
+
+/// Runs each lane up to its next collective or wait.
 Error Block::advance(Warp &warp) {
   SmallVector<unsigned, warpSize> order;
   // One random number reorders the lanes, at far less cost than a shuffle.
@@ -71,79 +92,83 @@ Error Block::advance(Warp &warp) {
   return fault ? std::move(*fault) : runCollectives(warp);
 }
 
-Error Block::passBarrier() {
-  auto first = find_if(threads, [](Thread &thread) { return thread.waitsAt; });
-  for (auto [number, thread] : enumerate(threads))
-    if (thread.waitsAt != first->waitsAt)
-      return reportDivergence(first - threads.begin(), number);
-  launch.memory.passBarrier();
-  ++launch.statistics.barriers;
-  return Error::success();
+/// The lanes that take part in the collective at which `lane` waits.
+Lanes Block::getMembers(const Warp &warp, unsigned lane) const {
+  switch (threads[warp.firstThread + lane].waitsAt->kind) {
+  case Site::Shuffle:
+  case Site::Elect:
+  case Site::WarpBarrier:
+    return warp.registers[lane].members & warp.present;
+  case Site::Barrier:
+  case Site::BarrierArrival:
+    return warp.present;
+  default:
+    return allLanes;
+  }
 }
 
-Error Block::reportDivergence(unsigned waiting, unsigned absent) const {
-  const Site &site = *threads[waiting].waitsAt;
-  std::string reason;
-  if (absent >= threads.size())
-    reason = "is not in the block";
-  else if (const Site *other = threads[absent].waitsAt; other == &site)
-    reason = "names other lanes there";
-  else
-    reason = other ? "waits at " + other->getName() : "has exited";
-  return complain("divergent {0}: thread {1} waits at {2}, but thread {3} {4}",
-                  site.kind == Site::Barrier ? "barrier" : "warp", waiting,
-                  site.getName(), absent, reason);
+/// Those of them that are not there.
+Lanes Block::getAbsent(const Warp &warp, unsigned lane) const {
+  const Thread *lanes = &threads[warp.firstThread];
+  Lanes members = getMembers(warp, lane), absent = members;
+  for (Lanes rest = members & warp.present; rest; rest &= rest - 1) {
+    unsigned other = std::countr_zero(rest);
+    if (lanes[other].waitsAt == lanes[lane].waitsAt &&
+        getMembers(warp, other) == members)
+      absent &= ~getBit(other);
+  }
+  return absent;
 }
 
 /// Runs each collective at which all its lanes have arrived.
 Error Block::runCollectives(Warp &warp) {
-  const Thread *lanes = &threads[warp.firstThread];
-  std::optional<std::pair<unsigned, unsigned>> stuck;
   for (Lanes left = warp.present; left;) {
     unsigned lane = std::countr_zero(left);
     left &= ~getBit(lane);
-    const Site *site = lanes[lane].waitsAt;
-    if (!site || site->kind == Site::Barrier)
+    const Site *site = threads[warp.firstThread + lane].waitsAt;
+    if (!site || !site->isCollective())
       continue;
-
-    auto getMembers = [&](unsigned of) {
-      return site->kind == Site::Shuffle
-                 ? warp.registers[of].shuffle.members & warp.present
-                 : allLanes;
-    };
-    Lanes members = getMembers(lane), absent = members;
+    Lanes members = getMembers(warp, lane);
     if (!(members & getBit(lane)))
       return complain("divergent warp: thread {0} is not in its mask for {1}",
                       warp.firstThread + lane, site->getName());
-    for (Lanes rest = members & warp.present; rest; rest &= rest - 1) {
-      unsigned other = std::countr_zero(rest);
-      if (lanes[other].waitsAt == site && getMembers(other) == members)
-        absent &= ~getBit(other);
-    }
-    if (absent) {
-      stuck = stuck.value_or(std::pair(lane, std::countr_zero(absent)));
+    if (getAbsent(warp, lane))
       continue;
-    }
     if (Error error = runCollective(warp, *site, members))
       return error;
-    warp.runnable |= members;
     left &= ~members;
   }
-  if (stuck && !warp.runnable)
-    return reportDivergence(warp.firstThread + stuck->first,
-                            warp.firstThread + stuck->second);
   return Error::success();
 }
 
 Error Block::runCollective(Warp &warp, const Site &site, Lanes lanes) {
   if (lanes == warp.present)
     warp.counter.flush();
-  if (site.kind == Site::Shuffle)
+  if (site.kind == Site::Barrier || site.kind == Site::BarrierArrival)
+    return arriveAtBarrier(warp, site);
+  if (site.needsWarpgroup()) {
+    warp.parkedAt = &site;
+    return runWarpgroup(warp.firstThread / warpgroupSize, site);
+  }
+
+  warp.runnable |= lanes;
+  switch (site.kind) {
+  case Site::Shuffle:
     return shuffle(warp, site, lanes);
-  if (site.kind == Site::LoadMatrix)
-    return loadMatrices(warp, site);
-  multiplyMatrices(warp.registers, site.type);
-  ++launch.statistics.mma;
+  case Site::LoadMatrix:
+  case Site::StoreMatrix:
+    return moveMatrices(warp, site);
+  case Site::Mma:
+    multiplyMatrices(warp.registers, site.type);
+    ++launch.statistics.mma;
+    break;
+  case Site::WarpBarrier:
+    synchronizeLanes(warp, lanes);
+    break;
+  default:
+    // Each lane of an `elect.sync` works out the leader by itself.
+    break;
+  }
   return Error::success();
 }
 
@@ -165,24 +190,28 @@ Error Block::shuffle(Warp &warp, const Site &site, Lanes lanes) {
   return Error::success();
 }
 
-Error Block::loadMatrices(Warp &warp, const Site &site) {
+Error Block::moveMatrices(Warp &warp, const Site &site) {
+  bool loads = site.kind == Site::LoadMatrix;
   for (unsigned matrix = 0; matrix < site.matrices; ++matrix) {
-    std::array<const char *, 8> rows;
+    MatrixRows rows;
     for (unsigned row = 0; row < rows.size(); ++row) {
       unsigned lane = matrix * rows.size() + row;
-      auto [first, second] = getRowReaders(row, site.transposed);
-      Threads readers = {uint16_t(warp.firstThread + first),
-                         uint16_t(warp.firstThread + second)};
-      Expected<Place> place =
-          launch.memory.admit({site, readers, Effect::Read, Space::Shared,
-                               warp.registers[lane].rowAddress, site.width});
+      auto [first, second] = getRowHolders(row, site.transposed);
+      Viewpoint holders = launch.ordering.getViewpoint(
+          {Actor(warp.firstThread + first), Actor(warp.firstThread + second)});
+      Expected<Place> place = launch.memory.admit(
+          {site, holders, loads ? Effect::Read : Effect::Write, Space::Shared,
+           warp.registers[lane].rowAddress, site.width});
       if (!place)
         return place.takeError();
       warp.counter.add(site, /*iteration=*/0, lane, *place, site.width);
       rows[row] = place->data;
     }
-    dealMatrix(warp.registers, matrix, rows, site.transposed);
+    if (loads)
+      dealMatrix(warp.registers, matrix, rows, site.transposed);
+    else
+      collectMatrix(warp.registers, matrix, rows, site.transposed);
   }
-  ++launch.statistics.ldmatrix;
+  ++(loads ? launch.statistics.ldmatrix : launch.statistics.stmatrix);
   return Error::success();
 }

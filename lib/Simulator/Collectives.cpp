@@ -28,21 +28,33 @@ std::optional<unsigned> sim::getShuffleSource(Site::ShuffleMode mode,
   return source;
 }
 
+/// The address of one of the two elements that a lane holds.
+static char *getElement(const MatrixRows &rows, unsigned lane, unsigned half,
+                        bool transposed) {
+  unsigned row = lane / 4, column = lane % 4 * 2 + half;
+  return transposed ? rows[column] + 2 * row : rows[row] + 2 * column;
+}
+
 void sim::dealMatrix(WarpRegisters &warp, unsigned matrix,
-                     const std::array<const char *, 8> &rows, bool transposed) {
-  auto getElement = [&](unsigned row, unsigned column) -> uint32_t {
-    if (transposed)
-      std::swap(row, column);
-    return support::endian::read16le(rows[row] + 2 * column);
-  };
+                     const MatrixRows &rows, bool transposed) {
   for (unsigned lane = 0; lane < warpSize; ++lane) {
-    unsigned row = lane / 4, column = lane % 4 * 2;
-    warp[lane].results[matrix] =
-        getElement(row, column) | getElement(row, column + 1) << 16;
+    auto read = [&](unsigned half) -> uint32_t {
+      return support::endian::read16le(
+          getElement(rows, lane, half, transposed));
+    };
+    warp[lane].results[matrix] = read(0) | read(1) << 16;
   }
 }
 
-std::pair<unsigned, unsigned> sim::getRowReaders(unsigned row,
+void sim::collectMatrix(const WarpRegisters &warp, unsigned matrix,
+                        const MatrixRows &rows, bool transposed) {
+  for (unsigned lane = 0; lane < warpSize; ++lane)
+    for (unsigned half = 0; half < 2; ++half)
+      support::endian::write16le(getElement(rows, lane, half, transposed),
+                                 warp[lane].results[matrix] >> 16 * half);
+}
+
+std::pair<unsigned, unsigned> sim::getRowHolders(unsigned row,
                                                  bool transposed) {
   if (transposed)
     return {row / 2, row / 2 + 4};
@@ -99,21 +111,39 @@ static void multiply(WarpRegisters &warp, Unpack unpack) {
                   &c[lane / 4 + 8 * half][lane % 4 * 2], 2 * sizeof(float));
 }
 
-void sim::multiplyMatrices(WarpRegisters &warp, Site::MmaType type) {
+/// Calls `use` with the number of elements in a register, as a type, and with a
+/// function that gives one's value.
+template <typename Use>
+static void withUnpacking(Site::MmaType type, Use use) {
+  std::integral_constant<unsigned, 1> one;
+  std::integral_constant<unsigned, 2> two;
   switch (type) {
   case Site::F16:
-    return multiply<2>(
-        warp, [halves = getHalves().data()](uint32_t bits, unsigned i) {
-          return halves[uint16_t(bits >> 16 * i)];
-        });
+    return use(two, [halves = getHalves().data()](uint32_t bits, unsigned i) {
+      return halves[uint16_t(bits >> 16 * i)];
+    });
   case Site::BF16:
-    return multiply<2>(warp, [](uint32_t bits, unsigned i) {
+    return use(two, [](uint32_t bits, unsigned i) {
       return bit_cast<float>(bits >> 16 * i << 16);
     });
   case Site::TF32:
     // Tensor cores ignore the 13 bits that TF32 lacks.
-    return multiply<1>(warp, [](uint32_t bits, unsigned) {
+    return use(one, [](uint32_t bits, unsigned) {
       return bit_cast<float>(bits >> 13 << 13);
     });
   }
+}
+
+void sim::unpackElements(ArrayRef<uint32_t> words, Site::MmaType type,
+                         float *out) {
+  withUnpacking(type, [&](unsigned packed, auto unpack) {
+    for (uint32_t word : words)
+      for (unsigned i = 0; i < packed; ++i)
+        *out++ = unpack(word, i);
+  });
+}
+
+void sim::multiplyMatrices(WarpRegisters &warp, Site::MmaType type) {
+  withUnpacking(
+      type, [&](auto packed, auto unpack) { multiply<packed>(warp, unpack); });
 }

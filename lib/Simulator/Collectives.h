@@ -14,10 +14,21 @@
 
 namespace refold::sim {
 
+/// What one thread gives to a `wgmma`.
+struct WgmmaOperands {
+  /// The thread's N / 2 accumulators, which are updated in place.
+  float *d;
+  std::array<uint32_t, 4> a;
+  uint64_t aDescriptor;
+  uint64_t bDescriptor;
+  bool accumulates;
+};
+
 /// What one lane gives to a collective instruction, and gets back.
 struct Registers {
+  /// For those instructions that take a mask.
+  Lanes members;
   struct {
-    Lanes members;
     uint32_t value;
     uint32_t lane;
     uint32_t clamp;
@@ -27,8 +38,16 @@ struct Registers {
     std::array<uint32_t, 2> b;
     std::array<float, 4> c;
   } mma;
+  struct {
+    uint32_t name;
+    uint32_t threads;
+  } barrier;
   uint64_t rowAddress;
+  const WgmmaOperands *wgmma;
+  /// The groups of `wgmma.wait_group`, or the registers of `setmaxnreg`.
+  uint32_t count;
 
+  /// `stmatrix` takes its values from here.
   std::array<uint32_t, 4> results;
 };
 
@@ -38,13 +57,22 @@ using WarpRegisters = std::array<Registers, warpSize>;
 std::optional<unsigned> getShuffleSource(Site::ShuffleMode mode, unsigned lane,
                                          const Registers &registers);
 
-/// Deals an 8 x 8 matrix of 16-bit elements out to the lanes' result number
-/// `matrix`.
-void dealMatrix(WarpRegisters &warp, unsigned matrix,
-                const std::array<const char *, 8> &rows, bool transposed);
+/// The rows of an 8 x 8 matrix of 16-bit elements.
+using MatrixRows = std::array<char *, 8>;
 
-/// Two of the lanes that get parts of a row from `dealMatrix`.
-std::pair<unsigned, unsigned> getRowReaders(unsigned row, bool transposed);
+/// Deals a matrix out to the lanes' result number `matrix`.
+void dealMatrix(WarpRegisters &warp, unsigned matrix, const MatrixRows &rows,
+                bool transposed);
+/// The reverse.
+void collectMatrix(const WarpRegisters &warp, unsigned matrix,
+                   const MatrixRows &rows, bool transposed);
+
+/// Two of the lanes that hold parts of a row of such a matrix.
+std::pair<unsigned, unsigned> getRowHolders(unsigned row, bool transposed);
+
+/// Writes the values of the elements that are packed in `words` to `out`.
+void unpackElements(llvm::ArrayRef<uint32_t> words, Site::MmaType type,
+                    float *out);
 
 /// D = A * B + C, with the shape m16n8k16, or m16n8k8 for TF32.
 void multiplyMatrices(WarpRegisters &warp, Site::MmaType type);

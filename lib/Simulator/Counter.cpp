@@ -9,7 +9,6 @@ using namespace refold::sim;
 
 constexpr unsigned banks = 32;
 constexpr unsigned bankBytes = 4;
-constexpr unsigned sectorBytes = 32;
 
 void Counter::add(const Site &site, uint64_t iteration, unsigned lane,
                   const Place &place, uint64_t bytes) {

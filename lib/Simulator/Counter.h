@@ -16,6 +16,9 @@
 
 namespace refold::sim {
 
+/// Global memory moves in sectors of this size.
+constexpr unsigned sectorBytes = 32;
+
 class Counter {
 public:
   explicit Counter(Statistics &statistics) : statistics(statistics) {}

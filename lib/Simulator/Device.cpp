@@ -48,7 +48,7 @@ Expected<Statistics> Device::launch(StringRef name, int64_t blocks,
   auto found = impl->program.kernels.find(name);
   if (found == impl->program.kernels.end())
     return complain("the device code has no kernel {0}", name);
-  auto [entry, maxThreads] = found->second;
+  auto [entry, maxThreads, registers] = found->second;
   if (Error error = checkLimit(name, "blocks", blocks, 0, INT32_MAX))
     return error;
   if (Error error = checkLimit(name, "threads", threads, 1, maxThreads))
@@ -59,12 +59,17 @@ Expected<Statistics> Device::launch(StringRef name, int64_t blocks,
   if (Error error = impl->fibers.reserve(threads))
     return error;
 
+  Ordering ordering;
   Launch launch{entry,
+                registers,
                 arguments,
                 impl->options,
                 impl->random,
                 impl->fibers,
-                Memory(impl->ranges, sharedBytes),
+                ordering,
+                Memory(impl->ranges, sharedBytes, ordering,
+                       impl->program.sites.hasPartialOrder,
+                       impl->options.allowsEqualStores),
                 {name.str(), blocks, threads, sharedBytes}};
   Block block(launch);
 

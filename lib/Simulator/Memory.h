@@ -18,7 +18,7 @@ struct Range {
 
 struct Access {
   const Site &site;
-  Threads threads;
+  const Viewpoint &viewpoint;
   Effect effect;
   Space space;
   uint64_t address;
@@ -36,20 +36,28 @@ struct Place {
 
 class Memory {
 public:
-  Memory(llvm::ArrayRef<Range> global, uint64_t sharedBytes);
+  Memory(llvm::ArrayRef<Range> global, uint64_t sharedBytes,
+         const Ordering &ordering, bool hasPartialOrder,
+         bool allowsEqualStores);
 
-  /// Fills shared memory with NaN.
+  /// Fills shared memory with NaN. The block's first epoch must have begun.
   void startBlock(int64_t block);
-  void passBarrier() { ++epoch; }
 
   /// Checks an access for alignment, bounds and races, and remembers it. The
   /// caller moves the data. An access of no bytes need only be aligned.
   llvm::Expected<Place> admit(const Access &access);
 
+  /// Fails if the last access raced with a write of another value. `admit`
+  /// cannot tell, since it does not see the value.
+  llvm::Error checkLastStore();
+
+  /// The C string at a global address, as far as its range holds it.
+  llvm::StringRef getString(uint64_t address);
+
 private:
   struct Region : Range {
-    explicit Region(const Range &range)
-        : Range(range), shadow(range.writable ? range.bytes : 0) {}
+    Region(const Range &range, Shadow::Rules rules)
+        : Range(range), shadow(range.writable ? range.bytes : 0, rules) {}
 
     Shadow shadow;
   };
@@ -59,9 +67,18 @@ private:
     int64_t block;
   };
 
+  /// A store that is a race unless it leaves its bytes as they were.
+  struct RacingStore {
+    llvm::StringRef bytes;
+    std::string before;
+    std::string report;
+  };
+
+  llvm::Error track(const Access &access, Region &region, uint64_t offset);
   Region *findGlobal(uint64_t address, uint64_t bytes);
   llvm::Error report(llvm::StringRef fault, const Access &access, bool isShared,
-                     llvm::StringRef detail = "") const;
+                     llvm::StringRef detail = "",
+                     std::optional<Actor> thread = std::nullopt) const;
   llvm::Error reportRace(const Access &access, bool isShared,
                          const Conflict &conflict) const;
 
@@ -69,7 +86,10 @@ private:
   Region shared;
   std::vector<Region> global;
 
-  uint32_t epoch = 0;
+  bool allowsEqualStores;
+  std::optional<RacingStore> lastStore;
+
+  const Ordering &ordering;
   std::vector<BlockStart> blockStarts;
 };
 

@@ -15,6 +15,7 @@
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 using namespace refold;
@@ -37,10 +38,43 @@ static Type *getCarrier(Type *type) {
   return Type::getIntNTy(type->getContext(), bits);
 }
 
+/// Whether `type` is a vector of i1 that is too short to have a carrier.
+static bool isShortMask(Type *type) {
+  return type->isVectorTy() && type->getScalarSizeInBits() == 1 &&
+         type->getPrimitiveSizeInBits() < 8;
+}
+
+/// With AVX-512, the fast selector crashes on a call that returns a short mask.
+static Type *getResultType(Type *type) {
+  return isShortMask(type) ? Type::getInt32Ty(type->getContext())
+                           : getCarrier(type);
+}
+
 /// The fast selector cannot pass an i1 to a function.
 static Type *getParameterType(Type *type) {
   return type->isIntegerTy(1) ? Type::getInt32Ty(type->getContext())
-                              : getCarrier(type);
+                              : getResultType(type);
+}
+
+/// Turns a parameter or a result into the value of `type` that it stands for.
+static Value *narrow(IRBuilderBase &builder, Value *value, Type *type) {
+  Type *bits = isShortMask(type)
+                   ? builder.getIntNTy(type->getPrimitiveSizeInBits())
+                   : getCarrier(type);
+  return builder.CreateBitCast(builder.CreateTrunc(value, bits), type);
+}
+
+/// The reverse, where `type` is that of the parameter or result.
+static Value *widen(IRBuilderBase &builder, Value *value, Type *type) {
+  using namespace PatternMatch;
+  if (!isShortMask(value->getType()))
+    return builder.CreateZExt(
+        builder.CreateBitCast(value, getCarrier(value->getType())), type);
+  if (Value *wide; match(value, m_BitCast(m_Trunc(m_Value(wide)))) &&
+                   wide->getType() == type)
+    return wide;
+  Type *bits = builder.getIntNTy(value->getType()->getPrimitiveSizeInBits());
+  return builder.CreateZExt(builder.CreateBitCast(value, bits), type);
 }
 
 static bool isPlain(Type *type) {
@@ -154,20 +188,16 @@ Function *Outliner::getOutlined(Instruction &instruction) {
       parameters.push_back(getParameterType(operand->getType()));
     }
   }
-  Type *result = getCarrier(copy->getType());
+  Type *result = getResultType(copy->getType());
   Function *function = Function::Create(
       FunctionType::get(result, parameters, /*isVarArg=*/false),
       GlobalValue::PrivateLinkage, "", module);
   function->setDoesNotThrow();
   IRBuilder<> body(BasicBlock::Create(module.getContext(), "", function));
-  for (auto [operand, argument] : zip_equal(operands, function->args())) {
-    Type *type = operand->get()->getType();
-    operand->set(body.CreateBitCast(
-        body.CreateTrunc(&argument, getCarrier(type)), type));
-  }
+  for (auto [operand, argument] : zip_equal(operands, function->args()))
+    operand->set(narrow(body, &argument, operand->get()->getType()));
   body.Insert(copy);
-  body.CreateRet(result->isVoidTy() ? nullptr
-                                    : body.CreateBitCast(copy, result));
+  body.CreateRet(result->isVoidTy() ? nullptr : widen(body, copy, result));
   return function;
 }
 
@@ -213,9 +243,10 @@ Value *Outliner::rebuild(Instruction &instruction) {
   SmallVector<Value *> arguments;
   for (Use &operand : instruction.operands())
     if (!isImmediate(operand))
-      arguments.push_back(builder.CreateZExt(
-          carry(operand), getParameterType(operand->getType())));
-  return builder.CreateCall(getOutlined(instruction), arguments);
+      arguments.push_back(
+          widen(builder, carry(operand), getParameterType(operand->getType())));
+  Value *result = builder.CreateCall(getOutlined(instruction), arguments);
+  return isShortMask(carrier) ? narrow(builder, result, carrier) : result;
 }
 
 /// Removes the casts from a carrier and straight back to it.

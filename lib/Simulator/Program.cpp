@@ -15,13 +15,27 @@ using namespace llvm;
 using namespace refold;
 using namespace refold::sim;
 
-static int64_t getMaxThreads(const Function &kernel) {
-  for (StringRef name : {"nvvm.reqntid", "nvvm.maxntid"}) {
-    StringRef extents = kernel.getFnAttribute(name).getValueAsString();
-    if (int64_t threads; to_integer(extents.split(',').first, threads))
-      return threads;
-  }
-  return 1024;
+/// The first number in an attribute of a kernel.
+static std::optional<unsigned> getBound(const Function &kernel,
+                                        StringRef name) {
+  StringRef numbers = kernel.getFnAttribute(name).getValueAsString();
+  if (unsigned bound; to_integer(numbers.split(',').first, bound) && bound)
+    return bound;
+  return std::nullopt;
+}
+
+static unsigned getMaxThreads(const Function &kernel) {
+  return getBound(kernel, "nvvm.reqntid")
+      .value_or(getBound(kernel, "nvvm.maxntid").value_or(1024));
+}
+
+static unsigned getRegisters(const Function &kernel) {
+  constexpr unsigned registerFile = 64 << 10, granule = 8;
+  unsigned threads =
+      getMaxThreads(kernel) * getBound(kernel, "nvvm.minctasm").value_or(1);
+  return std::min(
+      alignDown(registerFile / threads, granule),
+      alignTo(getBound(kernel, "nvvm.maxnreg").value_or(256), granule));
 }
 
 /// Enough for the hooks, and for each value to be spilled to a place of its own
@@ -59,12 +73,18 @@ Error Program::Impl::translate(Module &module) {
       continue;
     functions.push_back(&function);
     if (function.getCallingConv() == CallingConv::PTX_Kernel) {
-      kernels[function.getName()].maxThreads = getMaxThreads(function);
+      kernels[function.getName()] = {nullptr, getMaxThreads(function),
+                                     getRegisters(function)};
       entries.emplace_back(&function, function.getName());
     }
     // The module's names must not hide the C library's.
     function.setName("");
     function.setLinkage(GlobalValue::PrivateLinkage);
+  }
+  for (Function *function : functions) {
+    if (Error error = raiseInlineAsm(*function))
+      return error;
+    traceWgmmaRegisters(*function);
   }
   if (Error error = instrument(module, sites))
     return error;
@@ -132,4 +152,6 @@ unsigned Program::getNumBarriers() const {
   return impl->sites.count(Site::Barrier);
 }
 
-unsigned Program::getNumWaits() const { return impl->sites.count(Site::Wait); }
+unsigned Program::getNumWaits() const {
+  return impl->sites.count(Site::CopyWait);
+}

@@ -15,6 +15,8 @@ struct Program::Impl {
     Entry entry;
     /// What its `maxntid` or `reqntid` allows.
     int64_t maxThreads;
+    /// The most that its launch bounds leave for each thread.
+    unsigned registers;
   };
 
   llvm::Error build(const llvm::Module &source);

@@ -84,14 +84,31 @@ static void guardDivision(Instruction &division) {
       1, builder.CreateSelect(traps, ConstantInt::get(type, 1), divisor));
 }
 
+static bool isShared(Type *pointer) {
+  return is_contained({Space::Shared, Space::Cluster},
+                      Space(pointer->getPointerAddressSpace()));
+}
+
 /// All address spaces are one on the host.
 static void replaceCast(AddrSpaceCastInst &cast) {
   IRBuilder<> builder(&cast);
   Value *address = builder.CreatePtrToInt(
       cast.getPointerOperand(),
       cast.getDataLayout().getIntPtrType(cast.getType()));
+  if (isShared(cast.getSrcTy()))
+    address = builder.CreateOr(address, sharedWindow);
   cast.replaceAllUsesWith(builder.CreateIntToPtr(address, cast.getType()));
   cast.eraseFromParent();
+}
+
+/// As a number, an address in shared memory is its offset.
+static void hideWindow(PtrToIntInst &cast) {
+  if (!isShared(cast.getSrcTy()) || cast.getType()->getScalarSizeInBits() <= 32)
+    return;
+  IRBuilder<> builder(cast.getNextNode());
+  Value *offset = builder.CreateAnd(&cast, UINT32_MAX);
+  cast.replaceUsesWithIf(offset,
+                         [&](Use &use) { return use.getUser() != offset; });
 }
 
 static Error retargetCall(CallInst &call,
@@ -136,6 +153,8 @@ Error sim::retarget(Module &module) {
       guardDivision(*instruction);
     else if (auto *cast = dyn_cast<AddrSpaceCastInst>(instruction))
       replaceCast(*cast);
+    else if (auto *cast = dyn_cast<PtrToIntInst>(instruction))
+      hideWindow(*cast);
     else if (auto *call = dyn_cast<CallInst>(instruction))
       if (Error error = retargetCall(*call, standIns))
         return error;

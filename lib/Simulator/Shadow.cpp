@@ -6,68 +6,110 @@
 
 using namespace refold::sim;
 
+/// Repeats each element `1 << shift` times.
+template <typename T>
+static void stretch(std::vector<T> &elements, unsigned shift) {
+  std::vector<T> longer(elements.size() << shift);
+  for (size_t i = 0; i < longer.size(); ++i)
+    longer[i] = elements[i >> shift];
+  elements = std::move(longer);
+}
+
 void Shadow::Page::refine(unsigned finerShift) {
-  std::vector<Cell> finer(pageBytes >> finerShift);
-  if (!cells.empty())
-    for (size_t i = 0; i < finer.size(); ++i)
-      finer[i] = cells[i >> (shift - finerShift)];
-  cells = std::move(finer);
+  if (cells.empty()) {
+    cells.resize(pageBytes >> finerShift);
+  } else {
+    stretch(cells, shift - finerShift);
+    stretch(otherReads, shift - finerShift);
+  }
   shift = finerShift;
 }
 
-/// One of `threads` that is not `thread`, if there is any.
-static uint16_t pickOther(Threads threads, uint16_t thread) {
-  return threads.first != thread ? threads.first : threads.second;
-}
+/// Applies one access to the cells that it covers.
+struct Shadow::Visitor {
+  bool follows(Stamp earlier) const {
+    if (earlier.epoch < blockStart)
+      return earlier.epoch == 0 || !rules.spansBlocks;
+    return viewpoint.sees(earlier);
+  }
 
-static bool isOfOtherBlock(Stamp stamp, uint32_t horizon) {
-  return stamp.epoch != 0 && stamp.epoch < horizon;
-}
+  /// Whether a write that follows this access also follows `read`.
+  bool supersedes(Stamp read) const {
+    return follows(read) || read.actors == viewpoint.stamp.actors;
+  }
 
-static bool areOrdered(Stamp earlier, Stamp later, uint32_t horizon) {
-  if (earlier.epoch != later.epoch)
-    return !isOfOtherBlock(earlier, horizon);
-  uint16_t thread = later.threads.first;
-  return later.threads.second == thread &&
-         pickOther(earlier.threads, thread) == thread;
-}
+  bool lacksFence(const Cell &cell) const {
+    return viewpoint.isAsync && !cell.isWriteAsync &&
+           cell.write.epoch >= blockStart &&
+           !viewpoint.seesFenceAfter(cell.write);
+  }
 
-/// Keeps the reads that most writes would race with.
-static void addRead(Stamp &read, Stamp stamp, uint32_t horizon) {
-  if (read.epoch == stamp.epoch) {
-    if (read.threads.first == read.threads.second)
-      read.threads.second = pickOther(stamp.threads, read.threads.first);
-  } else if (!isOfOtherBlock(read, horizon)) {
+  void addRead(Page &page, unsigned index) const;
+  std::optional<Stamp> takeReads(Page &page, unsigned index) const;
+
+  const Viewpoint &viewpoint;
+  uint32_t blockStart;
+  Rules rules;
+};
+
+void Shadow::Visitor::addRead(Page &page, unsigned index) const {
+  Stamp &read = page.cells[index].read, stamp = viewpoint.stamp;
+  // Any write of this block races with another block's read.
+  if (read.epoch < blockStart && !follows(read))
+    return;
+  if (supersedes(read)) {
     read = stamp;
+  } else if (rules.keepsAllReads) {
+    page.otherReads.resize(page.cells.size());
+    std::vector<Stamp> &others = page.otherReads[index];
+    std::erase_if(others, [&](Stamp other) { return supersedes(other); });
+    others.push_back(std::exchange(read, stamp));
+  } else if (auto &[first, second] = read.actors; first == second) {
+    second =
+        stamp.actors.first != first ? stamp.actors.first : stamp.actors.second;
   }
 }
 
+/// Forgets the reads of a cell, or returns one that a write would race with.
+std::optional<Stamp> Shadow::Visitor::takeReads(Page &page,
+                                                unsigned index) const {
+  if (Stamp read = std::exchange(page.cells[index].read, {}); !follows(read))
+    return read;
+  if (page.otherReads.empty())
+    return std::nullopt;
+  for (Stamp read : page.otherReads[index])
+    if (!follows(read))
+      return read;
+  page.otherReads[index].clear();
+  return std::nullopt;
+}
+
 std::optional<Conflict> Shadow::touch(uint64_t offset, uint64_t bytes,
-                                      Effect effect, Stamp stamp,
-                                      uint32_t horizon) {
+                                      Effect effect, const Viewpoint &viewpoint,
+                                      uint32_t blockStart) {
+  Visitor visitor{viewpoint, blockStart, rules};
   for (uint64_t end = offset + bytes; offset < end;) {
     Page &page = pages[offset / pageBytes];
     unsigned shift = std::countr_zero(offset | end | pageBytes);
     if (shift < page.shift)
       page.refine(shift);
-    Cell &cell = page.cells[(offset % pageBytes) >> page.shift];
+    unsigned index = (offset % pageBytes) >> page.shift;
+    Cell &cell = page.cells[index];
 
-    auto conflictWith = [&](Effect earlierEffect, Stamp earlier) {
-      uint16_t thread = pickOther(earlier.threads, stamp.threads.first);
-      return Conflict{earlierEffect, offset, earlier.epoch, thread,
-                      pickOther(stamp.threads, thread)};
-    };
     if (cell.awaitsCopy && effect != Effect::FinishCopy)
-      return conflictWith(Effect::StartCopy, cell.write);
-    if (!areOrdered(cell.write, stamp, horizon))
-      return conflictWith(Effect::Write, cell.write);
+      return Conflict{Effect::StartCopy, offset, cell.write};
+    if (effect != Effect::Rewrite && !visitor.follows(cell.write))
+      return Conflict{Effect::Write, offset, cell.write};
+    if (visitor.lacksFence(cell))
+      return Conflict{Effect::Write, offset, cell.write, /*lacksFence=*/true};
     if (effect == Effect::Read) {
-      addRead(cell.read, stamp, horizon);
+      visitor.addRead(page, index);
     } else {
-      if (!areOrdered(cell.read, stamp, horizon))
-        return conflictWith(Effect::Read, cell.read);
-      cell.write = stamp;
+      if (std::optional<Stamp> read = visitor.takeReads(page, index))
+        return Conflict{Effect::Read, offset, *read};
+      cell.write = viewpoint.stamp;
       cell.awaitsCopy = effect == Effect::StartCopy;
+      cell.isWriteAsync = viewpoint.isAsync;
     }
     offset += uint64_t(1) << page.shift;
   }

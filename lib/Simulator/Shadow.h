@@ -1,39 +1,23 @@
 //===- Shadow.h - Shadow memory for detecting data races --------*- C++ -*-===//
 //
-// Each byte records the thread and epoch of its last write, and of a read. An
-// epoch is a counter that rises at each barrier and at the start of each block.
-// Accesses by different threads are ordered exactly if they lie in different
-// epochs of one block, whatever order the simulator ran the threads in.
+// Each byte records the stamp of its last write, and of the reads since. A new
+// access races with any of them that does not lie in its past.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef REFOLD_LIB_SIMULATOR_SHADOW_H
 #define REFOLD_LIB_SIMULATOR_SHADOW_H
 
-#include <cstdint>
-#include <optional>
-#include <vector>
+#include "Ordering.h"
 
 namespace refold::sim {
-
-/// One thread, given twice, or two of the several that make an access.
-struct Threads {
-  static Threads only(uint16_t thread) { return {thread, thread}; }
-
-  uint16_t first = 0;
-  uint16_t second = 0;
-};
-
-/// Who made an access, and when. Epoch 0 means that nobody has.
-struct Stamp {
-  uint32_t epoch = 0;
-  Threads threads;
-};
 
 enum class Effect {
   Read,
   Write,
-  /// The bytes become the target of an asynchronous copy.
+  /// A write that leaves the bytes as they are, and so races with no other.
+  Rewrite,
+  /// The bytes become the target of a `cp.async`.
   StartCopy,
   FinishCopy,
 };
@@ -42,19 +26,27 @@ enum class Effect {
 struct Conflict {
   Effect effect;
   uint64_t offset;
-  uint32_t epoch;
-  unsigned earlierThread;
-  unsigned laterThread;
+  Stamp earlier;
+  /// Whether only a `fence.proxy.async` is missing.
+  bool lacksFence = false;
 };
 
 class Shadow {
 public:
-  explicit Shadow(uint64_t bytes) : pages(bytes / pageBytes + 1) {}
+  struct Rules {
+    /// Whether all blocks see the same bytes. Nothing orders their accesses.
+    bool spansBlocks;
+    /// Where only whole blocks synchronize, two readers can stand for all.
+    bool keepsAllReads;
+  };
 
-  /// Records an access. Epochs before `horizon` belong to other blocks, whose
-  /// accesses are never ordered with it.
+  Shadow(uint64_t bytes, Rules rules)
+      : pages(bytes / pageBytes + 1), rules(rules) {}
+
+  /// Records an access. Epochs before `blockStart` belong to other blocks.
   std::optional<Conflict> touch(uint64_t offset, uint64_t bytes, Effect effect,
-                                Stamp stamp, uint32_t horizon);
+                                const Viewpoint &viewpoint,
+                                uint32_t blockStart);
 
 private:
   static constexpr unsigned pageBytes = 512;
@@ -63,6 +55,7 @@ private:
     Stamp write;
     Stamp read;
     bool awaitsCopy = false;
+    bool isWriteAsync = false;
   };
 
   /// Its cells are as wide as its narrowest access so far.
@@ -70,11 +63,16 @@ private:
     void refine(unsigned finerShift);
 
     std::vector<Cell> cells;
+    /// Empty, or for each cell the reads that `Cell::read` does not follow.
+    std::vector<std::vector<Stamp>> otherReads;
     /// A cell stands for `1 << shift` bytes.
     unsigned shift = ~0U;
   };
 
+  struct Visitor;
+
   std::vector<Page> pages;
+  Rules rules;
 };
 
 } // namespace refold::sim

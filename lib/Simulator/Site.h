@@ -12,13 +12,14 @@
 namespace refold::sim {
 
 constexpr unsigned warpSize = 32;
+constexpr unsigned warpgroupSize = 4 * warpSize;
 
 /// A set of the lanes of a warp, with one bit for each.
 using Lanes = uint32_t;
 constexpr Lanes allLanes = ~Lanes(0);
 
 /// NVPTX's address spaces.
-enum class Space { Generic = 0, Global = 1, Shared = 3 };
+enum class Space { Generic = 0, Global = 1, Shared = 3, Cluster = 7 };
 
 /// The generic address of shared memory, which no host address can be. An
 /// address in the shared space is its low 32 bits.
@@ -26,21 +27,59 @@ constexpr uint64_t sharedWindow = uint64_t(0x5a5a) << 48;
 
 /// One memory access, barrier or collective in the kernel's code.
 struct Site {
-  enum Kind { Load, Store, Copy, Wait, Barrier, Shuffle, LoadMatrix, Mma };
+  enum Kind {
+    // A thread runs these by itself.
+    Load,
+    Store,
+    Copy,
+    CopyWait,
+    TensorCopy,
+    BulkWait,
+    Mbarrier,
+    MbarrierWait,
+    ProxyFence,
+    // Lanes of a warp run these together.
+    Shuffle,
+    Elect,
+    LoadMatrix,
+    StoreMatrix,
+    Mma,
+    WarpBarrier,
+    Barrier,
+    BarrierArrival,
+    // A warpgroup runs these together.
+    Wgmma,
+    WgmmaFence,
+    WgmmaCommit,
+    WgmmaWait,
+    GrowRegisters,
+    ShrinkRegisters,
+  };
   enum ShuffleMode { Up, Down, Butterfly, Index };
   enum MmaType { F16, BF16, TF32 };
 
+  /// An operand of `wgmma`.
+  struct Factor {
+    bool inRegisters = false;
+    bool transposed = false;
+    bool negated = false;
+  };
+
+  /// Kinds with one family name are numbered together.
+  static llvm::StringRef getFamily(Kind kind);
   /// For example "barrier 2".
-  std::string getName() const {
-    constexpr const char *names[] = {"load",    "store",   "cp.async", "wait",
-                                     "barrier", "shuffle", "ldmatrix", "mma"};
-    return llvm::formatv("{0} {1}", names[kind], number);
+  std::string getName() const;
+
+  bool isInFamilyOf(Kind other) const {
+    return getFamily(kind) == getFamily(other);
   }
+  bool isCollective() const { return kind >= Shuffle; }
+  bool needsWarpgroup() const { return kind >= Wgmma; }
 
   Kind kind;
-  /// Its place among the module's sites of this kind.
+  /// Its place among the module's sites of its family.
   unsigned number = 0;
-  /// Whether a loop around it holds an `mma`.
+  /// Whether a loop around it holds an `mma` or a `wgmma`.
   bool inMainLoop = false;
 
   Space space = Space::Generic;
@@ -52,24 +91,28 @@ struct Site {
   unsigned matrices = 0;
   bool transposed = false;
   MmaType type = F16;
+  /// The N of a `wgmma`.
+  unsigned columns = 0;
+  Factor a = {};
+  Factor b = {};
+
+  /// Whether all threads of the block must meet at this very barrier.
+  bool isUniform = false;
 };
 
 /// Owns the sites of a module. The compiled code holds their addresses.
 class Sites {
 public:
-  const Site *add(Site site) {
-    std::deque<Site> &ofKind = sites[site.kind];
-    site.number = ofKind.size();
-    return &ofKind.emplace_back(site);
-  }
+  const Site *add(Site site);
 
-  unsigned count(Site::Kind kind) const {
-    auto found = sites.find(kind);
-    return found == sites.end() ? 0 : found->second.size();
-  }
+  /// The size of the family of `kind`.
+  unsigned count(Site::Kind kind) const;
+
+  /// Whether anything but a barrier for the whole block can order accesses.
+  bool hasPartialOrder = false;
 
 private:
-  std::map<Site::Kind, std::deque<Site>> sites;
+  std::map<llvm::StringRef, std::deque<Site>> families;
 };
 
 template <typename... Args>

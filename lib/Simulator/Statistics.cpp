@@ -26,8 +26,12 @@ json::Value sim::toJSON(const Statistics &statistics) {
       {"bank_conflicts", statistics.bankConflicts},
       {"main_loop_bank_conflicts", statistics.mainLoopBankConflicts},
       {"mma", statistics.mma},
+      {"wgmma", statistics.wgmma},
       {"ldmatrix", statistics.ldmatrix},
+      {"stmatrix", statistics.stmatrix},
       {"async_copies", statistics.asyncCopies},
+      {"tensor_loads", statistics.tensorLoads},
+      {"tensor_stores", statistics.tensorStores},
       {"shuffles", statistics.shuffles},
       {"barriers", statistics.barriers}};
 }

@@ -10,6 +10,14 @@
 
 namespace refold::sim {
 
+/// Replaces inline PTX that reaches beyond its thread with loads, stores and
+/// NVVM's intrinsics. A `wgmma`, which has none, becomes a `WgmmaCall`.
+llvm::Error raiseInlineAsm(llvm::Function &function);
+
+/// Adds the checks that a `WgmmaCall`'s registers are fenced before it, and are
+/// left alone until its wait.
+void traceWgmmaRegisters(llvm::Function &function);
+
 /// Replaces each memory access, barrier and collective with a call of one of
 /// the `Hooks`, and records a `Site` for it.
 llvm::Error instrument(llvm::Module &module, Sites &sites);

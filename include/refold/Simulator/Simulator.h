@@ -29,7 +29,9 @@ public:
   compile(const llvm::Module &module);
   ~Program();
 
-  /// How many barriers, and waits for copies, the module's text holds.
+  /// How many barriers and waits the module's text holds. The waits are those
+  /// for copies, mbarriers and `wgmma`, and the fences of the proxy and
+  /// `wgmma`.
   unsigned getNumBarriers() const;
   unsigned getNumWaits() const;
 
@@ -49,6 +51,8 @@ struct Options {
   /// text. That shows whether the simulator would notice.
   std::optional<unsigned> dropBarrier;
   std::optional<unsigned> dropWait;
+  /// Accepts unordered stores of one value to one place, which Triton makes.
+  bool allowsEqualStores = false;
 };
 
 /// A GPU whose memory is the host's. It serves one thread at a time.

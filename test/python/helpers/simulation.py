@@ -1,8 +1,8 @@
-"""Runs kernels, written by hand in LLVM IR, under the simulator."""
+"""Runs kernels in LLVM IR under the simulator."""
 
 import json
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +52,32 @@ class Report(Exception):
 
 
 @dataclass
+class TensorMap:
+    """An array that a kernel gets as a tensor map. `box` has NumPy's order of axes."""
+
+    array: np.ndarray
+    box: tuple
+    swizzle: int = 0
+    # Replaces fields of `describe`.
+    changes: dict = field(default_factory=dict)
+
+    def describe(self):
+        return {
+            "element": self.array.itemsize,
+            "extents": self.array.shape[::-1],
+            "strides": np.ascontiguousarray(self.array).strides[-2::-1],
+            "box": self.box[::-1],
+            "swizzle": self.swizzle,
+        } | self.changes
+
+
+def declare(name, argument):
+    if isinstance(argument, TensorMap):
+        return f'ptr byval([128 x i8]) align 64 "nvvm.grid_constant" %{name}'
+    return f"ptr %{name}"
+
+
+@dataclass
 class Simulator:
     tool: Path
     folder: Path
@@ -64,9 +90,9 @@ class Simulator:
         The kernel has a pointer for each array, under its name. It knows its thread as %t, its
         block as %block, and its place in the grid as %id.
         """
-        arrays = {"in": inputs or {}, "out": outputs or {}}
-        parameters = ", ".join(f"ptr %{name}" for group in arrays.values() for name in group)
-        (self.folder / "k.ll").write_text(f"""
+        arguments = (inputs or {}) | (outputs or {})
+        parameters = ", ".join(declare(*item) for item in arguments.items())
+        module = f"""
             target datalayout = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"
             target triple = "nvptx64-nvidia-cuda"
             @shared = external addrspace(3) global [0 x i8], align 16
@@ -79,18 +105,33 @@ class Simulator:
               %id = add i32 %first.id, %t
               {body}
               ret void
-            }}""")
+            }}"""
+        return self.launch(module, arguments, outputs or (), **flags)
+
+    def launch(self, module, arguments, written, **flags):
+        """Runs a whole module. `arguments` holds numbers, arrays and tensor maps by name.
+
+        Updates those whose names are in `written`, and returns the statistics.
+        """
+        (self.folder / "k.ll").write_text(module)
         for step in self.steps:
             subprocess.run(step, cwd=self.folder, check=True)
         command = [self.tool, *(f"--{k.replace('_', '-')}={v}" for k, v in flags.items()), "k.ll"]
-        for mode, group in arrays.items():
-            for name, array in group.items():
-                (self.folder / name).write_bytes(array.tobytes())
-                command.append(f"{mode}:{name}")
+        arrays = {}
+        for name, argument in arguments.items():
+            if isinstance(argument, int):
+                command.append(str(argument))
+                continue
+            is_map = isinstance(argument, TensorMap)
+            arrays[name] = argument.array if is_map else argument
+            (self.folder / name).write_bytes(arrays[name].tobytes())
+            suffix = f":{json.dumps(argument.describe())}" if is_map else ""
+            command.append(f"{'out' if name in written else 'in'}:{name}{suffix}")
         done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
         if done.returncode == 1:
             raise Report(done.stderr.removeprefix("error: ").strip())
         assert done.returncode == 0, done.stderr
-        for name, array in arrays["out"].items():
+        for name in written:
+            array = arrays[name]
             array.flat = np.frombuffer((self.folder / name).read_bytes(), array.dtype)
         return json.loads(done.stdout)
