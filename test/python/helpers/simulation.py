@@ -30,6 +30,10 @@ def only_if(condition, body, label="then"):
     {label}.end:"""
 
 
+def by_thread(thread, body, label):
+    return f"%{label}.is = icmp eq i32 %id, {thread}" + only_if(f"%{label}.is", body, label)
+
+
 def repeat(index, count, body):
     """Runs `body` at least once."""
     return f"""

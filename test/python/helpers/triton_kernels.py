@@ -19,9 +19,10 @@ def tile_at(matrix, row, column, stride, ROWS: tl.constexpr, COLUMNS: tl.constex
 @triton.jit
 def load(matrix, row, column, stride, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
     if isinstance(matrix, tl.tensor_descriptor):
-        return matrix.load([row, column])
+        tile = matrix.load([row, column])
     else:
-        return tl.load(tile_at(matrix, row, column, stride, ROWS, COLUMNS))
+        tile = tl.load(tile_at(matrix, row, column, stride, ROWS, COLUMNS))
+    return tile
 
 
 @triton.jit

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from helpers.simulation import BARRIER, COMMIT, MMA, Report, only_if, shared, wait
+from helpers.simulation import BARRIER, COMMIT, MMA, Report, by_thread, only_if, shared, wait
 
 every_seed = pytest.mark.parametrize("seed", range(3))
 SHUFFLE = "call i32 @llvm.nvvm.shfl.sync.bfly.i32(i32 {}, i32 %t, i32 {}, i32 31)"
@@ -12,10 +12,6 @@ LDMATRIX = "call i32 @llvm.nvvm.ldmatrix.sync.aligned.m8n8.x1.b16.p3(ptr addrspa
 
 def words(count=64):
     return np.zeros(count, np.int32)
-
-
-def by_thread(thread, body, label):
-    return f"%{label}.is = icmp eq i32 %id, {thread}" + only_if(f"%{label}.is", body, label)
 
 
 def touch(action, pointer, element="i32"):
@@ -65,6 +61,16 @@ def test_a_write_races_with_any_of_many_reads(simulate, seed):
     assert simulate(by_thread(9, read, "read") + "\n" + write, shared=4, seed=seed)
     with pytest.raises(Report, match="race in shared memory"):
         simulate(read + "\n" + write, shared=4, seed=seed)
+
+
+def test_equal_stores_can_be_allowed(simulate):
+    def run(value, **flags):
+        return simulate(f"store i32 {value}, ptr addrspace(3) @shared", shared=4, **flags)
+
+    assert run(7, allow_equal_stores=True)
+    for value, allowed in [(7, False), ("%t", True)]:
+        with pytest.raises(Report, match="race in shared memory"):
+            run(value, allow_equal_stores=allowed)
 
 
 def test_ldmatrix_reads_for_other_lanes(simulate):
@@ -272,6 +278,17 @@ def test_trap(simulate):
         simulate(by_thread(31, "call void @llvm.trap()", "trap"))
 
 
+def test_failed_assertion(simulate):
+    prelude = r"""
+      @message = private constant [13 x i8] c"out of range\00"
+      @file = private constant [5 x i8] c"k.py\00"
+      declare void @__assertfail(ptr, ptr, i32, ptr, i64)"""
+    fail = "call void @__assertfail(ptr @message, ptr @file, i32 7, ptr null, i64 1)"
+    assert simulate(by_thread(32, fail, "fail"), prelude=prelude)
+    with pytest.raises(Report, match=r"thread 31 failed an assertion at k\.py:7: out of range$"):
+        simulate(by_thread(31, fail, "fail"), prelude=prelude)
+
+
 @pytest.mark.parametrize(
     ("body", "prelude", "message"),
     [
@@ -279,6 +296,7 @@ def test_trap(simulate):
         ("call i32 @llvm.nvvm.mul24.i(i32 1, i32 1)", "", "llvm.nvvm.mul24.i is not supported"),
         ("call half @llvm.nvvm.f2f16.rn.relu(float 1.0)", "", "f2f16.rn.relu is not supported"),
         ('call void asm "exit;", ""()', "", 'inline assembly "exit;" is not supported'),
+        ('call void asm "top: bra top;", ""()', "", 'assembly "top: bra top;" is not supported'),
         ("atomicrmw add ptr null, i32 1 monotonic", "", "atomics and fences are not supported"),
         ("call void @missing()", "declare void @missing()", "function missing is not defined"),
         ("", "@tile = addrspace(3) global i32 undef", "static shared memory, such as tile"),
