@@ -190,6 +190,14 @@ static std::optional<Indices> matchAxes(const Stage &reader, Expr read,
   return point;
 }
 
+/// Whether `map` applies a mask of indices in a loop that skips blocks. It then
+/// gets a second copy, for the tiles that the mask leaves whole.
+static bool masksBlocks(StageOp map, Expr value) {
+  auto loop = dyn_cast<LoopOp>(map->getParentOp());
+  return loop && !loop.getYield().getGuards().empty() &&
+         anyPart(value, [](Expr part) { return bool(matchNonNegative(part)); });
+}
+
 /// g(t[i]), t[i] = reduce(...)  ->  reduce(...) post g
 static LogicalResult makeEpilogue(StageOp op, Stage &stage,
                                   PatternRewriter &rewriter) {
@@ -208,7 +216,9 @@ static LogicalResult makeEpilogue(StageOp op, Stage &stage,
       continue;
     Stage fused(*stage.pool, source);
     std::optional<Indices> point = matchAxes(stage, read, fused);
-    if (!point)
+    // A product that stages its operands must not be copied with the map.
+    if (!point || (masksBlocks(op, output.value) && matchContraction(fused) &&
+                   MachineModel::of(op)->traits.hasScratchpad))
       continue;
     Expr value =
         replacePart(output.value, read, stage.pool->argument(0, read->type));

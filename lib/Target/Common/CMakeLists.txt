@@ -10,6 +10,7 @@ refold_library(RefoldTargetCommon
   MathFunctions.cpp
   MemoryPlan.cpp
   Overwrites.cpp
+  PlainTiles.cpp
   RaiseAffine.cpp
   SharedCode.cpp
   SkipBlocks.cpp

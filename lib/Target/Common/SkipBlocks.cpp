@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "PlainTiles.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -87,46 +88,19 @@ static void branchOn(RewriterBase &rewriter, Value guard) {
   rewriter.eraseOp(alloc);
 }
 
-/// select(mask, a, b)  ->  a, in the tiles where the mask holds everywhere.
-static void specializeFullTiles(RewriterBase &rewriter, StageOp op) {
-  ExprPool pool(op.getContext());
-  Stage stage(pool, op), full = stage;
-  Expr partial = pool.boolean(false);
-  auto unmask = [&](Expr part) {
-    if (!part->is<arith::SelectOp>() || !part->operands[0]->axes ||
-        part->operands[1]->isConstant() == part->operands[2]->isConstant())
-      return part;
-    unsigned kept = part->operands[1]->isConstant() ? 2 : 1;
-    Expr masks = kept == 1 ? negate(part->operands[0]) : part->operands[0];
-    Expr mayMask = mayHoldIn(stage, masks);
-    if (mayMask->isBool(true))
-      return part;
-    partial = either(partial, mayMask);
-    return part->operands[kept];
-  };
-  if (!full.rewrite([&](Expr root) { return rewriteUp(root, unmask); }))
-    return;
-  rewriter.setInsertionPoint(op);
-  auto branch = scf::IfOp::create(rewriter, stage.loc,
-                                  createScalar(rewriter, stage.loc, partial),
-                                  /*withElseRegion=*/true);
-  rewriter.moveOpBefore(op, branch.thenYield());
-  rewriter.setInsertionPoint(branch.elseYield());
-  full.build(rewriter);
-}
-
 namespace {
 struct SkipBlocks : refold::impl::SkipBlocksPassBase<SkipBlocks> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
     getOperation().walk([&](LoopOp loop) {
-      SmallVector<Value> guards = loop.getYield().getGuards();
-      if (guards.empty() || loop.getNumResults() != 0)
+      if (loop.getNumResults() != 0)
         return;
+      SmallVector<Value> guards = loop.getYield().getGuards();
       loop.getYield().getGuardsMutable().clear();
       for (Value guard : llvm::SetVector<Value>(llvm::from_range, guards))
         branchOn(rewriter, guard);
-      loop.walk([&](StageOp op) { specializeFullTiles(rewriter, op); });
+      if (!guards.empty() || !loop.getParallel())
+        specializePlainTiles(rewriter, loop, /*hasMasks=*/!guards.empty());
     });
   }
 };
