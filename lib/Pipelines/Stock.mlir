@@ -137,6 +137,7 @@ compile.script {
   %gpu-layout = compile.pass "refold-gpu-layout"
   %form-kernels = compile.pass "refold-gpu-form-kernels"
   %place-buffers = compile.pass "refold-gpu-place-buffers"
+  %specialize = compile.pass "refold-gpu-specialize-warps"
   %synchronize = compile.pass "refold-gpu-synchronize"
   %launch = compile.pass "refold-gpu-launch"
   %elide-checks = compile.pass "refold-loop-redundant-bound-check-elide"
@@ -144,8 +145,8 @@ compile.script {
   %to-launches = compile.list(
     %trim-loops, %stage-operands, %gpu-layout, %to-buffers : !compile.list,
     %leftovers : !compile.list, %improve-nests : !compile.list, %expand-reshapes,
-    %form-kernels, %gpu-layout, %place-buffers, %synchronize, %launch, %cse,
-    %elide-checks, %barriers, %dce, %to-affine : !compile.list)
+    %form-kernels, %gpu-layout, %place-buffers, %specialize, %synchronize, %launch,
+    %cse, %elide-checks, %barriers, %dce, %to-affine : !compile.list)
   %launches = compile.phase "gpu" %to-launches
 
   // Outlining gives the device its own copies of the math functions. The passes

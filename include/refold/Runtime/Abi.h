@@ -49,6 +49,18 @@ using RefoldRun = const char *(*)(const RefoldTensor *inputs,
                                   const RefoldTensor *outputs, void *scratch,
                                   RefoldThreads *threads);
 
+/// A tensor, and the box that each copy of it moves to shared memory. Dimension
+/// 0 is the contiguous one, and strides count bytes. All fields are words.
+struct RefoldBox {
+  void *data;
+  int64_t elementBytes, rank;
+  /// The width of the swizzle, which is that of the box.
+  int64_t swizzleBytes;
+  struct Dimension {
+    int64_t extent, stride, box;
+  } dimensions[5];
+};
+
 /// The GPU that the host lends to a kernel. Work is done in the order in which
 /// it is asked for. After a failure, the device keeps the first message for its
 /// owner, launches nothing more, and reads zeros.
@@ -65,6 +77,9 @@ struct RefoldDevice {
   /// For a buffer that the plan cannot place, because its size is data.
   void *(*allocate)(RefoldDevice *self, int64_t bytes);
   void (*release)(RefoldDevice *self, void *memory);
+  /// Fills the 128 bytes of a tensor map, which are aligned to 64. The tensor
+  /// may be empty, and the map is then never used.
+  void (*describe)(RefoldDevice *self, void *map, const RefoldBox *box);
 };
 
 /// The two functions of a GPU kernel. The `data` of a tensor and `scratch` are

@@ -4,6 +4,8 @@ refold_library(RefoldTargetGPU
   ChooseThreadMap.cpp
   FillSectors.cpp
   FormKernels.cpp
+  GroupProduct.cpp
+  GroupUnit.cpp
   Hooks.cpp
   Interface.cpp
   Intrinsics.cpp
@@ -20,9 +22,12 @@ refold_library(RefoldTargetGPU
   PlaceBuffers.cpp
   PropagateThreadMaps.cpp
   SharedTile.cpp
+  Slots.cpp
+  SpecializeWarps.cpp
   StageOperands.cpp
   Synchronize.cpp
   TaskTime.cpp
+  TensorCopy.cpp
   ThreadBlock.cpp
   ThreadMap.cpp
   ThreadMemory.cpp

@@ -2,6 +2,7 @@
 
 #include "ChooseThreadMap.h"
 #include "Alignment.h"
+#include "GroupProduct.h"
 #include "refold/Analysis/Cost.h"
 
 using namespace refold;
@@ -165,6 +166,18 @@ ThreadMap refold::simt::tileContraction(const Stage &stage,
       builder.take(bit);
     for (auto [axis, size] : llvm::zip(builder.map.matrix, matrixShape))
       builder.reserve(axis, size);
+    const MatrixInstruction *ofGroup =
+        machine.findGroupInstruction(contraction);
+    if (ofGroup && bits >= groupBits &&
+        builder.map.steps[row] >= ofGroup->rows) {
+      for (ThreadBit bit : groupWarps(row))
+        builder.take(bit);
+      // Further groups take rows, or else whole runs of columns.
+      int64_t groups = 1 << (bits - groupBits);
+      builder.reserve(column, builder.map.steps[row] >= groups * ofGroup->rows
+                                  ? builder.map.steps[column]
+                                  : builder.map.steps[column] / groups);
+    }
   } else {
     constexpr int64_t run = 4, lanesAlongColumns = 8;
     int64_t columns = builder.map.steps[column];

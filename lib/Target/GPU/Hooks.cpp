@@ -7,6 +7,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "refold/Runtime/Abi.h"
 #include "refold/Target/Common/Structs.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -37,6 +38,7 @@ private:
     auto values =
         llvm::map_to_vector(launch.getKernelOperands(), [&](Value operand) {
           return isa<MemRefType>(operand.getType()) ? addressOf(operand)
+                 : isTensorMap(operand)             ? operand
                                                     : lowered(operand);
         });
     std::optional<simt::ParameterBlock> block =
@@ -61,7 +63,11 @@ private:
     Value arguments =
         createSlot(LLVM::LLVMArrayType::get(pointer, values.size()));
     for (auto [number, value] : llvm::enumerate(values))
-      LLVM::StoreOp::create(builder, spill(value), abi.word(arguments, number));
+      LLVM::StoreOp::create(builder,
+                            isTensorMap(value)
+                                ? reinterpret(builder, value, pointer)
+                                : spill(value),
+                            abi.word(arguments, number));
     Value shared = launch.getDynamicSharedMemorySize();
     return call(offsetof(RefoldDevice, launch),
                 {nameOf(launch.getKernelName()), launch.getGridSizeX(),
@@ -70,6 +76,32 @@ private:
                               builder, builder.getIndexType(), shared)
                         : abi.constant(0),
                  arguments});
+  }
+
+  /// The result stands for the address of the map.
+  Value lower(nvgpu::TmaCreateDescriptorOp op) {
+    Value tensor = op.getTensor().getDefiningOp<memref::CastOp>().getSource();
+    auto layout = memref::ExtractStridedMetadataOp::create(builder, tensor);
+    MemRefType type = op.getType().getTensor();
+    SmallVector<Value> words{addressOf(tensor), bytesOf(type),
+                             abi.constant(type.getRank()),
+                             bytesOf(type, op.getBoxDimensions().back())};
+    for (int64_t dim : llvm::reverse(llvm::seq(type.getRank())))
+      words.append({layout.getSizes()[dim],
+                    bytesOf(type, layout.getStrides()[dim]),
+                    op.getBoxDimensions()[dim]});
+    Value box = createSlot(
+        LLVM::LLVMArrayType::get(pointer, sizeof(RefoldBox) / sizeof(void *)));
+    for (auto [number, word] : llvm::enumerate(words))
+      LLVM::StoreOp::create(builder, lowered(word), abi.word(box, number));
+    Value map = createSlot(simt::tensorMapType(builder.getContext()));
+    map.getDefiningOp<LLVM::AllocaOp>().setAlignment(simt::tensorMapAlignment);
+    call(offsetof(RefoldDevice, describe), {map, box});
+    return reinterpret(builder, map, op.getType());
+  }
+
+  static bool isTensorMap(Value value) {
+    return isa<nvgpu::TensorMapDescriptorType>(value.getType());
   }
 
   Value lower(memref::LoadOp load) {
@@ -204,10 +236,11 @@ LogicalResult refold::lowerDeviceAccesses(func::FuncOp function, Value device,
                << type << ", which only a launch can hold";
     return llvm::TypeSwitch<Operation *, WalkResult>(op)
         .Case<gpu::LaunchFuncOp, memref::LoadOp, memref::StoreOp,
-              memref::GetGlobalOp>([&](auto access) {
-          hooks.replace(access);
-          return WalkResult::advance();
-        })
+              memref::GetGlobalOp, nvgpu::TmaCreateDescriptorOp>(
+            [&](auto access) {
+              hooks.replace(access);
+              return WalkResult::advance();
+            })
         .Default([](Operation *other) -> WalkResult {
           if (touchesBuffer(other))
             return other->emitOpError("cannot reach a GPU's memory from the "

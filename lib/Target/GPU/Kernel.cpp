@@ -3,6 +3,7 @@
 #include "Kernel.h"
 #include "Model.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace refold;
@@ -46,6 +47,9 @@ llvm::SetVector<Value> refold::simt::inputsOf(Operation *op) {
 }
 
 Space refold::simt::spaceOf(Value buffer) {
+  if (auto own = buffer.getDefiningOp<memref::AllocaOp>();
+      own && own->getParentOfType<LoopOp>())
+    return Space::Registers;
   auto space = dyn_cast_or_null<AddressSpaceAttr>(
       cast<BaseMemRefType>(buffer.getType()).getMemorySpace());
   return !space || space.getValue() == AddressSpace::Global ? Space::Global
@@ -68,6 +72,24 @@ bool refold::simt::isFetch(const Stage &stage) {
          spaceOf(output.buffer) == Space::Shared &&
          llvm::is_contained(accessesOf(output.value), output.value) &&
          spaceOf(output.value->source) == Space::Global;
+}
+
+Value refold::simt::findCopyBarrier(StageOp op) {
+  Operation *before = op;
+  while (isa_and_nonnull<StageOp>(before))
+    before = before->getPrevNode();
+  auto expect = dyn_cast_or_null<NVVM::MBarrierArriveExpectTxOp>(before);
+  return expect ? expect.getAddr() : Value();
+}
+
+bool refold::simt::isSteady(LoopOp kernel, Value value) {
+  return !isa<MemRefType>(value.getType()) ||
+         (!isLocalTo(kernel, value) &&
+          llvm::all_of(value.getUsers(), [&](Operation *user) {
+            auto stage = dyn_cast<StageOp>(user);
+            return !kernel->isAncestor(user) || isa<memref::LoadOp>(user) ||
+                   (stage && !llvm::is_contained(stage.getOutputs(), value));
+          }));
 }
 
 /// Whether the lanes are those of a result of the matrix unit.

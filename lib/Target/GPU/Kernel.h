@@ -31,6 +31,13 @@ void moveTo(Space space, memref::AllocOp alloc);
 /// then arrive as late as the next wait.
 bool isFetch(const Stage &stage);
 
+/// The mbarrier that the fetch `op` reports to if it is a tensor copy, or null.
+/// It is one if it follows an `expect_tx`, with only such fetches between.
+Value findCopyBarrier(StageOp op);
+
+/// Whether `value` is a scalar, or a buffer that `kernel` never writes.
+bool isSteady(LoopOp kernel, Value value);
+
 /// Fails if a stage of `kernel` is not bufferized, or has no thread map that
 /// fits.
 LogicalResult checkScheduled(LoopOp kernel);

@@ -1,6 +1,7 @@
 //===- KernelUses.cpp - The buffers of a kernel, and their sizes ----------===//
 
 #include "KernelUses.h"
+#include "GroupProduct.h"
 #include "refold/Analysis/Cost.h"
 
 using namespace refold;
@@ -29,6 +30,7 @@ int64_t refold::simt::exchangeBytesOf(const Stage &stage) {
 KernelUses::KernelUses(LoopOp kernel)
     : kernel(kernel), pool(kernel.getContext()) {
   kernel.walk([&](memref::AllocOp alloc) { allocs.push_back(alloc); });
+  Model machine(TargetAttr::lookUp(kernel));
   kernel.walk([&](StageOp op) {
     const Stage &stage = stages.try_emplace(op, pool, op).first->second;
     ThreadMap map(stage.schedule);
@@ -42,8 +44,13 @@ KernelUses::KernelUses(LoopOp kernel)
     if (map.matrix.empty())
       return add(accessesOf(stage.terms()), map, false);
     Contraction contraction = contractionOf(stage, map);
+    std::optional<GroupProduct> product = GroupProduct::match(stage, machine);
     add(accessesOf(contraction.left), map.factor(ThreadMap::Row), false);
+    if (product && product->readsLeft)
+      uses[product->left->source].back().byUnit = true;
     add(accessesOf(contraction.right), map.factor(ThreadMap::Column), false);
+    if (product)
+      uses[product->right->source].back().byUnit = true;
   });
 }
 
@@ -89,6 +96,12 @@ std::optional<Point> KernelUses::tileShapeOf(memref::AllocOp alloc) const {
   return shape;
 }
 
+bool KernelUses::hasPanels(Value buffer) const {
+  auto alloc = buffer.getDefiningOp<memref::AllocOp>();
+  return alloc && llvm::any_of(usesOf(buffer), std::mem_fn(&Use::byUnit)) &&
+         tileShapeOf(alloc);
+}
+
 std::optional<int64_t> KernelUses::sharedBytesOf(memref::AllocOp alloc) const {
   std::optional<Point> shape = tileShapeOf(alloc);
   if (!shape)
@@ -98,7 +111,11 @@ std::optional<int64_t> KernelUses::sharedBytesOf(memref::AllocOp alloc) const {
   double bytes = llvm::accumulate(
       *shape, double(bytesOf(alloc.getType().getElementType())),
       std::multiplies());
-  return llvm::alignTo(std::min<double>(bytes, INT32_MAX), sharedAlignment);
+  // Whether a tile has panels depends on what else is in shared memory.
+  bool mayHavePanels = Model(TargetAttr::lookUp(kernel)).getAsyncUnits() &&
+                       bytesOf(alloc.getType().getElementType()) == 2;
+  return llvm::alignTo(std::min<double>(bytes, INT32_MAX),
+                       mayHavePanels ? panelAlignment : sharedAlignment);
 }
 
 int64_t KernelUses::exchangeBytes() const {

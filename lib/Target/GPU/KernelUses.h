@@ -18,6 +18,8 @@ public:
     Expr access;
     ThreadMap map;
     bool writes;
+    /// Whether the matrix unit makes the access, and not the threads.
+    bool byUnit = false;
   };
 
   explicit KernelUses(LoopOp kernel);
@@ -28,6 +30,9 @@ public:
   /// as a tile: each index is an axis of its own or a constant. The first may
   /// also be a value that picks one of several tiles.
   std::optional<Point> tileShapeOf(memref::AllocOp alloc) const;
+
+  /// Whether `buffer` is a tile that the matrix unit reads by itself.
+  bool hasPanels(Value buffer) const;
 
   /// What a buffer takes of shared memory, if that has a bound.
   std::optional<int64_t> sharedBytesOf(memref::AllocOp alloc) const;
@@ -43,11 +48,6 @@ public:
 private:
   DenseMap<Value, SmallVector<Use, 2>> uses;
 };
-
-/// Gives the buffers that `loop` fetches two or three slots, as far as shared
-/// memory allows, and fetches that far ahead. Returns those buffers, for which
-/// the loop then has its own waits and barriers.
-SmallVector<Value> multiBufferFetches(LoopOp kernel, LoopOp loop);
 
 } // namespace refold::simt
 

@@ -1,5 +1,6 @@
 //===- LaunchPass.cpp - refold-gpu-launch: a parallel loop as a grid ------===//
 
+#include "TensorCopy.h"
 #include "ThreadValues.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -28,9 +29,9 @@ static WalkResult checkSupported(Operation *op) {
                    std::mem_fn(&Operation::hasTrait<OpTrait::IsTerminator>)))
     return op->emitOpError(
         "cannot be carried by a loop or a branch of a GPU task");
-  if (isa<StageOp, memref::AllocOp, memref::LoadOp, memref::StoreOp>(op) ||
-      isa<gpu::BarrierOp, NVVM::CpAsyncCommitGroupOp, NVVM::CpAsyncWaitGroupOp>(
-          op) ||
+  if (isa<StageOp, memref::AllocOp, memref::AllocaOp, memref::LoadOp,
+          memref::StoreOp, gpu::BarrierOp, gpu::ShuffleOp>(op) ||
+      isa_and_nonnull<NVVM::NVVMDialect>(op->getDialect()) ||
       op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
       isMemoryEffectFree(op))
     return WalkResult::advance();
@@ -54,11 +55,16 @@ public:
     int64_t threads = 1;
     if (!uses.stages.empty())
       threads <<= uses.stages.begin()->second.schedule.getThreads().size();
+    SmallVector<std::pair<TensorCopy, Value>> copies;
+    if (failed(findTensorCopies(uses, copies)))
+      return failure();
     ThreadBlock block(uses, threads);
     for (memref::AllocOp alloc : uses.allocs)
       if (spaceOf(alloc) == Space::Global && failed(placeInGlobal(alloc)))
         return failure();
     storeFromOneThread(block);
+    for (const auto &[copy, barrier] : copies)
+      copy.lower(block, barrier);
     SmallVector<StageOp> stages;
     kernel.walk([&](StageOp op) { stages.push_back(op); });
     for (StageOp op : stages)
@@ -66,15 +72,52 @@ public:
     for (memref::AllocOp alloc : uses.allocs)
       alloc.erase();
     kernel.getRegion().walk(lowerInOrder);
-    createLaunch(block);
+    if (!copies.empty()) {
+      leaveFetchersOutOfBarriers(threads);
+      threads += 1 << groupBits;
+    }
+    createLaunch(threads, block.getSharedBytes());
     return success();
   }
 
 private:
+  /// Finds each with its mbarrier.
+  LogicalResult
+  findTensorCopies(const KernelUses &uses,
+                   SmallVectorImpl<std::pair<TensorCopy, Value>> &copies) {
+    WalkResult walk = kernel.walk([&](StageOp op) -> WalkResult {
+      Value barrier = findCopyBarrier(op);
+      if (!barrier)
+        return WalkResult::advance();
+      std::optional<TensorCopy> copy = TensorCopy::match(op, uses);
+      if (!copy)
+        return op.emitOpError("follows an expect_tx, but is no tensor copy");
+      copies.emplace_back(*copy, barrier);
+      return WalkResult::advance();
+    });
+    return failure(walk.wasInterrupted());
+  }
+
+  /// Once the warps have their roles, only the workers meet.
+  void leaveFetchersOutOfBarriers(int64_t workers) {
+    kernel.walk([&](gpu::BarrierOp barrier) {
+      if (barrier->getParentOp() == kernel)
+        return;
+      ImplicitLocOpBuilder at(barrier.getLoc(), barrier);
+      NVVM::BarrierOp::create(at, TypeRange(), createInt(at, 1),
+                              createInt(at, workers), /*reductionOp=*/nullptr,
+                              /*reductionPredicate=*/nullptr);
+      barrier.erase();
+    });
+  }
+
   /// All threads would make a store that is in no stage.
   void storeFromOneThread(const ThreadBlock &block) {
     SmallVector<memref::StoreOp> stores;
-    kernel.walk([&](memref::StoreOp store) { stores.push_back(store); });
+    kernel.walk([&](memref::StoreOp store) {
+      if (spaceOf(store.getMemRef()) != Space::Registers)
+        stores.push_back(store);
+    });
     for (memref::StoreOp store : stores) {
       ImplicitLocOpBuilder at(store.getLoc(), store);
       createIf(at, block.isFirst(at, /*bits=*/-1), [&] { at.clone(*store); });
@@ -120,11 +163,11 @@ private:
     return success();
   }
 
-  void createLaunch(const ThreadBlock &block) {
+  void createLaunch(int64_t threads, int64_t sharedBytes) {
     Value one = createIndexConstant(host, 1);
-    auto launch = gpu::LaunchOp::create(
-        host, blocks, one, one, createIndexConstant(host, block.getThreads()),
-        one, one, createInt(host, block.getSharedBytes()));
+    auto launch = gpu::LaunchOp::create(host, blocks, one, one,
+                                        createIndexConstant(host, threads), one,
+                                        one, createInt(host, sharedBytes));
     auto device = ImplicitLocOpBuilder::atBlockBegin(host.getLoc(),
                                                      &launch.getBody().front());
     device.setInsertionPoint(gpu::TerminatorOp::create(device));

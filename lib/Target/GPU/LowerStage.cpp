@@ -39,8 +39,8 @@ static void startFromState(Stage &stage) {
         return spaceOf(access->source) != Space::Global;
       }))
     return;
-  init = bind(contractStep(stage, pool.apply<arith::AddFOp>({total, state})),
-              {init});
+  Expr sum = contractStep(stage, pool.apply<arith::AddFOp>({total, state}));
+  init = init->number() == 0 ? state : bind(sum, {init});
   for (Output &output : stage.outputs)
     output.value = replacePart(output.value, users[0], total);
 }
@@ -146,7 +146,8 @@ private:
         forAxes(stage.reductionAxes(), evaluateAll(starts), [&](Values sums) {
           if (step.map.matrix.empty())
             addTerms(sums);
-          else
+          else if (failed(multiplyInGroups(builder, machine, block, stage, step,
+                                           points, sums)))
             multiplyMatrices(builder, machine, block, stage, step, points,
                              sums);
           return sums;

@@ -25,6 +25,17 @@ int64_t simt::stagedTermsOf(ArrayRef<Expr> operands) {
   return stagedBlockBytes / widest;
 }
 
+const MatrixInstruction *
+Model::findGroupInstruction(const Contraction &contraction) const {
+  const MatrixInstruction *ofWarp = findInstruction(contraction);
+  if (!ofWarp || !getAsyncUnits())
+    return nullptr;
+  ArrayRef<MatrixInstruction> products = getAsyncUnits()->products;
+  const auto *found =
+      std::ranges::find(products, ofWarp->factor, &MatrixInstruction::factor);
+  return found == products.end() ? nullptr : found;
+}
+
 /// Whether the terms are the results of a contraction that nothing else reads.
 static bool foldsContraction(const Stage &stage) {
   return llvm::any_of(readsOf(stage.terms()), [&](Expr read) {

@@ -22,6 +22,13 @@ class Model final : public MachineModel {
 public:
   explicit Model(TargetAttr target) : MachineModel(allChips(), target) {}
 
+  /// Null on a chip that has none.
+  const AsyncUnits *getAsyncUnits() const { return asyncUnitsOf(*this); }
+  /// The instruction with which a group of warps can multiply the factors of
+  /// `contraction`, or null.
+  const MatrixInstruction *
+  findGroupInstruction(const Contraction &contraction) const;
+
   Timer createTimer(const Workload &load) const override;
   int64_t chooseBlock(const Stage &stage, unsigned axis) const override;
   ScanBlocks chooseScanBlocks(int64_t lanes, bool sideBySide) const override;

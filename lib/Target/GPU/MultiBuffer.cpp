@@ -13,7 +13,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "KernelUses.h"
+#include "Slots.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -24,27 +24,35 @@
 using namespace refold;
 using namespace refold::simt;
 
+static bool repeatsIn(LoopOp kernel, Operation *op) {
+  Operation *around = op->getParentOp();
+  return around != kernel &&
+         (!isa<scf::IfOp>(around) || repeatsIn(kernel, around));
+}
+
 namespace {
 class MultiBuffer {
 public:
   MultiBuffer(LoopOp kernel, LoopOp loop)
       : kernel(kernel), loop(loop), builder(loop.getLoc(), loop),
         ahead(*loop.getBody(), loop.getBody()->getArguments(),
-              [&](Operation *op) {
+              [kernel](Operation *op) {
                 return isScalarOp(op) &&
-                       llvm::all_of(op->getOperands(),
-                                    [&](Value x) { return isSteady(x); });
+                       llvm::all_of(op->getOperands(), [&](Value x) {
+                         return isSteady(kernel, x);
+                       });
               }) {}
 
   SmallVector<Value> run() {
     KernelUses uses(kernel);
     int64_t bytes = 0;
+    bool needsFence = false;
     loop.walk([&](StageOp op) {
       if (!mayRunAhead(op, uses))
         return;
       fetches.push_back(op);
-      bytes += *uses.sharedBytesOf(
-          op.getOutputs()[0].getDefiningOp<memref::AllocOp>());
+      bytes += *uses.sharedBytesOf(tileOf(op));
+      needsFence |= uses.hasPanels(tileOf(op));
     });
     // A third slot must not cost the core a second task.
     int64_t spare = uses.spareSharedBytes();
@@ -57,10 +65,9 @@ public:
 
     grid.emplace(builder, loop);
     for (StageOp op : fetches)
-      buffers.push_back(
-          createSlots(op.getOutputs()[0].getDefiningOp<memref::AllocOp>()));
+      buffers.push_back(createSlots(builder, tileOf(op), slots));
     // Around this loop, another may come back to slots that are still read.
-    if (loop->getParentOp() != kernel)
+    if (repeatsIn(kernel, loop))
       gpu::BarrierOp::create(builder);
     for (int64_t block : llvm::seq(slots - 1))
       fetch(createIndexConstant(builder, block));
@@ -73,10 +80,17 @@ public:
           builder.createOrFold<arith::DivUIOp>(
               loop.getOffset(dim), createIndexConstant(builder, step)));
     NVVM::CpAsyncWaitGroupOp::create(builder, slots - 2);
+    if (needsFence)
+      createUnitFence(builder);
     gpu::BarrierOp::create(builder);
     fetch(arith::AddIOp::create(builder, block,
                                 createIndexConstant(builder, slots - 1)));
-    redirectReaders(slotOf(block));
+    Value slot = slotOf(block);
+    for (auto [op, buffer] : llvm::zip(fetches, buffers)) {
+      memref::AllocOp tile = tileOf(op);
+      op.erase();
+      readFromSlot(tile, buffer, slot);
+    }
     return buffers;
   }
 
@@ -88,45 +102,17 @@ private:
     });
   }
 
-  /// Whether `value` is a scalar, or a buffer that the kernel never writes.
-  bool isSteady(Value value) {
-    return !isa<MemRefType>(value.getType()) ||
-           (!isLocalTo(kernel, value) &&
-            llvm::all_of(value.getUsers(), [&](Operation *user) {
-              auto stage = dyn_cast<StageOp>(user);
-              return !kernel->isAncestor(user) || isa<memref::LoadOp>(user) ||
-                     (stage && !llvm::is_contained(stage.getOutputs(), value));
-            }));
-  }
-
   /// A fetch under a branch is made whether or not that is taken.
   bool mayRunAhead(StageOp op, const KernelUses &uses) {
     Operation *around = op->getParentOp();
     while (isa<scf::IfOp>(around) && around->getRegion(1).empty())
       around = around->getParentOp();
-    if (around != loop || !isFetch(uses.stages.at(op)))
-      return false;
-    Value buffer = op.getOutputs()[0];
-    auto alloc = buffer.getDefiningOp<memref::AllocOp>();
-    return alloc && ahead.isInside(buffer) && uses.tileShapeOf(alloc) &&
-           llvm::count_if(uses.usesOf(buffer),
-                          std::mem_fn(&KernelUses::Use::writes)) == 1 &&
-           llvm::all_of(uses.usesOf(buffer),
-                        [](const KernelUses::Use &use) {
-                          return isPlain(use.access);
-                        }) &&
+    memref::AllocOp tile = findFetchedTile(op, uses);
+    return around == loop && tile && ahead.isInside(tile) &&
            llvm::all_of(inputsOf(op), [&](Value input) {
-             return input == buffer || (ahead.knows(input) && isSteady(input));
+             return input == tile ||
+                    (ahead.knows(input) && isSteady(kernel, input));
            });
-  }
-
-  /// Each slot has the size of a full block.
-  Value createSlots(memref::AllocOp alloc) {
-    SmallVector<int64_t> shape{slots};
-    for (OpFoldResult extent : alloc.getMixedSizes())
-      shape.push_back(*boundOf(extent));
-    return memref::AllocOp::create(
-        builder, MemRefType::Builder(alloc.getType()).setShape(shape));
   }
 
   Value slotOf(Value block) {
@@ -159,40 +145,13 @@ private:
                     arith::SubIOp::create(builder, grid->extents[dim], offset),
                     createIndexConstant(builder, *boundOf(size))));
     }
-    for (auto [op, buffer] : llvm::zip(fetches, buffers)) {
-      auto moved = cast<StageOp>(ahead.clone(builder, op, mapping));
-      ExprPool pool(op.getContext());
-      Stage stage(pool, moved);
-      Output &output = stage.outputs[0];
-      output.buffer = buffer;
-      output.indices.insert(output.indices.begin(), pool.symbol(slot));
-      stage.build(builder);
-      moved.erase();
-    }
+    for (auto [op, buffer] : llvm::zip(fetches, buffers))
+      fetchIntoSlot(builder, cast<StageOp>(ahead.clone(builder, op, mapping)),
+                    buffer, slot);
   }
 
-  void redirectReaders(Value slot) {
-    IRRewriter rewriter(loop.getContext());
-    for (auto [op, slotted] : llvm::zip(fetches, buffers)) {
-      Value buffer = op.getOutputs()[0];
-      op.erase();
-      while (!buffer.use_empty()) {
-        ExprPool pool(loop.getContext());
-        auto reader = cast<StageOp>(*buffer.user_begin());
-        Stage stage(pool, reader);
-        stage.rewrite([&](Expr root) {
-          return replace(root, [&](Expr part) -> Expr {
-            if (part->source != buffer)
-              return nullptr;
-            Indices indices = part->indices;
-            indices.insert(indices.begin(), pool.symbol(slot));
-            return pool.read(slotted, indices);
-          });
-        });
-        stage.replace(rewriter, reader);
-      }
-      buffer.getDefiningOp()->erase();
-    }
+  static memref::AllocOp tileOf(StageOp fetch) {
+    return fetch.getOutputs()[0].getDefiningOp<memref::AllocOp>();
   }
 
   LoopOp kernel, loop;

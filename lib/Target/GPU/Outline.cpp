@@ -6,6 +6,7 @@
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "refold/Target/Common/SharedCode.h"
@@ -100,7 +101,7 @@ static void passInParts(Value buffer, gpu::LaunchOp launch) {
   replaceAllUsesInRegionWith(buffer, whole, launch.getBody());
 }
 
-/// Leaves `launch` capturing only scalars, and memrefs of rank 0.
+/// Leaves `launch` capturing only scalars, tensor maps, and memrefs of rank 0.
 static void reduceCaptures(gpu::LaunchOp launch) {
   launch.walk([&](memref::GetGlobalOp op) { op->moveBefore(launch); });
   llvm::SetVector<Value> captured;
@@ -110,12 +111,57 @@ static void reduceCaptures(gpu::LaunchOp launch) {
       passInParts(value, launch);
 }
 
+/// Gives the host a copy of `value`, with all that it is computed from. Null if
+/// that is more than arithmetic.
+static Value copyToHost(Value value, gpu::LaunchOp launch, IRMapping &copies) {
+  if (!launch.getBody().isAncestor(value.getParentRegion()))
+    return value;
+  if (Value known = copies.lookupOrNull(value))
+    return known;
+  Operation *op = value.getDefiningOp();
+  if (!op || !(isPure(op) || isa<nvgpu::TmaCreateDescriptorOp>(op)) ||
+      !llvm::all_of(op->getOperands(), [&](Value operand) {
+        return bool(copyToHost(operand, launch, copies));
+      }))
+    return nullptr;
+  OpBuilder(launch).clone(*op, copies);
+  return copies.lookup(value);
+}
+
+/// The host makes the tensor maps. `buffers` receives the memory behind them,
+/// which the launch has to name if that is to stay alive while it runs.
+static LogicalResult hoistTensorMaps(gpu::LaunchOp launch,
+                                     SmallVectorImpl<Value> &buffers) {
+  IRMapping copies;
+  WalkResult walk = launch.walk([&](nvgpu::TmaCreateDescriptorOp op) {
+    auto ranked = op.getTensor().getDefiningOp<memref::CastOp>();
+    Value map = copyToHost(op, launch, copies);
+    if (!map || !ranked)
+      return WalkResult(op.emitOpError(
+          "must describe a ranked tensor that is known before its launch"));
+    OpBuilder host(launch);
+    buffers.push_back(
+        memref::ExtractStridedMetadataOp::create(
+            host, op.getLoc(), copies.lookupOrDefault(ranked.getSource()))
+            .getBaseBuffer());
+    op.replaceAllUsesWith(map);
+    op.erase();
+    return WalkResult::advance();
+  });
+  IRRewriter rewriter(launch);
+  if (!buffers.empty())
+    (void)runRegionDCE(rewriter, launch.getBody());
+  return failure(walk.wasInterrupted());
+}
+
 static LogicalResult outline(gpu::LaunchOp launch, StringRef name,
                              SymbolTable &device, refold::SharedCode &known) {
   if (failed(checkLaunch(launch)))
     return failure();
-  reduceCaptures(launch);
   SmallVector<Value> operands;
+  if (failed(hoistTensorMaps(launch, operands)))
+    return failure();
+  reduceCaptures(launch);
   gpu::GPUFuncOp kernel = outlineKernelFunc(launch, name, operands);
   device.insert(kernel);
 

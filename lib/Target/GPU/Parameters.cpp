@@ -1,10 +1,15 @@
 //===- Parameters.cpp - More parameters than a launch takes ---------------===//
 
 #include "Parameters.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 
 using namespace mlir;
 using namespace refold;
 using simt::ParameterBlock;
+
+Type simt::tensorMapType(MLIRContext *context) {
+  return LLVM::LLVMArrayType::get(IntegerType::get(context, 8), 128);
+}
 
 std::optional<ParameterBlock> ParameterBlock::layOut(TypeRange types) {
   constexpr int64_t mostBytes = 4096;
@@ -12,6 +17,8 @@ std::optional<ParameterBlock> ParameterBlock::layOut(TypeRange types) {
   DataLayout layout;
   // No launch pads its parameters more than this does.
   for (Type type : types) {
+    if (isa<nvgpu::TensorMapDescriptorType>(type))
+      type = LLVM::LLVMPointerType::get(type.getContext());
     uint64_t size = layout.getTypeSize(type);
     uint64_t step = std::max<uint64_t>(alignment, llvm::bit_ceil(size));
     block.offsets.push_back(llvm::alignTo(block.bytes, step));

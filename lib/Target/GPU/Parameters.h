@@ -13,6 +13,10 @@
 
 namespace refold::simt {
 
+/// A kernel takes a tensor map by value, as this type.
+mlir::Type tensorMapType(mlir::MLIRContext *context);
+constexpr int64_t tensorMapAlignment = 64;
+
 struct ParameterBlock {
   /// Nothing if parameters of these LLVM types can be passed as they are.
   static std::optional<ParameterBlock> layOut(mlir::TypeRange types);

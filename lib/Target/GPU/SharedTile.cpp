@@ -1,6 +1,7 @@
 //===- SharedTile.cpp - A swizzled tile in shared memory ------------------===//
 
 #include "SharedTile.h"
+#include "GroupProduct.h"
 #include "refold/Analysis/Cost.h"
 
 using namespace refold;
@@ -21,7 +22,29 @@ SharedTile::SharedTile(Point shape, Type element,
       }))
     size = pitches[0];
   flips.resize(llvm::Log2_64_Ceil(size), 0);
+  if (llvm::any_of(uses, std::mem_fn(&KernelUses::Use::byUnit)))
+    cutIntoPanels(shape[shape.size() - 2], shape.back());
+  else
+    avoidConflicts(uses);
+}
 
+// The number of a row of banks flips the bits that pick a vector, as far as a
+// panel has such bits.
+void SharedTile::cutIntoPanels(int64_t rows, int64_t columns) {
+  panelWidth = std::min(columns, panelBytes / bytes);
+  panelSize = rows * panelWidth;
+  for (auto [bit, flip] : llvm::enumerate(flips)) {
+    int64_t offset = int64_t(1) << bit;
+    int64_t moved = offset < panelWidth       ? offset
+                    : offset < columns        ? offset * rows
+                    : offset < rows * columns ? offset / columns * panelWidth
+                                              : offset;
+    int64_t vector = moved / (rowBytes / bytes) * (vectorBytes / bytes);
+    flip = offset ^ moved ^ (vector % panelWidth);
+  }
+}
+
+void SharedTile::avoidConflicts(ArrayRef<KernelUses::Use> uses) {
   auto cost = [&] {
     return llvm::sum_of(llvm::map_range(
         uses, [&](const KernelUses::Use &use) { return countPasses(use); }));

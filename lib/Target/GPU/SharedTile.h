@@ -4,6 +4,7 @@
 // column of a tile would all wait for the same banks. So each bit of the row's
 // number flips some bits that pick a vector within the row. That is linear over
 // XOR, so a thread's part of an address and a register's are swizzled apart.
+// Cutting a tile into panels moves bits of an address, which is linear too.
 //
 //===----------------------------------------------------------------------===//
 
@@ -16,7 +17,8 @@ namespace refold::simt {
 
 class SharedTile {
 public:
-  /// Searches for the swizzle under which `uses` have the fewest conflicts.
+  /// Takes panels if the matrix unit reads the tile. Otherwise searches for the
+  /// swizzle under which `uses` have the fewest conflicts.
   SharedTile(Point shape, Type element, ArrayRef<KernelUses::Use> uses);
 
   /// How a warp reaches its elements.
@@ -38,10 +40,16 @@ public:
   /// The swizzled offset for each bit of a thread's number.
   Point offsetsOf(Expr access, const ThreadBits &bits) const;
 
+  /// The columns in a panel, or 0 if there are none, and the elements in one.
+  int64_t getPanelWidth() const { return panelWidth; }
+  int64_t getPanelSize() const { return panelSize; }
+
 private:
+  void cutIntoPanels(int64_t rows, int64_t columns);
+  void avoidConflicts(ArrayRef<KernelUses::Use> uses);
   int64_t countPasses(const KernelUses::Use &use) const;
 
-  int64_t bytes;
+  int64_t bytes, panelWidth = 0, panelSize = 0;
   Point pitches;
   /// What each bit of an offset flips.
   Point flips;

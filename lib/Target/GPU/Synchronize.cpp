@@ -3,10 +3,11 @@
 // Two stages may give an element to different threads. So a barrier has to
 // stand between a write and any other access to the same buffer (RAW, WAR and
 // WAW). If one of the two is a fetch, a wait has to come before that barrier.
+// If the matrix unit will read what was written, so does a fence.
 //
 //===----------------------------------------------------------------------===//
 
-#include "KernelUses.h"
+#include "Slots.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -37,13 +38,13 @@ using Effects = SmallVector<Effect>;
 
 class Hazards {
 public:
-  Hazards(MLIRContext *context, ArrayRef<Value> pipelined)
-      : pool(context), pipelined(pipelined) {}
+  Hazards(LoopOp kernel, ArrayRef<Value> pipelined)
+      : uses(kernel), pipelined(pipelined) {}
 
   void visit(Block &block, Effects &earlier) {
     for (Operation &op : block) {
       if (isa<gpu::BarrierOp>(op))
-        passBarrier(earlier);
+        passBarrier(&op, earlier);
       else if (isa<NVVM::CpAsyncWaitGroupOp>(op))
         passWait(&op, earlier);
       else if (isa<StageOp>(op) || op.getNumRegions() == 0)
@@ -54,7 +55,15 @@ public:
   }
 
 private:
-  static void passBarrier(Effects &earlier) {
+  void passBarrier(Operation *barrier, Effects &earlier) const {
+    if (!isa_and_nonnull<NVVM::FenceProxyOp>(barrier->getPrevNode()) &&
+        llvm::any_of(earlier, [&](const Effect &one) {
+          return one.writes && !one.pending && one.buffer &&
+                 uses.hasPanels(one.buffer);
+        })) {
+      ImplicitLocOpBuilder builder(barrier->getLoc(), barrier);
+      createUnitFence(builder);
+    }
     llvm::erase_if(earlier, [](const Effect &one) { return !one.pending; });
   }
 
@@ -99,10 +108,8 @@ private:
       NVVM::CpAsyncCommitGroupOp::create(builder);
       passWait(NVVM::CpAsyncWaitGroupOp::create(builder, 0), earlier);
     }
-    if (needsBarrier) {
-      gpu::BarrierOp::create(builder);
-      passBarrier(earlier);
-    }
+    if (needsBarrier)
+      passBarrier(gpu::BarrierOp::create(builder), earlier);
     earlier.append(own);
   }
 
@@ -127,7 +134,7 @@ private:
     if (auto store = dyn_cast<memref::StoreOp>(op))
       add(store.getMemRef(), true);
     if (auto stageOp = dyn_cast<StageOp>(op)) {
-      Stage stage(pool, stageOp);
+      const Stage &stage = uses.stages.at(stageOp);
       pending = isFetch(stage) ? op : nullptr;
       for (Expr access : accessesOf(stage.roots()))
         add(access->source, false);
@@ -137,7 +144,7 @@ private:
     return effects;
   }
 
-  ExprPool pool;
+  KernelUses uses;
   ArrayRef<Value> pipelined;
 };
 
@@ -150,10 +157,15 @@ struct GpuSynchronize : refold::impl::GpuSynchronizePassBase<GpuSynchronize> {
       SmallVector<LoopOp> loops;
       kernel.getRegion().walk([&](LoopOp loop) { loops.push_back(loop); });
       SmallVector<Value> pipelined;
+      // The tiles of tensor copies have mbarriers.
+      kernel.walk([&](StageOp op) {
+        if (findCopyBarrier(op))
+          pipelined.push_back(op.getOutputs()[0]);
+      });
       for (LoopOp loop : loops)
         pipelined.append(multiBufferFetches(kernel, loop));
       Effects effects;
-      Hazards(&getContext(), pipelined).visit(*kernel.getBody(), effects);
+      Hazards(kernel, pipelined).visit(*kernel.getBody(), effects);
     }
   }
 };

@@ -2,6 +2,8 @@
 
 #include "ThreadBlock.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "refold/Analysis/Cost.h"
 
 using namespace refold;
@@ -31,17 +33,54 @@ Value refold::simt::createBitMap(ImplicitLocOpBuilder &builder, Value value,
   return result;
 }
 
+Value refold::simt::createThreadId(ImplicitLocOpBuilder &builder) {
+  return arith::IndexCastUIOp::create(
+      builder, builder.getI32Type(),
+      gpu::ThreadIdOp::create(builder, gpu::Dimension::x));
+}
+
+Value refold::simt::createWarpStart(ImplicitLocOpBuilder &builder,
+                                    Value thread) {
+  return gpu::ShuffleOp::create(builder, thread, 0, 1 << laneBits,
+                                gpu::ShuffleMode::IDX)
+      .getShuffleResult();
+}
+
+Value refold::simt::createSharedPointer(ImplicitLocOpBuilder &builder,
+                                        Value elements, Value position) {
+  Value start =
+      memref::ExtractAlignedPointerAsIndexOp::create(builder, elements);
+  Value offset = builder.createOrFold<arith::MulIOp>(
+      position,
+      createIndexConstant(builder, bytesOf(getElementTypeOrSelf(elements))));
+  auto narrow = [&](Value index) {
+    return builder.createOrFold<arith::IndexCastUIOp>(builder.getI32Type(),
+                                                      index);
+  };
+  return LLVM::IntToPtrOp::create(
+      builder,
+      LLVM::LLVMPointerType::get(builder.getContext(),
+                                 unsigned(NVVM::NVVMMemorySpace::Shared)),
+      builder.createOrFold<arith::AddIOp>(narrow(start), narrow(offset)));
+}
+
 ThreadBlock::ThreadBlock(KernelUses &uses, int64_t threads)
     : builder(ImplicitLocOpBuilder::atBlockBegin(uses.kernel.getLoc(),
                                                  uses.kernel.getBody())),
-      threads(threads), sharedBytes(uses.exchangeBytes()),
-      exchangeBytes(sharedBytes) {
-  thread = arith::IndexCastUIOp::create(
-      builder, builder.getI32Type(),
-      gpu::ThreadIdOp::create(builder, gpu::Dimension::x));
+      threads(threads), exchangeBytes(uses.exchangeBytes()),
+      thread(createThreadId(builder)) {
   // The builder stays before an op that no stage will take away.
   builder.setInsertionPoint(createInt(builder, 0).getDefiningOp());
+  // Panels go first, as they need the most alignment.
+  SmallVector<memref::AllocOp> others;
   for (memref::AllocOp alloc : uses.allocs) {
+    if (uses.hasPanels(alloc))
+      placeInShared(uses, alloc);
+    else
+      others.push_back(alloc);
+  }
+  exchangeOffset = std::exchange(sharedBytes, sharedBytes + exchangeBytes);
+  for (memref::AllocOp alloc : others) {
     if (spaceOf(alloc) == Space::Registers)
       placeInRegisters(uses, alloc);
     else if (spaceOf(alloc) == Space::Shared)
@@ -104,12 +143,20 @@ const ThreadBlock::Memory *ThreadBlock::findMemory(Value buffer) const {
 }
 
 Value ThreadBlock::getExchange(Type type) {
-  return viewShared(type, 0, exchangeBytes);
+  return viewShared(type, exchangeOffset, exchangeBytes);
 }
 
 Value ThreadBlock::spread(const Point &images) {
   Value &value = spreads[images];
   return value = value ? value : createBitMap(builder, thread, images);
+}
+
+Value ThreadBlock::spreadGroups(const Point &images) {
+  if (llvm::all_of(images, [](int64_t image) { return image == 0; }))
+    return createInt(builder, 0);
+  if (!warpStart)
+    warpStart = createWarpStart(builder, thread);
+  return createBitMap(builder, warpStart, images);
 }
 
 Value ThreadBlock::isFirst(ImplicitLocOpBuilder &at, int64_t bits) const {

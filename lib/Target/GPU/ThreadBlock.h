@@ -14,6 +14,14 @@ Value createBitMap(ImplicitLocOpBuilder &builder, Value value,
                    ArrayRef<int64_t> images);
 Value createInt(ImplicitLocOpBuilder &builder, int64_t value);
 
+Value createThreadId(ImplicitLocOpBuilder &builder);
+/// The number of the warp's first thread. It goes through a shuffle, from which
+/// ptxas learns that all lanes have the same value.
+Value createWarpStart(ImplicitLocOpBuilder &builder, Value thread);
+/// The address in shared memory of an element of the flat memref `elements`.
+Value createSharedPointer(ImplicitLocOpBuilder &builder, Value elements,
+                          Value position);
+
 /// Gives each buffer of a kernel its memory, at the start of a task.
 class ThreadBlock {
 public:
@@ -35,6 +43,8 @@ public:
 
   /// `createBitMap` of the thread's number.
   Value spread(const Point &images);
+  /// The same, for bits that only tell groups of warps apart.
+  Value spreadGroups(const Point &images);
   /// Whether the thread has none of `bits`, or null if none has any.
   Value isFirst(ImplicitLocOpBuilder &at, int64_t bits) const;
 
@@ -47,8 +57,8 @@ private:
   Value viewShared(Type element, int64_t offset, int64_t bytes);
 
   ImplicitLocOpBuilder builder;
-  int64_t threads, sharedBytes, exchangeBytes;
-  Value thread, shared;
+  int64_t threads, sharedBytes = 0, exchangeBytes, exchangeOffset;
+  Value thread, warpStart, shared;
   DenseMap<Value, Memory> memories;
   std::map<Point, Value> spreads;
 };

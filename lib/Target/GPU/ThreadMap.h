@@ -27,6 +27,8 @@ namespace refold::simt {
 
 /// The low bits of a thread's number are its lane, and the others its warp.
 constexpr unsigned laneBits = 5;
+/// Four warps make a group, which can start a product together.
+constexpr unsigned groupBits = 7;
 /// The widest access of one thread.
 constexpr int64_t vectorBytes = 16;
 /// The rows, columns and terms that a warp's fragments span. Each of the chip's

@@ -84,6 +84,11 @@ Value ThreadValues::positionInTile(Expr access, const Point &point,
   return add(base, offset & ~varying);
 }
 
+Value ThreadValues::startInTile(Expr access) {
+  return positionInTile(access, Point(stage.axes.size(), 0),
+                        *block.findMemory(access->source)->tile, /*bits=*/{});
+}
+
 const ThreadValues::Strided &ThreadValues::stridedOf(Expr access) {
   Strided &view = strided[access];
   if (view.elements)

@@ -35,6 +35,8 @@ public:
   void store(Expr place, PointValues at);
   /// Starts to copy `source` to `place`, unless it has to go through registers.
   LogicalResult fetch(Expr source, Expr place);
+  /// Where the step starts in the tile of `access`, whatever the thread.
+  Value startInTile(Expr access);
 
 private:
   static Point restrict(Point point, AxisSet axes);
@@ -107,6 +109,13 @@ std::optional<ThreadMap> fillSectors(ImplicitLocOpBuilder &builder,
 void multiplyMatrices(ImplicitLocOpBuilder &builder, const Model &machine,
                       ThreadBlock &block, const Stage &stage, const Step &step,
                       ArrayRef<Point> points, MutableArrayRef<Value> sums);
+
+/// The same with `wgmma`, unless the step or its tiles do not suit that.
+LogicalResult multiplyInGroups(ImplicitLocOpBuilder &builder,
+                               const Model &machine, ThreadBlock &block,
+                               const Stage &stage, const Step &step,
+                               ArrayRef<Point> points,
+                               MutableArrayRef<Value> sums);
 
 /// Replaces `op`, which has a thread map.
 void lowerStage(StageOp op, ThreadBlock &block);

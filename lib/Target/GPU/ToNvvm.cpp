@@ -1,5 +1,6 @@
 //===- ToNvvm.cpp - refold-gpu-to-nvvm ------------------------------------===//
 
+#include "GroupProduct.h"
 #include "Parameters.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ComplexToLLVM/ComplexToLLVM.h"
@@ -12,6 +13,7 @@
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
 #include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"
+#include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
@@ -44,6 +46,41 @@ static WalkResult checkSums(nvgpu::MmaSyncOp op) {
       !op.getMatrixC().getType().getElementType().isF32())
     return op.emitOpError("must sum its products of bf16 in f32");
   return WalkResult::advance();
+}
+
+/// The copy engine then reads each map where the launch has put it.
+static void passTensorMapsByValue(gpu::GPUFuncOp kernel) {
+  Builder builder(kernel);
+  for (auto [number, type] : llvm::enumerate(kernel.getArgumentTypes())) {
+    if (!isa<nvgpu::TensorMapDescriptorType>(type))
+      continue;
+    kernel.setArgAttr(
+        number, LLVM::LLVMDialect::getByValAttrName(),
+        TypeAttr::get(refold::simt::tensorMapType(kernel.getContext())));
+    kernel.setArgAttr(
+        number, LLVM::LLVMDialect::getAlignAttrName(),
+        builder.getI64IntegerAttr(refold::simt::tensorMapAlignment));
+    kernel.setArgAttr(number, NVVM::NVVMDialect::getGridConstantAttrName(),
+                      builder.getUnitAttr());
+  }
+}
+
+/// Warps can only trade registers if the kernel says how many they start with.
+/// That is the mean of what one group keeps and what the others get.
+static void limitRegisters(LLVM::LLVMFuncOp kernel) {
+  int64_t kept = 0, given = 0;
+  kernel.walk([&](NVVM::SetMaxRegisterOp op) {
+    (op.getAction() == NVVM::SetMaxRegisterAction::decrease ? kept : given) =
+        op.getRegCount();
+  });
+  auto threads = kernel->getAttrOfType<DenseI32ArrayAttr>(
+      NVVM::NVVMDialect::getReqntidAttrName());
+  if (!kept || !threads)
+    return;
+  int64_t groups = std::max(1, threads[0] >> refold::simt::groupBits);
+  kernel->setAttr(NVVM::NVVMDialect::getMaxnregAttrName(),
+                  Builder(kernel).getI32IntegerAttr(llvm::alignTo(
+                      (kept + (given * (groups - 1))) / groups, 8)));
 }
 
 namespace {
@@ -122,6 +159,7 @@ static RewritePatternSet collectPatterns(LLVMTypeConverter &types) {
   populateFuncToLLVMConversionPatterns(types, patterns);
   populateMathToLLVMConversionPatterns(types, patterns);
   populateNVGPUToNVVMConversionPatterns(types, patterns);
+  populateNVVMToLLVMConversionPatterns(patterns);
   populateVectorToLLVMConversionPatterns(types, patterns);
   patterns.add<LowerBFloatMma>(types, /*benefit=*/2);
   return patterns;
@@ -136,9 +174,15 @@ static LogicalResult convert(gpu::GPUModuleOp module) {
   types.addConversion([&](nvgpu::DeviceAsyncTokenType) {
     return IntegerType::get(context, 32);
   });
+  types.addConversion([&](nvgpu::TensorMapDescriptorType) {
+    return LLVM::LLVMPointerType::get(context);
+  });
 
   LLVMConversionTarget target(*context);
-  target.addLegalDialect<NVVM::NVVMDialect>();
+  target.addDynamicallyLegalDialect<NVVM::NVVMDialect>([](Operation *op) {
+    auto assembly = dyn_cast<NVVM::BasicPtxBuilderInterface>(op);
+    return !assembly || assembly.hasIntrinsic();
+  });
   target.addLegalOp<gpu::GPUModuleOp>();
   return applyFullConversion(module, target, collectPatterns(types));
 }
@@ -153,11 +197,12 @@ static void annotate(gpu::GPUModuleOp module) {
     if (Attribute threads =
             function->removeAttr(NVVM::NVVMDialect::getMaxntidAttrName()))
       function->setAttr(NVVM::NVVMDialect::getReqntidAttrName(), threads);
-  // The launch gives shared memory its size. It starts at the first bank.
+  module.walk(limitRegisters);
+  // The launch gives shared memory its size.
   for (auto global : module.getOps<LLVM::GlobalOp>())
     if (global.getAddrSpace() == NVVM::NVVMMemorySpace::Shared) {
       global.setLinkage(LLVM::Linkage::External);
-      global.setAlignment(128);
+      global.setAlignment(refold::simt::panelAlignment);
     }
 }
 
@@ -166,6 +211,7 @@ struct GpuToNvvm : refold::impl::GpuToNvvmPassBase<GpuToNvvm> {
   void runOnOperation() override {
     auto module = cast<gpu::GPUModuleOp>(getOperation());
     module.walk(hoistToEntry);
+    module.walk(passTensorMapsByValue);
     if (module.walk(checkSums).wasInterrupted() ||
         failed(refold::legalizeArithmetic(module, "GPU")) ||
         failed(convert(module)))

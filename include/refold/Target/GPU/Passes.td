@@ -64,6 +64,18 @@ def GpuPlaceBuffersPass : Pass<"refold-gpu-place-buffers", "::mlir::func::FuncOp
   let dependentDialects = ["::mlir::gpu::GPUDialect"];
 }
 
+def GpuSpecializeWarpsPass : Pass<"refold-gpu-specialize-warps", "::mlir::func::FuncOp"> {
+  let summary = "Give the tensor copies of a task to warps that only fetch";
+  let description = [{
+    On a chip with tensor copies, each tile that `wgmma` reads and that is a box
+    of an aligned tensor becomes a ring of slots with mbarriers. The other
+    fetches stay with the workers, as do all those of a task with a buffer in
+    global memory. Example: test/Target/GPU/specialize-warps.mlir
+  }];
+  let dependentDialects = ["::mlir::gpu::GPUDialect", "::mlir::NVVM::NVVMDialect",
+                           "::mlir::scf::SCFDialect"];
+}
+
 def GpuSynchronizePass : Pass<"refold-gpu-synchronize", "::mlir::func::FuncOp"> {
   let summary = "Fetch blocks ahead, and place barriers and waits";
   let description = [{
@@ -79,7 +91,8 @@ def GpuLaunchPass : Pass<"refold-gpu-launch", "::mlir::func::FuncOp"> {
   let summary = "Lower each parallel loop to a launch of one block for each task";
   let description = [{
     Follows each stage's thread map, with vector accesses, shuffles, `cp.async`,
-    `ldmatrix` and `mma.sync`. Swizzles each tile in shared memory.
+    tensor copies, `ldmatrix`, `mma.sync` and `wgmma`. Swizzles each tile in
+    shared memory.
     Example: test/Target/GPU/launch.mlir
   }];
   let dependentDialects = ["::mlir::gpu::GPUDialect", "::mlir::nvgpu::NVGPUDialect",

@@ -1,0 +1,54 @@
+//===- GroupProduct.cpp - A contraction that warps start together ---------===//
+
+#include "GroupProduct.h"
+#include "Kernel.h"
+#include "refold/Analysis/Cost.h"
+
+using namespace refold;
+using namespace refold::simt;
+
+ThreadBits refold::simt::groupWarps(int64_t row) {
+  return {{row, matrixShape[ThreadMap::Row]},
+          {row, 2 * matrixShape[ThreadMap::Row]}};
+}
+
+/// Whether `factor` reads shared memory, with its two axes as the last indices.
+static bool readsMatrix(Expr factor) {
+  return factor->isRead() && !factor->attribute &&
+         spaceOf(factor->source) == Space::Shared &&
+         llvm::popcount(factor->axes) == 2 && factor->indices.size() >= 2 &&
+         llvm::all_of(ArrayRef(factor->indices).take_back(2),
+                      llvm::IsaPred<AffineDimExpr>);
+}
+
+std::optional<GroupProduct> GroupProduct::match(const Stage &stage,
+                                                const Model &machine) {
+  ThreadMap map(stage.schedule);
+  if (map.matrix.size() != stage.axes.size() || map.matrix.empty() ||
+      map.bits.size() < groupBits)
+    return std::nullopt;
+  int64_t row = map.matrix[ThreadMap::Row],
+          column = map.matrix[ThreadMap::Column];
+  Contraction contraction = contractionOf(stage, map);
+  const MatrixInstruction *instruction =
+      machine.findGroupInstruction(contraction);
+  if (!instruction ||
+      !llvm::equal(ArrayRef(map.bits).slice(laneBits, groupBits - laneBits),
+                   groupWarps(row)))
+    return std::nullopt;
+
+  Expr left = contraction.left->operands[0],
+       right = contraction.right->operands[0];
+  int64_t columns = std::min(map.steps[column], instruction->columns);
+  for (ThreadBit bit : llvm::drop_begin(map.bits, groupBits))
+    if (bit.axis == column)
+      columns = std::min(columns, bit.stride);
+  // Where the columns lie side by side, a group must take whole panels.
+  int64_t least = instruction->terms;
+  if (readsMatrix(right) && asAxis(right->indices.back()) == column)
+    least = std::max(
+        least, std::min(map.steps[column], panelBytes / bytesOf(right->type)));
+  if (!readsMatrix(right) || columns < least)
+    return std::nullopt;
+  return GroupProduct{instruction, left, right, readsMatrix(left), columns};
+}
