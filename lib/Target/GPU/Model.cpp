@@ -1,6 +1,7 @@
 //===- Model.cpp - Blocks and workgroups that suit a GPU ------------------===//
 
 #include "Model.h"
+#include "ThreadMap.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Dialect/Refold/Neighbours.h"
@@ -76,24 +77,35 @@ int64_t Model::chooseWarps(ArrayRef<Stage> stages) const {
   // What each of a warp's 32 threads should get: a few vectors of a map, or a
   // tile of a contraction's sums. Up to `usualWarps` share even a small one.
   constexpr double pointsInThread = 16, fewestSums = 8, usualWarps = 4;
-  double wanted = 1;
+  // The sums that a thread should hold of one contraction and of all, and the
+  // most that it can.
+  constexpr double sumsOfOne = 64, sumsOfAll = 128, mostSums = 192;
+  double wanted = 1, total = 0, alongOneSide = INFINITY;
   int64_t reductions = llvm::count_if(stages, std::mem_fn(&Stage::reduces));
   bool contracts = llvm::any_of(
       stages, [](const Stage &stage) { return matchContraction(stage); });
   for (const Stage &stage : stages) {
     if (std::optional<Contraction> contraction = matchContraction(stage)) {
-      // Beside a second reduction, 128 sums in a thread would spill.
       bool isAlone =
           reductions == 1 && contraction->unit == Contraction::Unit::Halves;
       double sums = volumeOf(stage, stage.parallelAxes()) / 32;
       wanted = std::max({wanted, std::min(usualWarps, sums / fewestSums),
-                         sums / (isAlone ? 128 : 64)});
+                         sums / (isAlone ? sumsOfAll : sumsOfOne)});
+      total += sums;
+      alongOneSide = std::min(alongOneSide,
+                              std::max(volumeOf(stage, contraction->rows),
+                                       volumeOf(stage, contraction->columns)) /
+                                  matrixShape[ThreadMap::Row]);
     } else if (!contracts) {
       AxisSet own = privateAxesOf(stage);
       wanted = std::max(wanted, volumeOf(stage, ~own) / 32 /
                                     (own ? 1 : pointsInThread));
     }
   }
+  // A result reaches the next contraction in registers only while all warps lie
+  // along one of its sides.
+  wanted = std::max(
+      {wanted, std::min(total / sumsOfAll, alongOneSide), total / mostSums});
   return llvm::bit_ceil<uint64_t>(
       std::min<double>(wanted, std::max<int64_t>(1, warps)));
 }

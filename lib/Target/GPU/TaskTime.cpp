@@ -13,8 +13,10 @@
 using namespace refold;
 
 constexpr double warpLanes = 32, sectorBytes = 32;
-/// The values that a thread can keep, beside its addresses and operands.
-constexpr double valuesInThread = 100, mostResidentTasks = 12;
+/// The values that a thread can keep beside its addresses and operands, and
+/// beside its addresses alone, where the matrix unit fetches the operands.
+constexpr double valuesInThread = 100, valuesInGroupThread = 208;
+constexpr double mostResidentTasks = 12;
 
 static double volumeIn(ArrayRef<double> extents, AxisSet axes) {
   double volume = 1;
@@ -23,7 +25,24 @@ static double volumeIn(ArrayRef<double> extents, AxisSet axes) {
   return volume;
 }
 
-static double arithmeticCycles(const MachineModel &machine, const Work &work,
+/// The instruction with which groups of warps would multiply, or null.
+static const MatrixInstruction *groupInstructionOf(const simt::Model &machine,
+                                                   const Work &work,
+                                                   ArrayRef<double> extents) {
+  const MatrixInstruction *instruction =
+      work.contraction ? machine.findGroupInstruction(*work.contraction)
+                       : nullptr;
+  auto hasRows = [&](AxisSet side) {
+    return volumeIn(extents, axisBit(longestOf(*work.stage, side))) >=
+           instruction->rows;
+  };
+  return instruction && (hasRows(work.contraction->rows) ||
+                         hasRows(work.contraction->columns))
+             ? instruction
+             : nullptr;
+}
+
+static double arithmeticCycles(const simt::Model &machine, const Work &work,
                                ArrayRef<double> extents) {
   // A warp's tile of a contraction has this many rows and columns at least. To
   // read an operand from shared memory costs as much as this many products.
@@ -45,7 +64,8 @@ static double arithmeticCycles(const MachineModel &machine, const Work &work,
          batches = outputs / rows / columns;
   double products = std::max(leastSide, rows) * std::max(leastSide, columns);
   if (const auto *instruction = machine.findInstruction(*work.contraction)) {
-    termCycles = 1 / instruction->productsPerCycle;
+    const auto *ofGroup = groupInstructionOf(machine, work, extents);
+    termCycles = 1 / (ofGroup ? ofGroup : instruction)->productsPerCycle;
     // An instruction takes its rows from one axis, and its columns from
     // another. Either side may become its rows.
     products = rows * columns;
@@ -95,6 +115,32 @@ static double liveValues(const Workload &load, ArrayRef<int64_t> sizes) {
   return std::max(outside, states + inLoop);
 }
 
+/// The same, counted closely, if groups of warps make all the products of a
+/// loop: its states, two other results, and a factor of halves.
+static std::optional<double> liveInGroups(const simt::Model &machine,
+                                          const Workload &load,
+                                          ArrayRef<int64_t> sizes) {
+  double states = 0, largest = 0, results = 0;
+  for (const Work &work : load.works) {
+    if (!work.contraction)
+      continue;
+    SmallVector<double> extents = work.extentsIn(sizes);
+    if (!groupInstructionOf(machine, work, extents))
+      return std::nullopt;
+    double volume = volumeIn(extents, work.stage->parallelAxes());
+    if (!work.inLoop ||
+        llvm::any_of(work.op->getUsers(), llvm::IsaPred<YieldOp>)) {
+      states += volume;
+    } else {
+      largest = std::max(largest, volume);
+      ++results;
+    }
+  }
+  if (states == 0)
+    return std::nullopt;
+  return states + (largest * (std::min(results, 2.0) + 0.5));
+}
+
 namespace {
 /// The shared memory that the operands of contractions take.
 struct Staged {
@@ -140,8 +186,11 @@ MachineModel::Timer simt::Model::createTimer(const Workload &load) const {
   // The cores finish `imbalance` of a task apart.
   constexpr double exposedShare = 0.25, imbalance = 0.25;
   return [this, &load](const Tiling &tiling, double cores) {
-    double capacity = warpLanes * warps * valuesInThread;
-    double live = liveValues(load, tiling.sizes);
+    std::optional<double> inGroups = liveInGroups(*this, load, tiling.sizes);
+    double capacity =
+        warpLanes * warps * (inGroups ? valuesInGroupThread : valuesInThread);
+    double live =
+        std::max(inGroups.value_or(0), liveValues(load, tiling.sizes));
     double busy = 0, waits = rates.taskCycles;
     for (const Work &work : load.works) {
       SmallVector<double> extents = work.extentsIn(tiling.sizes);
