@@ -2,6 +2,7 @@
 
 #include "Call.h"
 
+#include "refold/Simulator/TensorMap.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
@@ -20,7 +21,8 @@ public:
                      .write = forward<&SimulatedCall::copyToDevice>,
                      .constant = forward<&SimulatedCall::getConstant>,
                      .allocate = forward<&SimulatedCall::allocateMemory>,
-                     .release = forward<&SimulatedCall::releaseMemory>},
+                     .release = forward<&SimulatedCall::releaseMemory>,
+                     .describe = forward<&SimulatedCall::describeBox>},
         simulator(*executable.simulation, options.simulator),
         launches(options.launches) {}
 
@@ -108,6 +110,23 @@ private:
   void releaseMemory(void *memory) {
     if (blocks.erase(static_cast<const char *>(memory)))
       simulator.removeMemory(memory);
+  }
+
+  void describeBox(void *map, const RefoldBox *box) {
+    sim::TiledTensor tensor{.elementBytes = unsigned(box->elementBytes),
+                            .rank = unsigned(box->rank),
+                            .address = box->data,
+                            .swizzleBytes = unsigned(box->swizzleBytes)};
+    for (auto [number, dim] : enumerate(ArrayRef(box->dimensions, box->rank))) {
+      if (dim.extent == 0 || !failure.empty())
+        return;
+      tensor.extents[number] = dim.extent;
+      tensor.box[number] = dim.box;
+      if (number != 0)
+        tensor.strides[number - 1] = dim.stride;
+    }
+    if (Error error = sim::encodeTensorMap(tensor, map))
+      failure = toString(std::move(error));
   }
 
   sim::Device simulator;

@@ -48,11 +48,12 @@ static WalkResult checkSums(nvgpu::MmaSyncOp op) {
   return WalkResult::advance();
 }
 
-/// The copy engine then reads each map where the launch has put it.
-static void passTensorMapsByValue(gpu::GPUFuncOp kernel) {
+/// The copy engine then reads each map where the launch has put it. `type` is
+/// what the kernel had before its conversion.
+static void passTensorMapsByValue(LLVM::LLVMFuncOp kernel, FunctionType type) {
   Builder builder(kernel);
-  for (auto [number, type] : llvm::enumerate(kernel.getArgumentTypes())) {
-    if (!isa<nvgpu::TensorMapDescriptorType>(type))
+  for (auto [number, input] : llvm::enumerate(type.getInputs())) {
+    if (!isa<nvgpu::TensorMapDescriptorType>(input))
       continue;
     kernel.setArgAttr(
         number, LLVM::LLVMDialect::getByValAttrName(),
@@ -211,15 +212,20 @@ struct GpuToNvvm : refold::impl::GpuToNvvmPassBase<GpuToNvvm> {
   void runOnOperation() override {
     auto module = cast<gpu::GPUModuleOp>(getOperation());
     module.walk(hoistToEntry);
-    module.walk(passTensorMapsByValue);
+    DenseMap<StringAttr, FunctionType> kernels;
+    for (auto kernel : module.getOps<gpu::GPUFuncOp>())
+      kernels[kernel.getNameAttr()] = kernel.getFunctionType();
     if (module.walk(checkSums).wasInterrupted() ||
         failed(refold::legalizeArithmetic(module, "GPU")) ||
         failed(convert(module)))
       return signalPassFailure();
     annotate(module);
     for (auto function : module.getOps<LLVM::LLVMFuncOp>())
-      if (function->hasAttr(NVVM::NVVMDialect::getKernelFuncAttrName()))
+      if (function->hasAttr(NVVM::NVVMDialect::getKernelFuncAttrName())) {
+        if (FunctionType type = kernels.lookup(function.getNameAttr()))
+          passTensorMapsByValue(function, type);
         refold::simt::readParametersFromBlock(function);
+      }
   }
 };
 } // namespace
