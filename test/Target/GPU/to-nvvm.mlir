@@ -47,7 +47,7 @@ gpu.module @device {
 
 // -----
 
-// CHECK: llvm.mlir.global external @__dynamic_shmem__0() {addr_space = 3 : i32, alignment = 128 : i64}
+// CHECK: llvm.mlir.global external @__dynamic_shmem__0() {addr_space = 3 : i32, alignment = 1024 : i64}
 gpu.module @device {
   gpu.func @shared() kernel {
     %0 = gpu.dynamic_shared_memory : memref<?xi8, #gpu.address_space<workgroup>>
