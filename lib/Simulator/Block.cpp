@@ -94,27 +94,23 @@ Error Block::advance(Warp &warp) {
 
 /// The lanes that take part in the collective at which `lane` waits.
 Lanes Block::getMembers(const Warp &warp, unsigned lane) const {
-  switch (threads[warp.firstThread + lane].waitsAt->kind) {
-  case Site::Shuffle:
-  case Site::Elect:
-  case Site::WarpBarrier:
+  const Site &site = *threads[warp.firstThread + lane].waitsAt;
+  if (site.takesMask())
     return warp.registers[lane].members & warp.present;
-  case Site::Barrier:
-  case Site::BarrierArrival:
-    return warp.present;
-  default:
-    return allLanes;
-  }
+  return site.isBlockBarrier() ? warp.present : allLanes;
 }
 
 /// Those of them that are not there.
 Lanes Block::getAbsent(const Warp &warp, unsigned lane) const {
   const Thread *lanes = &threads[warp.firstThread];
   Lanes members = getMembers(warp, lane), absent = members;
+  const Site *site = lanes[lane].waitsAt;
+  bool takesMask = site->takesMask();
   for (Lanes rest = members & warp.present; rest; rest &= rest - 1) {
     unsigned other = std::countr_zero(rest);
-    if (lanes[other].waitsAt == lanes[lane].waitsAt &&
-        getMembers(warp, other) == members)
+    if (lanes[other].waitsAt == site &&
+        (!takesMask ||
+         (warp.registers[other].members & warp.present) == members))
       absent &= ~getBit(other);
   }
   return absent;
@@ -144,7 +140,7 @@ Error Block::runCollectives(Warp &warp) {
 Error Block::runCollective(Warp &warp, const Site &site, Lanes lanes) {
   if (lanes == warp.present)
     warp.counter.flush();
-  if (site.kind == Site::Barrier || site.kind == Site::BarrierArrival)
+  if (site.isBlockBarrier())
     return arriveAtBarrier(warp, site);
   if (site.needsWarpgroup()) {
     warp.parkedAt = &site;

@@ -74,6 +74,12 @@ struct Site {
     return getFamily(kind) == getFamily(other);
   }
   bool isCollective() const { return kind >= Shuffle; }
+  bool takesMask() const {
+    return kind == Shuffle || kind == Elect || kind == WarpBarrier;
+  }
+  bool isBlockBarrier() const {
+    return kind == Barrier || kind == BarrierArrival;
+  }
   bool needsWarpgroup() const { return kind >= Wgmma; }
 
   Kind kind;

@@ -41,6 +41,7 @@ def check_product(simulate, tiling, a, b, *transposes, **flags):
         (Tiling("sm_80", 64, 64, 32, dtype="fp16"), False, False),
         (Tiling("sm_80", 64, 64, 64), True, True),
         (Tiling("sm_80", 64, 32, 32, dtype="fp32"), False, True),
+        (Tiling("sm_90", 64, 64, 64), False, False),
         # A line of 64, 32 or 16 halves has a swizzle of 128, 64 or 32 bytes.
         (Tiling("sm_90a", 128, 128, 64, warps=8, dtype="fp16"), False, False),
         (Tiling("sm_90a", 64, 256, 64), True, True),
@@ -54,9 +55,8 @@ def check_product(simulate, tiling, a, b, *transposes, **flags):
 def test_product(simulate, tiling, transpose_a, transpose_b):
     a, b = factors(tiling, 2 * tiling.m, 2 * tiling.n, 5 * tiling.k)
     counts = check_product(simulate, tiling, a, b, transpose_a, transpose_b)
-    on_hopper = tiling.arch == "sm_90a"
-    assert (counts["wgmma"] > 0, counts["tensor_loads"] > 0) == (on_hopper, on_hopper)
-    assert (counts["mma"] > 0, counts["async_copies"] > 0) == (not on_hopper, not on_hopper)
+    assert counts["mma" if tiling.arch == "sm_80" else "wgmma"]
+    assert counts["tensor_loads" if tiling.arch == "sm_90a" else "async_copies"]
     assert counts["global_reads"]["bytes"] == 2 * (a.nbytes + b.nbytes)
     # Triton gives a specialized tile of 64 rows to two warpgroups, and both store all of it.
     assert counts["global_writes"]["bytes"] == len(a) * b[0].nbytes * (1 + tiling.specialize)
@@ -128,14 +128,26 @@ def test_attention(simulate, tiling, head, causal, parts):
 
 
 @pytest.mark.parametrize(
-    ("tiling", "transposes", "matrix_instructions"),
-    [(Tiling("sm_80", 64, 64, 32, dtype="fp16"), (False, False), 16), (SMALL, (False, False), 2)],
+    ("tiling", "matrix_instructions"),
+    [(Tiling("sm_80", 64, 64, 32, dtype="fp16"), 16), (SMALL, 2)],
     ids=describe,
 )
-def test_main_loop_in_sass(tiling, transposes, matrix_instructions):
-    kernel = assemble(compile_product(tiling, *transposes).ptx, tiling.arch)["product"]
+def test_main_loop_in_sass(tiling, matrix_instructions):
+    kernel = assemble(compile_product(tiling, False, False).ptx, tiling.arch)["product"]
     (loop,) = kernel.loops
     assert loop.multiply_adds == tiling.m * tiling.n * tiling.k // tiling.warps
     assert loop.matrix_instructions == matrix_instructions < loop.instructions
     assert (kernel.spills, kernel.warnings) == (0, [])
     assert 16 < kernel.registers < 128
+
+
+def test_spills_and_warnings_of_ptxas():
+    def limit(tiling, registers):
+        ptx = compile_product(tiling, False, False).ptx
+        limited = ptx.replace(".reqntid", f".maxnreg {registers}\n.reqntid")
+        return assemble(limited, tiling.arch)["product"]
+
+    kernel = limit(Tiling("sm_80", 64, 64, 32, dtype="fp16"), 32)
+    assert kernel.registers == 32
+    assert kernel.spills > 0
+    assert any("maxnreg" in line or "register" in line for line in limit(SMALL, 300).warnings)
