@@ -24,6 +24,7 @@ function(refold_install_library name)
   target_include_directories(${name} SYSTEM INTERFACE
     "$<INSTALL_INTERFACE:${LLVM_INCLUDE_DIRS};${MLIR_INCLUDE_DIRS}>")
   install(TARGETS ${name} EXPORT Refold INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  set_property(GLOBAL APPEND PROPERTY REFOLD_LIBRARIES ${name})
 endfunction()
 
 # refold_library(<name> <source>... [LINKS <library>...])

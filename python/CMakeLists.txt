@@ -1,4 +1,5 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
+  ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE
   COMMAND_ERROR_IS_FATAL ANY)
@@ -8,13 +9,11 @@ find_package(nanobind CONFIG REQUIRED)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/refold)
 
 # In a domain of its own, the module's settings reach no other that uses nanobind.
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN refold
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN refold
   Arrays.cpp Errors.cpp Interrupts.cpp Launcher.cpp Module.cpp)
 target_link_libraries(_core PRIVATE RefoldEngine)
 add_dependencies(_core refold-worker)
-set_target_properties(_core PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
-target_link_options(_core PRIVATE LINKER:--disable-new-dtags)
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 
 file(MAKE_DIRECTORY ${package})
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} refold/*)
@@ -43,17 +42,4 @@ set_target_properties(RefoldRuntime PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${runtim
 
 configure_file(tensor-run.in ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tensor-run @ONLY)
 
-# The same package in a wheel, with every library that it loads beyond those of
-# the C and C++ runtimes.
-set(in_wheel COMPONENT wheel EXCLUDE_FROM_ALL)
-install(DIRECTORY refold DESTINATION . ${in_wheel} PATTERN __pycache__ EXCLUDE)
-install(TARGETS _core RUNTIME_DEPENDENCY_SET loaded LIBRARY DESTINATION refold ${in_wheel})
-install(RUNTIME_DEPENDENCY_SET loaded
-  PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|dl|gcc_s|m|pthread|rt|stdc\\+\\+)\\.so)"
-  LIBRARY DESTINATION refold/lib ${in_wheel})
-install(TARGETS tensor-opt refold-worker RefoldPlugin RefoldRuntime
-  RUNTIME DESTINATION refold/bin ${in_wheel}
-  LIBRARY DESTINATION refold/lib ${in_wheel}
-  ARCHIVE DESTINATION refold/runtime ${in_wheel})
-install(DIRECTORY ../include/refold/Runtime DESTINATION refold/runtime/refold ${in_wheel})
-install(FILES ${REFOLD_COMPILER_RT} DESTINATION refold/runtime RENAME libbuiltins.a ${in_wheel})
+include(Wheel)

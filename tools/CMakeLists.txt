@@ -9,11 +9,7 @@ set_target_properties(RefoldPlugin PROPERTIES PREFIX "")
 target_compile_definitions(RefoldPlugin PRIVATE REFOLD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(RefoldPlugin PRIVATE RefoldPipelines)
 
-# A wheel has MLIR in that folder. Unlike a RUNPATH, an RPATH also serves the
-# libraries that MLIR loads.
 set_target_properties(tensor-opt refold-worker RefoldPlugin PROPERTIES
-  INSTALL_RPATH $ORIGIN/../lib)
-target_link_options(tensor-opt PRIVATE LINKER:--disable-new-dtags)
-target_link_options(refold-worker PRIVATE LINKER:--disable-new-dtags)
+  INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
 install(TARGETS tensor-opt refold-worker RefoldPlugin
   LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -8,6 +8,7 @@ refold_library(RefoldEngine
   CudaCall.cpp
   Emit.cpp
   Executable.cpp
+  Failure.cpp
   FrontEnds.cpp
   GpuCall.cpp
   Jobs.cpp

@@ -21,6 +21,14 @@ def build():
 
 
 @pytest.fixture(scope="session")
+def build_with_wheel(build):
+    """The same, once the wheel's files are linked. Other processes of pytest may want that too."""
+    link = "flock", build, "cmake", "--build", build, "--target", "wheel"
+    subprocess.run(link, check=True, stdout=subprocess.DEVNULL)
+    return build
+
+
+@pytest.fixture(scope="session")
 def llvm(build):
     """The installation that Refold was built against."""
     (folder,) = re.findall(r"^MLIR_DIR:\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.M)

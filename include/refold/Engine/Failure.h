@@ -39,7 +39,7 @@ public:
     return llvm::inconvertibleErrorCode();
   }
 
-  static inline char ID; // NOLINT(readability-identifier-naming)
+  static char ID; // NOLINT(readability-identifier-naming)
 
 private:
   Kind kind;
