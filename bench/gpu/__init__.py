@@ -1,1 +1,1 @@
-"""The GPU benchmark. `pack` compiles its kernels, and the rest runs with PyTorch alone."""
+"""The GPU benchmark. `pack` puts it into a folder with the compiler, and `run` runs it."""

@@ -1,117 +1,150 @@
-"""The figures of a run, as a table or as JSON."""
+"""The outcomes of a run, as tables or as JSON."""
 
 import json
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import NamedTuple
 
+from bench.gpu.jobs import REFOLD, Job, Outcome, Trial
 from bench.gpu.workloads import Workload
 
-REFOLD = "Refold"
-TOLERANCES = {"float32": 1e-4, "float16": 4e-3, "bfloat16": 3e-2}
-# A peer need only compute the same function. The naive ones round their scores.
-PEER_SLACK = 5
-COLUMNS = "{:<19}{:<15}{:>9}{:>7}{:>8}{:>8}  {}"
+MOST_COMPLAINTS = 12
 
 
-class Figures(NamedTuple):
-    error: float
-    ms: float
-    refold_ms: float
-    """In the same race."""
+class Ratio(NamedTuple):
+    """A peer's time over that of one of Refold's entries."""
 
-    @property
-    def ratio(self) -> float:
-        return self.ms / self.refold_ms
+    peer: str
+    ms: float | None
+    ratio: float | None
+    needed: float | None
+    verdict: str
+
+    def __str__(self) -> str:
+        figures = f" {self.ms:.3f}" if self.ms else ""
+        figures += f" = {self.ratio:.2f}" if self.ratio else ""
+        figures += f" of {self.needed:g}" if self.needed else ""
+        return f"{self.peer}{figures} {self.verdict}".rstrip()
+
+
+def describe(outcome: Outcome | None) -> str:
+    if outcome is None:
+        return "not run"
+    if outcome.failure:
+        return f"FAILED {' '.join(outcome.failure.split())[:160]}"
+    time = f", {outcome.ms:.3f} ms" if outcome.ms else ""
+    return f"{outcome.verdict}, {outcome.worst} off by {outcome.error:.0e}{time}"
+
+
+def label(job: Job) -> str:
+    return f"{job.row:<21}{job.arch or 'default':<8}"
 
 
 @dataclass(frozen=True)
-class Row:
-    workload: Workload
-    figures: dict[str, Figures] = field(default_factory=dict)
-    """Those of Refold and of each peer that has run."""
-    failures: dict[str, str] = field(default_factory=dict)
+class Report:
+    machine: str
+    times_count: bool
+    """In a rehearsal they mean nothing."""
+    workloads: Mapping[str, Workload]
+    jobs: Sequence[Job]
+    outcomes: Mapping[Job, Outcome]
 
     @property
-    def runners(self) -> tuple[str, ...]:
-        return REFOLD, *self.workload.peers
-
-    def judge(self, runner: str) -> str:
-        if runner in self.failures:
-            return "FAILED"
-        if runner not in self.figures:
-            return "not run"
-        tolerance = TOLERANCES[self.workload.dtype] * (1 if runner == REFOLD else PEER_SLACK)
-        if not self.figures[runner].error <= tolerance:
-            return "WRONG"
-        if runner not in self.workload.needed:
-            return "right"
-        return "met" if self.figures[runner].ratio >= self.workload.needed[runner] else "MISSED"
-
-    @property
-    def is_right(self) -> bool:
-        return self.judge(REFOLD) == "right"
-
-    @property
-    def goals_met(self) -> int:
-        return sum(self.is_right and self.judge(peer) == "met" for peer in self.workload.needed)
+    def entries(self) -> list[Job]:
+        """Refold's races with the sizes that it chooses."""
+        return [j for j in self.jobs if j.trial == Trial.RACE and j.runner == REFOLD and not j.keys]
 
     @property
     def passed(self) -> bool:
-        return self.is_right and self.goals_met == len(self.workload.needed)
+        checks = (job for job in self.jobs if job.runner == REFOLD and not job.keys)
+        is_fast = not self.times_count or all(x.verdict == "met" for x in self._list_goals())
+        return is_fast and all(self._judge(job) == "right" for job in checks)
 
+    def compare(self, entry: Job) -> Iterator[Ratio]:
+        workload, ours = self.workloads[entry.workload], self._time(entry)
+        for peer in workload.peers:
+            job = Job(entry.workload, Trial.RACE, entry.trains, runner=peer)
+            if job not in self.jobs:
+                continue
+            theirs, needed = self._time(job), workload.needed(entry.arch, entry.trains).get(peer)
+            ratio = theirs / ours if theirs and ours else None
+            verdict = "" if theirs else self._judge(job).replace("right", "not timed")
+            if ratio and needed:
+                verdict = "met" if ratio >= needed else "MISSED"
+            yield Ratio(peer, theirs, ratio, needed, verdict)
 
-def table(row: Row) -> Iterator[str]:
-    for runner in row.runners:
-        ms = error = ratio = ""
-        if figures := row.figures.get(runner):
-            ms, error = f"{figures.ms:.3f}", f"{figures.error:.0e}"
-            ratio = "" if runner == REFOLD else f"{figures.ratio:.2f}"
-        name = row.workload.name if runner == REFOLD else ""
-        needed = row.workload.needed.get(runner, "")
-        line = COLUMNS.format(name, runner, ms, error, ratio, needed, row.judge(runner))
-        # The JSON has the whole message.
-        yield " ".join([line, *row.failures.get(runner, "")[:100].split()])
+    def find_best(self, entry: Job) -> Job | None:
+        """The fastest right candidate of the search."""
+        timed = (j for j in self.outcomes if j.keys and label(j) == label(entry) and self._time(j))
+        return min(timed, key=lambda job: self._time(job) or math.inf, default=None)
 
-
-def as_text(machine: str, rows: Sequence[Row]) -> str:
-    right, met = sum(row.is_right for row in rows), sum(row.goals_met for row in rows)
-    goals = sum(len(row.workload.needed) for row in rows)
-    return "\n".join(
-        [
-            f"{machine}. A ratio is the peer's time over Refold's.",
-            COLUMNS.format("", "", "ms", "error", "ratio", "needed", "").rstrip(),
-            *(line for row in rows for line in table(row)),
-            f"{right} of {len(rows)} kernels are right, and {met} of {goals} ratios are met.",
+    def as_text(self, most_complaints: int | None = None) -> str:
+        complaints = [
+            f"{job}: {describe(outcome)}"
+            for job, outcome in self.outcomes.items()
+            if not outcome.is_right
         ]
-    )
-
-
-def record(row: Row, runner: str) -> dict[str, object]:
-    fields: dict[str, object] = {"verdict": row.judge(runner)}
-    if figures := row.figures.get(runner):
-        # JSON has no infinity.
-        error = figures.error if math.isfinite(figures.error) else None
-        fields |= {"ms": figures.ms, "error": error}
-        if runner != REFOLD:
-            fields |= {"refold_ms": figures.refold_ms, "ratio": figures.ratio}
-    if runner in row.workload.needed:
-        fields["needed"] = row.workload.needed[runner]
-    if runner in row.failures:
-        fields["failure"] = row.failures[runner]
-    return fields
-
-
-def as_json(machine: str, arch: str | None, rows: Sequence[Row]) -> str:
-    workloads = {
-        row.workload.name: {
-            "dtype": row.workload.dtype,
-            "shapes": row.workload.shapes,
-            "runners": {runner: record(row, runner) for runner in row.runners},
+        sections = {
+            "Failed or wrong": complaints[:most_complaints],
+            "The best sizes of the search, in ms, and the gain": list(self._tabulate_search()),
+            "Races, in ms. A ratio is the peer's time over Refold's": list(self._tabulate_races()),
+            self.machine: list(self._summarize()),
         }
-        for row in rows
-    }
-    passed = all(row.passed for row in rows)
-    run = {"machine": machine, "arch": arch, "passed": passed, "workloads": workloads}
-    return json.dumps(run, indent=2)
+        return "\n".join(
+            "\n  ".join([f"{title}:", *lines]) for title, lines in sections.items() if lines
+        )
+
+    def as_json(self) -> str:
+        entries = set(self.entries)
+
+        def record(job: Job) -> dict[str, object]:
+            fields = asdict(job) | {"keys": dict(job.keys), "verdict": self._judge(job)}
+            if outcome := self.outcomes.get(job):
+                # JSON has no infinity.
+                is_finite = math.isfinite(outcome.error or 0)
+                fields |= asdict(outcome if is_finite else replace(outcome, error=None))
+            if job in entries:
+                fields["ratios"] = [ratio._asdict() for ratio in self.compare(job)]
+            return fields
+
+        jobs = list(map(record, self.jobs))
+        return json.dumps({"machine": self.machine, "passed": self.passed, "jobs": jobs}, indent=1)
+
+    def _judge(self, job: Job) -> str:
+        return self.outcomes[job].verdict if job in self.outcomes else "not run"
+
+    def _time(self, job: Job) -> float | None:
+        return self.outcomes[job].ms if self._judge(job) == "right" else None
+
+    def _list_goals(self) -> list[Ratio]:
+        return [ratio for entry in self.entries for ratio in self.compare(entry) if ratio.needed]
+
+    def _tabulate_races(self) -> Iterator[str]:
+        for entry in self.entries:
+            ms = self._time(entry)
+            own = f"{ms:.3f}" if ms else self._judge(entry).replace("right", "not timed")
+            yield " | ".join([f"{label(entry)}{own:>9}", *map(str, self.compare(entry))])
+
+    def _tabulate_search(self) -> Iterator[str]:
+        for entry in self.entries:
+            best, own = self.find_best(entry), self._time(entry)
+            if best and own and (ms := self._time(best)):
+                yield f"{label(entry)}{ms:7.3f} {own / ms:5.2f}  {best.settings}"
+
+    def _summarize(self) -> Iterator[str]:
+        groups: dict[str, Counter[str]] = {}
+        for job in self.jobs:
+            if job.runner != REFOLD:
+                group = "peers"
+            else:
+                kind = "search" if job.keys else "races" if job.trial == Trial.RACE else "values"
+                group = f"{kind}, {job.arch or 'default'}"
+            groups.setdefault(group, Counter())[self._judge(job)] += 1
+        for group, counts in groups.items():
+            yield f"{group}: " + ", ".join(f"{n} {verdict}" for verdict, n in counts.items())
+        if not self.times_count:
+            yield "This is a rehearsal, so its times mean nothing."
+        elif goals := self._list_goals():
+            yield f"{sum(ratio.verdict == 'met' for ratio in goals)} of {len(goals)} ratios are met"

@@ -1,78 +1,91 @@
 """A process for work that may crash, hang or spoil its CUDA context."""
 
-import importlib
+import faulthandler
 import multiprocessing
+import os
 import time
+import traceback
+from collections.abc import Callable
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
-
-
-def serve(module: str, pipe: Connection) -> None:
-    while True:
-        try:
-            function, arguments = pipe.recv()
-        except EOFError:
-            return
-        try:
-            pipe.send((getattr(importlib.import_module(module), function)(*arguments), None))
-        except Exception as error:
-            pipe.send((None, f"{type(error).__name__}: {error}"))
 
 
 class WorkerError(Exception):
     pass
 
 
-class OutOfTimeError(WorkerError):
-    def __init__(self) -> None:
-        super().__init__("the budget is spent")
+class HangError(WorkerError):
+    pass
+
+
+class OutOfTimeError(Exception):
+    pass
+
+
+def serve(create: Callable[[], object], log: Path, pipe: Connection) -> None:
+    with log.open("a") as file:
+        for stream in 1, 2:
+            os.dup2(file.fileno(), stream)
+    faulthandler.enable(2)
+    server = create()
+    while True:
+        try:
+            method, arguments = pipe.recv()
+        except EOFError:
+            return
+        try:
+            pipe.send(getattr(server, method)(*arguments))
+        except WorkerError as error:
+            pipe.send(error)
+        except Exception as error:
+            traceback.print_exc()
+            pipe.send(WorkerError(f"{type(error).__name__}: {error}"))
 
 
 class Worker:
-    """Calls the functions of `module`. After a failure, the next call gets a new process."""
+    """Calls the methods of what `create` returns. After a failure, a new process takes over."""
 
-    def __init__(self, module: str, budget: float, patience: float) -> None:
-        """All calls together may take `budget` seconds, and each one `patience`."""
-        self._module, self._patience = module, patience
-        self._deadline = time.monotonic() + budget
+    def __init__(self, create: Callable[[], object], log: Path, deadline: float) -> None:
+        """The process prints to `log`. No call outlasts `deadline`, by `time.monotonic`."""
+        self._create, self._log, self._deadline = create, log, deadline
         self._process: Any = None
 
-    def call(self, function: str, *arguments: object) -> Any:
+    def call(self, method: str, *arguments: object, patience: float) -> Any:
         left = self._deadline - time.monotonic()
         if left <= 0:
             raise OutOfTimeError
         if not self._process:
             self._start()
         try:
-            self._pipe.send((function, arguments))
-            if not self._pipe.poll(min(left, self._patience)):
-                self.stop(grace=0)
-                if left < self._patience:
-                    raise OutOfTimeError
-                raise WorkerError(f"no answer in {self._patience:g} seconds")
-            result, complaint = self._pipe.recv()
+            self._pipe.send((method, arguments))
+            if self._pipe.poll(min(left, patience)):
+                answer = self._pipe.recv()
+            elif left < patience:
+                answer = OutOfTimeError()
+            else:
+                answer = HangError(f"no answer in {patience:g} seconds")
         except (EOFError, ConnectionError):
             # It closes the pipe a moment before it has a status.
             self._process.join(1)
-            result, complaint = None, f"the process ended with status {self._process.exitcode}"
-        if complaint:
+            answer = WorkerError(f"the process ended with status {self._process.exitcode}")
+        if isinstance(answer, Exception):
             self.stop()
-            raise WorkerError(complaint)
-        return result
+            raise answer
+        return answer
 
-    def stop(self, grace: float = 3) -> None:
-        """The process has `grace` seconds to clean up after itself."""
+    def stop(self) -> None:
+        """A process that ended by itself would first wait for its kernels."""
         if process := self._process:
             self._process = None
-            self._pipe.close()
-            process.join(grace)
             process.kill()
             process.join(5)
+            self._pipe.close()
 
     def _start(self) -> None:
         # CUDA does not survive a fork.
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=serve, args=(self._module, theirs))
+        self._process = context.Process(target=serve, args=(self._create, self._log, theirs))
         self._process.start()
         theirs.close()

@@ -1,113 +1,147 @@
-"""The rows of the GPU benchmark. JAX traces each formula for Refold, and PyTorch runs it."""
+"""The rows of the GPU benchmark: each formula with its inputs, its peers and its goals."""
 
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
 
-from bench.formulas import Formula, Library, causal, masked_sum, soft_cap, softmax
+import torch
+from torch.nn import functional
 
-Shape: TypeAlias = tuple[int, ...]
-Mask: TypeAlias = Callable[[Any, Any], Any]
+from bench.formulas import causal, soft_cap
+from bench.gpu import formulas
+from bench.gpu.formulas import Attention
 
-FLASH, CUDNN, FLEX = "SDPA flash", "SDPA cuDNN", "FlexAttention"
-COMPILED, EAGER, CUMSUM = "torch.compile", "PyTorch eager", "torch.cumsum"
+FLASH, CUDNN, FLEX, CUBLAS = "SDPA flash", "SDPA cuDNN", "FlexAttention", "cuBLAS"
+CHUNKS, DELTA_TF32, DELTA_BF16 = "chunks", "chunks in TF32", "chunks in a graph"
 
 
-@dataclass(frozen=True)
-class Attention:
-    """Query i attends to key j if `sees(i, j)`. As users write it for narrow floats, the softmax
-    is in f32, and its weights are narrowed for the second product."""
+class Size(NamedTuple):
+    batch: int
+    width: int
+    """That of all heads together."""
+    length: int
 
-    sees: Mask | None = None
-    rescore: Callable[[Library, Any], Any] | None = None
 
-    def __call__(self, lib: Library, q: Any, k: Any, v: Any) -> Any:
-        s = lib.product(q, k.swapaxes(-1, -2)) / math.sqrt(q.shape[-1])
-        if self.rescore:
-            s = self.rescore(lib, s)
-        if self.sees:
-            i, j = lib.count(q, -2), lib.count(k, -2)
-            s = lib.array.where(self.sees(i[:, None], j[None, :]), s, -math.inf)
-        return lib.cast_like(lib.product(lib.cast_like(lib.nn.softmax(s, -1), v), v), v)
+class Sizes(NamedTuple):
+    race: Size
+    check: Size
+    ragged: int
+    """A length that is no multiple of any tile."""
+    window: int
+
+
+REAL = Sizes(Size(1, 2048, 8192), Size(2, 384, 1536), ragged=1403, window=1024)
+TINY = Sizes(Size(1, 256, 256), Size(1, 256, 192), ragged=141, window=80)
+
+# Makes random inputs on PyTorch's default device.
+Draw: TypeAlias = Callable[[Size], list[torch.Tensor]]
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    formula: Formula
-    dtype: str
-    shapes: tuple[Shape, ...]
-    """One for each input, which holds normal values."""
-    peers: tuple[str, ...]
-    needed: Mapping[str, float] = field(default_factory=dict)
-    """How many times as fast as a peer Refold must be."""
-    profile: str = "balanced"
-    source: str | None = None
-    """A file beside this one that holds the formula in linalg. By default JAX writes that."""
-    by_head: bool = False
-    """Whether the reference takes one index of axis 1 at a time, to save memory."""
+    formula: Callable[..., Any]
+    draw: Draw
+    peers: tuple[str, ...] = ()
+    """With none, only its values are tested."""
+    needed: Callable[[str | None, bool], Mapping[str, float]] = lambda arch, trains: {}
+    """How many times as fast as some peers Refold must be, for an arch and in training or not."""
+    keys: Mapping[bool, Mapping[str, Sequence[int]]] = field(default_factory=dict)
+    """The sizes to search, in training and not. Only these passes are raced."""
+    reference: Callable[..., Any] | None = None
+    """What gives the right values in f64, if the formula would be too slow."""
+    has_heads: bool = False
+    """Whether each index of axis 1 is a problem of its own."""
 
 
-def linear_attention(lib: Library, q: Any, k: Any, v: Any) -> Any:
-    s = lib.array.tril(lib.product(q, k.swapaxes(-1, -2)))
-    return lib.cast_like(lib.product(lib.cast_like(s, v), v), v)
+def normal(dtype: torch.dtype, *shapes: Sequence[int]) -> list[torch.Tensor]:
+    return [torch.randn(shape, dtype=dtype) for shape in shapes]
 
 
-def matmul(lib: Library, a: Any, b: Any) -> Any:
-    return lib.cast_like(lib.product(a, b), a)
+def draw_heads(depth: int, size: Size, dtype: torch.dtype = torch.bfloat16) -> list[torch.Tensor]:
+    return normal(dtype, *[(size.batch, size.width // depth, size.length, depth)] * 3)
 
 
-def convolution(lib: Library, images: Any, filters: Any) -> Any:
-    return lib.convolve(images, filters, 1)
+def draw_one_query(size: Size) -> list[torch.Tensor]:
+    q, k, v = draw_heads(128, size)
+    return [q[:, :, :1].contiguous(), k, v]
 
 
-def list_workloads(small: bool) -> list[Workload]:
-    """The rows with a needed ratio come first. A CPU can run the `small` ones."""
-    length, width, side = (256, 256, 128) if small else (8192, 2048, 4096)
-    fused = FLASH, CUDNN, FLEX, COMPILED
+def draw_series(depth: int, size: Size) -> list[torch.Tensor]:
+    q, k, v = (x.flatten(0, 1) for x in draw_heads(depth, size))
+    gate, rate = normal(torch.float32, q.shape[:2], q.shape[:2])
+    return [q, functional.normalize(k, dim=-1), v, functional.logsigmoid(gate) / 16, rate.sigmoid()]
+
+
+def draw_factors(size: Size) -> list[torch.Tensor]:
+    return normal(torch.bfloat16, *[(size.length, size.length)] * 2)
+
+
+def draw_rows(size: Size) -> list[torch.Tensor]:
+    return normal(torch.float32, (size.width, size.length))
+
+
+def draw_layer(size: Size) -> list[torch.Tensor]:
+    return normal(torch.bfloat16, (size.length, size.width), (size.width, 512), (512, size.width))
+
+
+def draw_words(size: Size) -> list[torch.Tensor]:
+    return [torch.randint(1000, (size.length,)), *normal(torch.float32, (1000, 64))]
+
+
+def draw_images(size: Size) -> list[torch.Tensor]:
+    return normal(torch.float16, (size.batch, 32, size.length // 16, 28), (48, 32, 3, 3))
+
+
+def beat_flash(arch: str | None, trains: bool) -> dict[str, float]:
+    return {FLASH: 1.0 if trains else 1.3 if arch == "sm_90a" else 0.9}
+
+
+def list_workloads(sizes: Sizes) -> list[Workload]:
+    """What matters most comes first."""
+    reach = sizes.window
 
     def window(i: Any, j: Any) -> Any:
-        return causal(i, j) & (i - j < length // 8)
+        return causal(i, j) & (i - j < reach)
 
-    def heads(
-        name: str, formula: Any, depth: int, peers: tuple[str, ...], /, **others: Any
-    ) -> Workload:
-        shape = 1, width // depth, others.pop("length", length), depth
-        fields = {"dtype": "float16", "shapes": (shape,) * 3, "by_head": True, **others}
-        return Workload(f"{name}-{depth}", formula, peers=peers, **fields)
+    def with_heads(name: str, formula: Callable[..., Any], **fields: Any) -> list[Workload]:
+        return [
+            Workload(f"{name}-{n}", formula, partial(draw_heads, n), has_heads=True, **fields)
+            for n in (128, 64)
+        ]
 
-    goals = [
-        ("full", Attention(), fused, {FLASH: 0.9}),
-        ("causal", Attention(causal), fused, {FLASH: 0.9}),
-        ("window", Attention(window), (FLEX, COMPILED), {FLEX: 1.0}),
-        ("softcap", Attention(causal, soft_cap), (FLEX, COMPILED), {FLEX: 1.0}),
-        ("linear", linear_attention, (COMPILED,), {COMPILED: 10.0}),
-    ]
-    query, cache = (1, width // 128, 1, 128), (1, width // 128, 4 * length, 128)
-    squares = ((side, side),) * 2
-    layer = (side // 128, 64, 56, 56), (64, 64, 3, 3)
+    blocks = {
+        False: {"online-softmax-block": (128, 64, 32, 256)},
+        True: {"recompute-block": (128, 64, 32)},
+    }
+    plain = {"peers": (FLASH, CUDNN), "needed": beat_flash, "keys": blocks}
+    custom = {"peers": (FLEX,), "needed": lambda *_: {FLEX: 1.1}, "keys": blocks}
+    chunks = dict.fromkeys((False, True), {"prefix-scan-chunk": (128, 64, 256)})  # noqa: RUF024
+    delta_peers = DELTA_TF32, DELTA_BF16
+    delta = Workload(
+        "delta",
+        formulas.delta_rule,
+        partial(draw_series, 128),
+        delta_peers,
+        needed=lambda *_: dict.fromkeys(delta_peers, 3.0),
+        keys={False: {"recurrence-chunk": (64, 32, 128)}},
+        reference=formulas.delta_rule_by_chunks,
+    )
     return [
-        *(
-            heads(name, formula, depth, peers, needed=needed)
-            for name, formula, peers, needed in goals
-            for depth in (64, 128)
-        ),
-        heads("causal-bf16", Attention(causal), 128, (FLASH, CUDNN), dtype="bfloat16"),
-        heads("causal-f32", Attention(causal), 64, (EAGER,), dtype="float32", length=length // 4),
-        heads(
-            "causal-dynamic",
-            Attention(causal),
-            64,
-            (FLASH, CUDNN),
-            length=length - 5,
-            source="causal-dynamic.mlir",
-        ),
-        heads("decode", Attention(), 128, (FLASH, CUDNN), shapes=(query, cache, cache)),
-        Workload("matmul-f16", matmul, "float16", squares, (EAGER,)),
-        Workload("matmul-f32", matmul, "float32", squares, (EAGER,)),
-        Workload("softmax", softmax, "float32", ((length, side),), (EAGER, COMPILED)),
-        Workload("cumsum", masked_sum, "float32", ((side, length),), (CUMSUM,)),
-        Workload("convolution-f16", convolution, "float16", layer, (EAGER,)),
-        Workload("convolution-f32", convolution, "float32", layer, (EAGER,), profile="approximate"),
+        *with_heads("full", Attention(), **plain),
+        *with_heads("causal", Attention(causal), **plain),
+        *with_heads("window", Attention(window), **custom),
+        *with_heads("softcap", Attention(causal, soft_cap), **custom),
+        *(replace(delta, name=f"delta-{n}", draw=partial(draw_series, n)) for n in (128, 64)),
+        *with_heads("linear", formulas.linear_attention, peers=(CHUNKS,), keys=chunks),
+        Workload("product", formulas.product, draw_factors, (CUBLAS,), keys={False: {}}),
+        Workload("sdpa-f16", formulas.causal_sdpa, partial(draw_heads, 64, dtype=torch.float16)),
+        Workload("sdpa-f32", formulas.causal_sdpa, partial(draw_heads, 64, dtype=torch.float32)),
+        Workload("decode", Attention(), draw_one_query),
+        Workload("feed-forward", formulas.feed_forward, draw_layer),
+        Workload("word-losses", formulas.word_losses, draw_words),
+        Workload("softmax", formulas.softmax, draw_rows),
+        Workload("running-sum", formulas.running_sum, draw_rows),
+        Workload("convolution", formulas.convolution, draw_images),
     ]

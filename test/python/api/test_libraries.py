@@ -14,10 +14,9 @@ import numpy as np
 import pytest
 
 import refold
-from bench.gpu.kernel import Tensor
 from cases.small import ADD, ASSERTING, MATMUL, SUM_AND_DIFFERENCE, add
 from helpers.arrays import assert_close, assert_same_bits, bfloat16, random
-from helpers.libraries import Loaded, aligned, tensors, words
+from helpers.libraries import Loaded, Tensor, aligned, tensors, words
 from helpers.mock_cuda import INCLUDE
 from helpers.paths import ROOT
 from helpers.programs import lower

@@ -1,137 +1,230 @@
-"""The parts of the GPU benchmark that need no PyTorch."""
+"""The GPU benchmark: its rehearsals, its judgements, and how it outlives faults."""
 
+import importlib
 import json
 import math
+import os
 import subprocess
 import sys
+import threading
+import time
+from dataclasses import replace
 from functools import partial
 
-import jax
-import numpy as np
 import pytest
+import torch
 
-import refold
-from bench.gpu import pack, report, run
-from bench.gpu.bundle import Bundle
-from bench.gpu.kernel import Dense, Kernel
-from bench.gpu.report import REFOLD, Figures, Row
-from bench.gpu.worker import OutOfTimeError, Worker, WorkerError
-from bench.gpu.workloads import COMPILED, CUDNN, FLASH, FLEX, list_workloads
-from helpers.arrays import assert_close, random, widen
+from bench.gpu import pack, unpack
+from bench.gpu.accuracy import TOLERANCES, compare, take_step
+from bench.gpu.devices import Simulator
+from bench.gpu.jobs import Job, Outcome, Trial
+from bench.gpu.plan import STAGES, plan
+from bench.gpu.report import Report
+from bench.gpu.schedule import Schedule
+from bench.gpu.trials import Trials
+from bench.gpu.worker import HangError, OutOfTimeError, Worker, WorkerError
+from bench.gpu.workloads import CUDNN, FLASH, TINY, list_workloads
 
-WORKLOADS = {workload.name: workload for workload in list_workloads(small=False)}
+WORKLOADS = {workload.name: workload for workload in list_workloads(TINY)}
+RIGHT = Outcome(error=1e-3, tolerance=1e-2, worst="result")
+ENTRY = Job("full-64", Trial.RACE, trains=False, arch="sm_90a")
 
-
-def test_a_packed_kernel_computes_its_formula(tmp_path):
-    folder, bundle = tmp_path / "bundle", Bundle("cpu", None, small=True).select(["causal-dyn"])
-    pack.pack(folder, bundle)
-    assert Bundle.read(folder) == bundle
-    (workload,) = bundle.list_workloads()
-    inputs = [random(shape, np.float16, seed) for seed, shape in enumerate(workload.shapes)]
-
-    path = bundle.find_library(folder, workload.name)
-    kernel = Kernel(path, [Dense(x.ctypes.data, x.shape) for x in inputs], workers=2)
-    shape, size = kernel.plan(rank=4)
-    result, memory = np.full(shape, np.nan, np.float16), np.empty(size + 64, np.uint8)
-    scratch = memory.ctypes.data + -memory.ctypes.data % 64
-    kernel.bind(Dense(result.ctypes.data, shape), scratch, size)()
-    assert_close(result, jax.jit(partial(workload.formula, pack.JAX))(*inputs))
-    with pytest.raises(RuntimeError, match="the scratch must have"):
-        kernel.bind(Dense(result.ctypes.data, shape), scratch, 0)()
-
-    # Without site packages, there is neither Refold nor PyTorch.
-    command = sys.executable, "-S", "-E", folder
-    finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert finished.returncode == 1
-    assert finished.stderr.startswith("cannot start PyTorch on cpu: ModuleNotFoundError")
+# What NumPy and ml_dtypes take, which only `./dev gpu-bundle` downloads.
+WHEELS_BYTES = 17 << 20
 
 
-@pytest.mark.parametrize("name", [name for name, w in WORKLOADS.items() if w.needed])
-def test_the_formulas_with_a_goal_are_rewritten(name):
-    member = "prefix-scan" if name.startswith("linear") else "online-softmax"
-    text = pack.write_program(WORKLOADS[name])
-    listing = refold.emit(text, "algorithms", target="cuda", arch="sm_90")
-    assert any(f"{member}: applied" in remark for remark in listing.remarks)
+@pytest.fixture(scope="module")
+def bundle(build_with_wheel, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bundle") / "gpu-bundle"
+    assert pack.pack(folder, build_with_wheel) + WHEELS_BYTES < pack.MAX_BYTES
+    return folder
 
 
-@pytest.mark.parametrize("workload", list_workloads(small=True), ids=lambda w: w.name)
-def test_each_workload_meets_its_tolerance_in_the_simulator(workload):
-    text, dtype = pack.write_program(workload), jax.numpy.dtype(workload.dtype)
-    kernel = refold.compile(text, workload.profile, target="cuda-sim", arch="sm_90")
-    inputs = [random(shape, dtype, seed) for seed, shape in enumerate(workload.shapes)]
-    formula = jax.jit(partial(workload.formula, pack.JAX))
-    wanted = np.asarray(formula(*(x.astype(np.float32) for x in inputs)))
-    errors = np.linalg.norm(widen(kernel(*inputs)) - wanted, axis=-1)
-    assert (errors <= report.TOLERANCES[workload.dtype] * np.linalg.norm(wanted, axis=-1)).all()
+def rehearse(bundle, folder, *arguments):
+    """The jobs of a run, by name. `-E` and the folder keep the checkout out of its reach."""
+    command = sys.executable, "-E", bundle, "--budget=3600", *arguments
+    environment = os.environ | {"OUT": str(folder / "out")}
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert (folder / "out/results.txt").read_text() in done.stdout
+    results = json.loads((folder / "out/results.json").read_text())
+    return results["jobs"]
 
 
-def test_packing_replaces_only_a_bundle_and_only_with_a_whole_one(tmp_path, monkeypatch):
-    bundle = Bundle("cpu", None, small=True).select(["softmax"])
+def test_the_bundle_rehearses_each_stage(bundle, tmp_path):
+    jobs = rehearse(bundle, tmp_path, "--target=cuda-sim", "--match=forward", "causal-64")
+    for arch in None, "sm_90a":
+        assert {job["trial"] for job in jobs if job["arch"] == arch} == set(Trial)
+    assert all(job["verdict"] == "right" for job in jobs if not job["keys"])
+    entry = next(job for job in jobs if job["arch"] and "ratios" in job)
+    (ratio,) = entry["ratios"]
+    assert (ratio["peer"], ratio["needed"]) == (FLASH, 1.3)
+    assert ratio["ratio"] == ratio["ms"] / entry["ms"]
+    narrow = next(job for job in jobs if job["keys"] == {"online-softmax-block": 32})
+    assert any("blocks of 32" in note for note in narrow["notes"])
+
+
+def test_the_bundle_names_a_package_that_is_missing(bundle, tmp_path):
+    command = sys.executable, "-E", "-S", bundle
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.stderr == "this needs ml_dtypes 0.5 or later, and has none for this Python\n"
+
+
+def test_a_package_counts_only_if_it_is_new_enough():
+    assert unpack.has_package("numpy", [2, 1])
+    assert not unpack.has_package("numpy", [2, 100])
+    assert not unpack.has_package("no-such-package", [0])
+
+
+def test_packing_replaces_only_a_bundle_and_only_with_a_whole_one(build, tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="is not a bundle"):
-        pack.pack(tmp_path, bundle)
+        pack.pack(tmp_path, build)
     folder = tmp_path / "bundle"
     folder.mkdir()
     (folder / "bundle.json").write_text("old")
     monkeypatch.setattr(pack, "MAX_BYTES", 1000)
+    monkeypatch.setattr(pack, "pack_compiler", lambda build, archive: archive.touch())
     with pytest.raises(ValueError, match="must stay under"):
-        pack.pack(folder, bundle)
+        pack.pack(folder, build)
     assert [path.read_text() for path in tmp_path.rglob("*.*")] == ["old"]
 
 
-def test_the_worker_outlives_errors_crashes_and_hangs():
-    worker = Worker("os", budget=math.inf, patience=600)
-    first = worker.call("getpid")
-    assert worker.call("getpid") == first
+@pytest.fixture
+def trials():
+    threads = torch.get_num_threads()
+    yield Trials("cpu", {})
+    torch.set_num_threads(threads)
+
+
+@pytest.mark.parametrize("name", [name for name in WORKLOADS if not name.endswith("-128")])
+def test_each_formula_trains_within_its_tolerance(trials, name):
+    assert trials.check(Job(name, Trial.RAGGED, trains=True)).is_right
+
+
+@pytest.mark.parametrize("flaw", [0.0, math.nan], ids=["zero", "nan"])
+def test_one_wrong_row_of_one_gradient_is_found(flaw):
+    workload = WORKLOADS["causal-64"]
+    *inputs, seed = *workload.draw(TINY.check), workload.draw(TINY.check)[0]
+    results = take_step(workload.formula, inputs, seed)
+    assert compare(workload, inputs, seed, results, samples=False)[0] < TOLERANCES[seed.dtype]
+    results[2][0, 1, 100] = flaw
+    error, worst = compare(workload, inputs, seed, results, samples=False)
+    assert error > TOLERANCES[seed.dtype] and worst == "gradient 2"
+
+
+def test_the_worker_outlives_errors_crashes_and_hangs(tmp_path):
+    def create(module, budget=3600):
+        server = partial(importlib.import_module, module)
+        return Worker(server, tmp_path / "log", time.monotonic() + budget)
+
+    worker = create("os")
+    call = partial(worker.call, patience=600)
+    first = call("getpid")
+    assert call("getpid") == first
     with pytest.raises(WorkerError, match="FileNotFoundError"):
-        worker.call("stat", "")
-    assert worker.call("getpid") != first
+        call("stat", "")
+    assert "Traceback" in (tmp_path / "log").read_text()
+    assert call("getpid") != first
     with pytest.raises(WorkerError, match="ended with status 3"):
-        worker.call("_exit", 3)
+        call("_exit", 3)
     worker.stop()
 
-    with pytest.raises(WorkerError, match=r"no answer in 0\.1 seconds"):
-        Worker("signal", budget=math.inf, patience=0.1).call("pause")
+    with pytest.raises(HangError, match=r"no answer in 0\.1 seconds"):
+        create("signal").call("pause", patience=0.1)
     with pytest.raises(OutOfTimeError):
-        Worker("signal", budget=0.1, patience=600).call("pause")
+        create("signal", budget=0.1).call("pause", patience=600)
 
 
-def test_the_needed_races_come_first_and_a_wrong_kernel_has_none():
-    rows = [Row(WORKLOADS[name]) for name in ("full-64", "causal-64", "window-64")]
-    races = []
+class Scripted:
+    """A worker whose answers are those of `script`, which takes a method and a job."""
 
-    class Scripted:
-        def call(self, function, folder, name, peer):
-            races.append((name, peer))
-            if peer == CUDNN:
-                raise WorkerError("no kernel")
-            if peer == COMPILED:
-                raise OutOfTimeError
-            return Figures(math.inf if name == "causal-64" else 1e-3, 2.0, 1.0)
+    def __init__(self, script):
+        self._script, self._job = script, None
 
-    with pytest.raises(OutOfTimeError):
-        run.run_races(Scripted(), None, rows)
-    assert races[3:5] == [("full-64", FLASH), ("window-64", FLEX)]
-    assert [[row.judge(runner) for runner in row.runners] for row in rows] == [
-        ["right", "met", "FAILED", "right", "not run"],
-        ["WRONG", *["not run"] * 4],
-        ["right", "met", "not run"],
-    ]
-    assert [row.passed for row in rows] == [True, False, True]
-    assert report.as_text("a GPU", rows).endswith(
-        "2 of 3 kernels are right, and 2 of 3 ratios are met."
-    )
-    json.loads(report.as_json("a GPU", "sm_90", rows), parse_constant=pytest.fail)
+    def call(self, method, job=None, *, patience):
+        self._job = job or self._job
+        return self._script(method, self._job)
+
+    def stop(self):
+        self._job = None
+
+
+def run_script(jobs, script, workers=1):
+    schedule = Schedule(jobs, publish=lambda *_: None)
+    schedule.run([Scripted(script) for _ in range(workers)])
+    return schedule.outcomes
+
+
+def test_a_wrong_kernel_has_no_search_and_the_budget_ends_the_rest():
+    def script(method, job):
+        if job.trains:
+            raise OutOfTimeError
+        return replace(RIGHT, ms=1.0, error=math.inf if job.arch else 1e-3)
+
+    right = replace(ENTRY, arch=None)
+    candidates = [replace(entry, keys=(("block", 32),)) for entry in (ENTRY, right)]
+    late = replace(right, trains=True), replace(right, workload="product")
+    outcomes = run_script([ENTRY, right, *candidates, *late], script)
+    assert list(outcomes) == [ENTRY, right, candidates[1]]
+
+
+def test_a_time_that_was_taken_beside_a_hung_kernel_is_taken_again():
+    hangs = Job("causal-64", Trial.ALIGNED, trains=False)
+    has_begun, was_timed, times = threading.Event(), threading.Event(), [9.0, 1.0]
+
+    def script(method, job):
+        if job == hangs:
+            has_begun.set()
+            was_timed.wait()
+            raise HangError("a kernel has not ended")
+        has_begun.wait()
+        if method == "prepare":
+            return None
+        was_timed.set()
+        return replace(RIGHT, ms=times.pop(0))
+
+    outcomes = run_script([hangs, ENTRY], script, workers=2)
+    assert outcomes[hangs].hung and outcomes[ENTRY].ms == 1.0
+
+
+def test_a_kernel_that_hung_has_no_further_trials():
+    def script(method, job):
+        if job.arch:
+            raise HangError("a kernel has not ended")
+        return RIGHT
+
+    first, other = (replace(ENTRY, trial=Trial.ALIGNED, arch=x) for x in ("sm_90a", None))
+    assert list(run_script([first, ENTRY, other], script)) == [first, other]
+
+
+def test_the_plan_has_values_before_races_and_the_search_last():
+    jobs = plan([WORKLOADS["full-64"]], Simulator(), STAGES, words=[])
+    assert jobs[0].trial == Trial.ALIGNED and jobs[-1].keys
+    assert jobs.index(replace(ENTRY, trial=Trial.GRAPH)) < jobs.index(ENTRY)
+    narrowed = plan([WORKLOADS["full-64"]], Simulator(), ["search"], ["sm_90a", "softmax-block=32"])
+    assert narrowed[0] == ENTRY and len(narrowed) == 3
 
 
 @pytest.mark.parametrize(
-    ("flash", "line"),
+    ("flash", "text"),
     [
-        (Figures(1e-3, 1.9, 2.0), "SDPA flash 1.900 1e-03 0.95 0.9 met"),
-        (Figures(1e-3, 1.7, 2.0), "SDPA flash 1.700 1e-03 0.85 0.9 MISSED"),
-        (Figures(math.nan, 9.0, 2.0), "SDPA flash 9.000 nan 4.50 0.9 WRONG"),
+        (replace(RIGHT, ms=2.7), "SDPA flash 2.700 = 1.35 of 1.3 met"),
+        (replace(RIGHT, ms=2.5), "SDPA flash 2.500 = 1.25 of 1.3 MISSED"),
+        (replace(RIGHT, ms=9.0, error=math.inf), "SDPA flash of 1.3 WRONG"),
+        (Outcome(failure="no kernel"), "SDPA flash of 1.3 FAILED"),
     ],
 )
-def test_a_ratio_is_judged_against_the_needed_one(flash, line):
-    row = Row(WORKLOADS["full-64"], {REFOLD: Figures(1e-3, 1.0, 1.0), FLASH: flash})
-    assert line.split() in [text.split() for text in report.table(row)]
-    assert json.loads(report.as_json("a GPU", "sm_90", [row]))["passed"] == line.endswith("met")
+def test_a_ratio_is_judged_against_the_needed_one(flash, text):
+    peers = [Job(ENTRY.workload, Trial.RACE, False, runner=peer) for peer in (FLASH, CUDNN)]
+    fast, wrong = (replace(ENTRY, keys=(("block", n),)) for n in (32, 64))
+    outcomes = {
+        ENTRY: replace(RIGHT, ms=2.0),
+        peers[0]: flash,
+        fast: replace(RIGHT, ms=1.6),
+        wrong: replace(RIGHT, ms=0.1, error=1.0),
+    }
+    report = Report("a GPU", True, WORKLOADS, [ENTRY, *peers, fast, wrong], outcomes)
+    assert f"2.000 | {text} | SDPA cuDNN not run" in report.as_text()
+    assert "1.600  1.25  block=32" in report.as_text()
+    results = json.loads(report.as_json(), parse_constant=pytest.fail)
+    assert results["passed"] == text.endswith("met")

@@ -225,7 +225,8 @@ def test_tensor_cores_on_awkward_shapes(program, options):
 
 
 def test_one_kernel_of_tensor_cores_serves_every_length():
-    kernel = refold.compile((ROOT / "bench/gpu/causal-dynamic.mlir").read_text(), target="cuda-sim")
+    source = (ROOT / "test/python/gpu/causal-dynamic.mlir").read_text()
+    kernel = refold.compile(source, target="cuda-sim")
     for length in [1, 63, 64, 65, 300]:
         program = halves(FORMULAS["causal"], *[(1, 2, length, 64)] * 3)
         program.check_runner(kernel)

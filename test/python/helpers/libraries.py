@@ -6,7 +6,10 @@ from ctypes import POINTER, c_char_p, c_int64, c_void_p
 import numpy as np
 
 import refold
-from bench.gpu.kernel import Tensor
+
+
+class Tensor(ctypes.Structure):
+    _fields_ = ("data", c_void_p), ("extents", POINTER(c_int64)), ("strides", POINTER(c_int64))
 
 
 def words(numbers):
