@@ -17,7 +17,7 @@ from .ranks import RANKINGS
 from .scalars import widened
 from .table import aten, find_rule
 
-# PyTorch has these decompositions too, but counts the ops among its core.
+# PyTorch has these decompositions too, but counts the ops among its core, in some versions or all.
 FURTHER = [
     aten._adaptive_avg_pool2d,
     aten._log_softmax,
@@ -25,16 +25,19 @@ FURTHER = [
     aten._native_batch_norm_legit_functional,
     aten._native_batch_norm_legit_no_training,
     aten._softmax,
+    aten._trilinear,
     aten.arange,
     aten.elu,
     aten.gelu,
     aten.hardtanh,
     aten.leaky_relu,
+    aten.linalg_vector_norm,
     aten.native_group_norm,
     aten.native_layer_norm,
     aten.native_batch_norm_backward,
     aten.native_group_norm_backward,
     aten.native_layer_norm_backward,
+    aten.softshrink_backward,
 ]
 ROUND_THEIR_NUMBERS = aten.addr, aten.logit, aten.logit_backward, aten.special_xlog1py, aten.xlogy
 

@@ -8,6 +8,8 @@ from typing import Any
 
 import torch
 from torch._dispatch.python import enable_python_dispatcher
+from torch._functorch.aot_autograd import aot_function
+from torch._functorch.compilers import nop
 from torch.amp.autocast_mode import _enter_autocast
 from torch.fx import GraphModule, Node
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -58,15 +60,13 @@ def _rehearse(step: Step) -> None:
         x = example_of(node)
         return x.detach().requires_grad_(trains and x.requires_grad) if torch.is_tensor(x) else x
 
-    def differentiate(inits: list[Any], bases: list[Any], constants: list[Any]) -> Any:
+    def run(inits: list[Any], bases: list[Any], constants: list[Any]) -> Any:
         with _autocast_at(first):
-            results = run_scan(body, inits, read_series(bases), constants)
-        leaves = filter(torch.is_tensor, [*inits, *bases, *constants])
-        total = sum(x.sum() for x in results if x.requires_grad)
-        return torch.autograd.grad(total, [x for x in leaves if x.requires_grad], allow_unused=True)
+            return run_scan(body, inits, read_series(bases), constants)
 
     mode = example_of(_operands_of(step)[0][0]).fake_mode
-    with mode, enable_python_dispatcher():
+    # The context holds the backend's fake mode, which is not that of Dynamo's examples.
+    with mode, enable_python_dispatcher(), torch._guards.tracing(None):
         inits, bases, constants = map_arg(_operands_of(step), copy_example)
         with torch.no_grad(), _autocast_at(first):
             arguments = [*inits, *(x[0] for x in read_series(bases)), *constants]
@@ -77,7 +77,7 @@ def _rehearse(step: Step) -> None:
         require(all(x.op != "call_function" or kind_of(x) for x in filter(is_tensor, traced.nodes)))
         if trains:
             with torch.enable_grad():
-                make_fx(differentiate)(inits, bases, constants)
+                aot_function(run, nop)(inits, bases, constants)
 
 
 def _join(pieces: Sequence[Any], stacks: bool, dim: int) -> torch.Tensor:

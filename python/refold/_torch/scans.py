@@ -1,5 +1,6 @@
 """Making PyTorch's `scan` of some nodes of Dynamo's graph, and of an `associative_scan`."""
 
+import logging
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from itertools import count, takewhile
@@ -15,6 +16,9 @@ from .nodes import memory_order, place_of, reach
 from .table import aten
 
 ASSOCIATIVE_SCAN = torch.ops.higher_order.associative_scan
+
+# Some versions leave this at DEBUG, and print the graphs of each loop that is trained.
+logging.getLogger("torch._higher_order_ops.partitioner").setLevel(logging.NOTSET)
 
 
 def with_order(x: torch.Tensor, order: Sequence[int]) -> torch.Tensor:
@@ -46,6 +50,12 @@ def run_scan(
     trains = torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
     device = series[0].device.type
     dtype, casts = torch.get_autocast_dtype(device), torch.is_autocast_enabled(device)
+    if trains:
+        # Some versions pass no gradient from step to step through a state that starts without one.
+        inits = [
+            x if x.requires_grad or not x.is_floating_point() else x.detach().requires_grad_()
+            for x in inits
+        ]
     if casts and not trains:
         # The scan would take an op such as einsum apart where autocast no longer applies.
         step = materialize_as_graph(step, (*inits, *map(first_slice_copy, series), *constants))
