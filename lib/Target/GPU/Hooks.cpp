@@ -46,36 +46,52 @@ private:
     if (!block)
       return callLaunch(launch, values);
 
-    Value draft = createSlot(LLVM::LLVMArrayType::get(
-        builder.getI64Type(), block->bytes / sizeof(int64_t)));
-    for (auto [number, value] : llvm::enumerate(values))
-      LLVM::StoreOp::create(builder, value,
-                            block->locate(builder, draft, number),
-                            simt::ParameterBlock::alignment);
-    Value bytes = abi.constant(block->bytes);
-    Value copy = call(offsetof(RefoldDevice, allocate), bytes, pointer);
-    call(offsetof(RefoldDevice, write), {copy, draft, bytes});
+    Value copy = call(offsetof(RefoldDevice, allocate),
+                      abi.constant(block->bytes), pointer);
+    fillBlock(copy, *block, values);
     callLaunch(launch, copy);
     return call(offsetof(RefoldDevice, release), copy);
   }
 
-  Value callLaunch(gpu::LaunchFuncOp launch, ValueRange values) {
-    Value arguments =
-        createSlot(LLVM::LLVMArrayType::get(pointer, values.size()));
+  void fillBlock(Value memory, const simt::ParameterBlock &block,
+                 ValueRange values) {
+    Type word = builder.getI64Type();
+    int64_t words = block.bytes / sizeof(int64_t);
+    Value draft = createSlot(LLVM::LLVMArrayType::get(word, words));
     for (auto [number, value] : llvm::enumerate(values))
-      LLVM::StoreOp::create(builder,
-                            isTensorMap(value)
-                                ? reinterpret(builder, value, pointer)
-                                : spill(value),
-                            abi.word(arguments, number));
+      LLVM::StoreOp::create(builder, value,
+                            block.locate(builder, draft, number),
+                            block.alignment);
+    Value one = abi.constant(1);
+    for (int64_t first = 0; first < words; first += block.pieceWords) {
+      SmallVector<Value> addresses = {spill(abi.word(memory, first))};
+      for (int64_t number : llvm::seq(first, first + block.pieceWords))
+        addresses.push_back(abi.word(draft, number));
+      callLaunch(block.filler, one, one, abi.constant(0), addresses);
+    }
+  }
+
+  Value callLaunch(gpu::LaunchFuncOp launch, ValueRange values) {
     Value shared = launch.getDynamicSharedMemorySize();
+    return callLaunch(
+        launch.getKernelName(), launch.getGridSizeX(), launch.getBlockSizeX(),
+        shared ? arith::IndexCastOp::create(builder, builder.getIndexType(),
+                                            shared)
+               : abi.constant(0),
+        llvm::map_to_vector(values, [&](Value value) {
+          return isTensorMap(value) ? reinterpret(builder, value, pointer)
+                                    : spill(value);
+        }));
+  }
+
+  Value callLaunch(StringRef kernel, Value blocks, Value threads,
+                   Value sharedBytes, ValueRange addresses) {
+    Value arguments =
+        createSlot(LLVM::LLVMArrayType::get(pointer, addresses.size()));
+    for (auto [number, address] : llvm::enumerate(addresses))
+      LLVM::StoreOp::create(builder, address, abi.word(arguments, number));
     return call(offsetof(RefoldDevice, launch),
-                {nameOf(launch.getKernelName()), launch.getGridSizeX(),
-                 launch.getBlockSizeX(),
-                 shared ? arith::IndexCastOp::create(
-                              builder, builder.getIndexType(), shared)
-                        : abi.constant(0),
-                 arguments});
+                {nameOf(kernel), blocks, threads, sharedBytes, arguments});
   }
 
   /// The result stands for the address of the map.

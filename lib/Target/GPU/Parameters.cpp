@@ -1,6 +1,7 @@
 //===- Parameters.cpp - More parameters than a launch takes ---------------===//
 
 #include "Parameters.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 
 using namespace mlir;
@@ -24,7 +25,10 @@ std::optional<ParameterBlock> ParameterBlock::layOut(TypeRange types) {
     block.offsets.push_back(llvm::alignTo(block.bytes, step));
     block.bytes = block.offsets.back() + step;
   }
-  return block.bytes > mostBytes ? std::optional(block) : std::nullopt;
+  if (block.bytes <= mostBytes)
+    return std::nullopt;
+  block.bytes = llvm::alignTo(block.bytes, pieceWords * sizeof(int64_t));
+  return block;
 }
 
 Value ParameterBlock::locate(ImplicitLocOpBuilder &builder, Value base,
@@ -33,11 +37,37 @@ Value ParameterBlock::locate(ImplicitLocOpBuilder &builder, Value base,
                              ArrayRef<LLVM::GEPArg>(int32_t(offsets[number])));
 }
 
+static void createFiller(ImplicitLocOpBuilder builder) {
+  Type pointer = builder.getType<LLVM::LLVMPointerType>(),
+       word = builder.getI64Type();
+  SmallVector<Type> types(1 + ParameterBlock::pieceWords, word);
+  types.front() = pointer;
+  auto filler = LLVM::LLVMFuncOp::create(
+      builder, ParameterBlock::filler,
+      LLVM::LLVMFunctionType::get(builder.getType<LLVM::LLVMVoidType>(),
+                                  types));
+  filler->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(),
+                  builder.getUnitAttr());
+  filler->setAttr(NVVM::NVVMDialect::getReqntidAttrName(),
+                  builder.getDenseI32ArrayAttr({1, 1, 1}));
+  builder.setInsertionPointToStart(filler.addEntryBlock(builder));
+  for (auto [number, value] :
+       llvm::enumerate(filler.getArguments().drop_front()))
+    LLVM::StoreOp::create(
+        builder, value,
+        LLVM::GEPOp::create(builder, pointer, word, filler.getArgument(0),
+                            ArrayRef<LLVM::GEPArg>(int32_t(number))));
+  LLVM::ReturnOp::create(builder, ValueRange());
+}
+
 void simt::readParametersFromBlock(LLVM::LLVMFuncOp kernel) {
   std::optional<ParameterBlock> block =
       ParameterBlock::layOut(kernel.getArgumentTypes());
   if (!block)
     return;
+  if (!SymbolTable::lookupSymbolIn(kernel->getParentOp(),
+                                   ParameterBlock::filler))
+    createFiller({kernel.getLoc(), kernel});
   Type pointer = LLVM::LLVMPointerType::get(kernel.getContext());
   Block &entry = kernel.front();
   unsigned count = entry.getNumArguments();
