@@ -70,6 +70,7 @@ static ArrayRef<Key> allKeys() {
       {"cores", attachTarget, "", 1},
       {"block", attachTarget, "", 0},
       {"dot-terms", attachTarget, "1 2"},
+      {"device-asserts", "refold-gpu-form-kernels", truths},
       {"autotune", "refold-autotune", "model timing", std::nullopt, "mode"},
       {"cache", noPass, truths},
       {"log-level", noPass, "", 0},

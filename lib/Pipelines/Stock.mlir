@@ -130,8 +130,8 @@ compile.script {
   %gpu-algorithms = compile.phase "algorithms" %gpu-derive
 
   // Thread maps propagate while tiles are values. They do so again for the
-  // copies and the tests of guards, which come later. A reshape reads its shape
-  // from the device, which only a load can do.
+  // copies and the tests of guards, which come later. A reshape loads its shape
+  // from a buffer, and forwarding then keeps that shape on the host.
   %trim-loops = compile.pass "refold-trim-loops"
   %stage-operands = compile.pass "refold-gpu-stage-operands"
   %gpu-layout = compile.pass "refold-gpu-layout"
@@ -144,7 +144,7 @@ compile.script {
   %barriers = compile.pass "refold-barrier-coalesce"
   %to-launches = compile.list(
     %trim-loops, %stage-operands, %gpu-layout, %to-buffers : !compile.list,
-    %leftovers : !compile.list, %improve-nests : !compile.list, %expand-reshapes,
+    %leftovers : !compile.list, %expand-reshapes, %improve-nests : !compile.list,
     %form-kernels, %gpu-layout, %place-buffers, %specialize, %synchronize, %launch,
     %cse, %elide-checks, %barriers, %dce, %to-affine : !compile.list)
   %launches = compile.phase "gpu" %to-launches

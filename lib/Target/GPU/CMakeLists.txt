@@ -2,6 +2,7 @@ refold_library(RefoldTargetGPU
   Alignment.cpp
   Chips.cpp
   ChooseThreadMap.cpp
+  DeviceScalars.cpp
   FillSectors.cpp
   FormKernels.cpp
   GroupProduct.cpp

@@ -1,9 +1,10 @@
 //===- FormKernels.cpp - refold-gpu-form-kernels --------------------------===//
 
+#include "DeviceScalars.h"
 #include "Kernel.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Support/Remark.h"
 
@@ -46,95 +47,51 @@ static void tileStage(RewriterBase &rewriter, StageOp op) {
   rewriter.eraseOp(op);
 }
 
-/// Whether `op` writes elements, and does nothing that needs the host.
-static bool suitsOneThread(Operation *op) {
-  bool writes = false;
-  WalkResult walk = op->walk([&](Operation *inner) {
-    writes |= isa<memref::StoreOp>(inner);
-    return WalkResult(success(
-        !isa<LoopOp>(inner) &&
-        (isa<memref::LoadOp, memref::StoreOp>(inner) ||
-         inner->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
-         (isMemoryEffectFree(inner) && !isa<memref::GetGlobalOp>(inner)))));
-  });
-  return writes && !walk.wasInterrupted() && op->use_empty();
-}
-
-static void launchOneThread(RewriterBase &rewriter, Operation *op) {
-  rewriter.setInsertionPoint(op);
-  Value one = arith::ConstantIndexOp::create(rewriter, op->getLoc(), 1);
-  auto launch = gpu::LaunchOp::create(rewriter, op->getLoc(), one, one, one,
-                                      one, one, one);
-  rewriter.setInsertionPointToEnd(&launch.getBody().front());
-  rewriter.moveOpBefore(op, gpu::TerminatorOp::create(rewriter, op->getLoc()));
-}
-
-static void formKernels(RewriterBase &rewriter, Region &region, bool explain) {
-  for (Operation &op : llvm::make_early_inc_range(region.getOps())) {
-    if (isKernel(&op) || isa<gpu::LaunchOp>(op))
-      continue;
-    if (auto stage = dyn_cast<StageOp>(op)) {
-      tileStage(rewriter, stage);
-    } else if (suitsOneThread(&op)) {
-      if (isa<LoopLikeOpInterface>(op))
-        (Remark::note("gpu") << "this is no formula, so one thread runs it")
-            .emit(op.getLoc(), explain);
-      launchOneThread(rewriter, &op);
-    } else {
-      for (Region &inner : op.getRegions())
-        formKernels(rewriter, inner, explain);
-    }
-  }
-}
-
-/// Whether nothing writes the buffer of `load` once that has run.
-static bool staysValid(memref::LoadOp load) {
-  Value buffer = load.getMemRef();
-  if (!buffer.getDefiningOp<memref::AllocOp>() &&
-      !isa<func::FuncOp>(buffer.getParentBlock()->getParentOp()))
-    return false;
-  return !buffer.getDefiningOp<ViewLikeOpInterface>() &&
-         llvm::all_of(buffer.getUsers(), [&](Operation *user) {
-           auto stage = dyn_cast<StageOp>(user);
-           if (!stage || !llvm::is_contained(stage.getOutputs(), buffer))
-             return stage || isa<memref::LoadOp, memref::DimOp>(user);
-           Operation *top = load->getBlock()->findAncestorOpInBlock(*user);
-           return top && top->isBeforeInBlock(load);
-         });
-}
-
-/// A scalar that the host loaded would make it wait for the device. So a kernel
-/// loads for itself, and computes from that. Extents stay with the host.
-static Value rematerialize(OpBuilder &builder, Value value, IRMapping &known) {
-  Operation *op = value.getDefiningOp();
-  if (known.contains(value) || !op || !isScalarOp(op) ||
-      value.getType().isIndex())
-    return known.lookupOrDefault(value);
-  auto load = dyn_cast<memref::LoadOp>(op);
-  bool moves = load && staysValid(load);
-  if (!load)
-    for (Value operand : op->getOperands())
-      moves |= rematerialize(builder, operand, known) != operand;
-  known.map(value, moves ? builder.clone(*op, known)->getResult(0) : value);
-  return known.lookup(value);
-}
-
 namespace {
 struct GpuFormKernels : refold::impl::GpuFormKernelsPassBase<GpuFormKernels> {
   using Base::Base;
 
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
-    formKernels(rewriter, getOperation().getBody(), explain);
-    for (LoopOp kernel : findKernels(getOperation())) {
-      llvm::SetVector<Value> used;
-      getUsedValuesDefinedAbove(kernel.getRegion(), used);
-      rewriter.setInsertionPointToStart(kernel.getBody());
-      IRMapping known;
-      for (Value value : used)
-        replaceAllUsesInRegionWith(value, rematerialize(rewriter, value, known),
-                                   kernel.getRegion());
+    formKernels(rewriter, getOperation().getBody());
+    for (memref::LoadOp load :
+         keepScalarsOnDevice(getOperation(), deviceAsserts))
+      (Remark::note("gpu") << "the host waits for this value, so a CUDA graph "
+                              "cannot capture a call")
+          .emit(load.getLoc(), explain);
+  }
+
+  void formKernels(RewriterBase &rewriter, Region &region) {
+    for (Operation &op : llvm::make_early_inc_range(region.getOps())) {
+      if (isKernel(&op) || isa<gpu::LaunchOp>(op))
+        continue;
+      if (auto stage = dyn_cast<StageOp>(op)) {
+        tileStage(rewriter, stage);
+      } else if (suitsOneThread(&op)) {
+        if (isa<LoopLikeOpInterface>(op))
+          (Remark::note("gpu") << "this is no formula, so one thread runs it")
+              .emit(op.getLoc(), explain);
+        launchOneThread(rewriter, &op);
+      } else {
+        for (Region &inner : op.getRegions())
+          formKernels(rewriter, inner);
+      }
     }
+  }
+
+  /// Whether `op` writes elements, and does nothing that needs the host.
+  bool suitsOneThread(Operation *op) {
+    bool writes = false;
+    WalkResult walk = op->walk([&](Operation *inner) {
+      writes |= isa<memref::StoreOp>(inner);
+      return WalkResult(success(
+          !isa<LoopOp>(inner) &&
+          (isa<memref::LoadOp, memref::StoreOp>(inner) ||
+           (deviceAsserts && isa<cf::AssertOp>(inner)) ||
+           inner->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
+           (isMemoryEffectFree(inner) && !isa<memref::GetGlobalOp>(inner)))));
+    });
+    return writes && !walk.wasInterrupted() && op->use_empty();
   }
 };
 } // namespace

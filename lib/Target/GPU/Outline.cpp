@@ -1,7 +1,6 @@
 //===- Outline.cpp - refold-gpu-outline -----------------------------------===//
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -67,8 +66,6 @@ static LogicalResult checkLaunch(gpu::LaunchOp launch) {
   if (getConstantIntValue(launch.getBlockSizeX()).value_or(0) < 1)
     return launch.emitOpError("must have a constant number of threads");
   WalkResult walk = launch.walk([](Operation *op) -> WalkResult {
-    if (isa<cf::AssertOp>(op))
-      return op->emitError("a kernel can only assert outside its launches");
     if (isa<memref::AllocOp, memref::CopyOp>(op))
       return op->emitOpError("cannot run on a GPU");
     return WalkResult::advance();

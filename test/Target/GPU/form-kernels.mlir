@@ -13,9 +13,14 @@ func.func @stage(%y: memref<5000xf32>, %s: memref<f32>) {
   return
 }
 
+// One thread sets the old value aside.
 // CHECK-LABEL: @scalar_is_overwritten(
+// CHECK: %[[COPY:.*]] = memref.alloc() : memref<f32>
+// CHECK: gpu.launch
+// CHECK-NEXT: %[[OLD:.*]] = memref.load %arg0[%arg1]
+// CHECK-NEXT: memref.store %[[OLD]], %[[COPY]][]
 // CHECK: refold.loop parallel
-// CHECK-NOT: memref.load
+// CHECK-NEXT: memref.load %[[COPY]][]
 func.func @scalar_is_overwritten(%y: memref<5000xf32>, %at: index) {
   %value = memref.load %y[%at] : memref<5000xf32>
   refold.map_reduce_post (%i = 5000) {

@@ -77,19 +77,6 @@ func.func @dynamic_block(%n: index) {
 
 // -----
 
-func.func @assertion(%holds: i1) {
-  %one = arith.constant 1 : index
-  gpu.launch blocks(%bx, %by, %bz) in (%gx = %one, %gy = %one, %gz = %one)
-             threads(%tx, %ty, %tz) in (%sx = %one, %sy = %one, %sz = %one) {
-    // expected-error @below {{a kernel can only assert outside its launches}}
-    cf.assert %holds, "never seen"
-    gpu.terminator
-  }
-  return
-}
-
-// -----
-
 // The third launch has the same code, but may not take its input as read-only.
 // CHECK-LABEL: func @equal_launches(
 // CHECK: gpu.launch_func @device::@kernel0

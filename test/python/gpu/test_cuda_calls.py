@@ -7,6 +7,7 @@ import textwrap
 
 import pytest
 
+from cases.capture import CAPTURED
 from cases.small import ADD
 from helpers.paths import TESTS
 
@@ -103,6 +104,26 @@ def test_device_tensors_are_neither_copied_nor_waited_for(run):
         "free block 3",
     ]
     assert {*lines[1].split()[-3:]} == {*lines[3].split()[-3:]} == {"1", "2", "3"}
+
+
+def test_a_graph_can_capture_a_steady_call(run):
+    lines = run("""
+        from cases.capture import *
+        stream, outcomes = ctypes.c_void_p(create_stream()), []
+        for options, cases in (DEVICE_ASSERTS, CAPTURED), ({}, {"on the host": INDEXED["gather"]}):
+            for name, (text, inputs) in cases.items():
+                kernel = refold.compile(text, target="cuda", options=options)
+                given = kernel.to_device(*inputs(0), stream=stream.value)
+                y = kernel(*given, stream=stream.value)
+                driver.cuStreamBeginCapture_v2(stream, 0)
+                try:
+                    kernel(*given, out=y, stream=stream.value)
+                    outcomes.append(name)
+                except refold.DeviceError as error:
+                    outcomes.append(error)
+                driver.cuStreamEndCapture(stream, None)
+        print("---", *outcomes, "---", sep="\\n")""")
+    assert lines == [*CAPTURED, "cannot finish the work on GPU 0: the mock refuses (ERROR_900)"]
 
 
 def test_pinned_memory_is_free_again_when_a_call_returns(run):

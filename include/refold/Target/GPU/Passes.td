@@ -46,10 +46,14 @@ def GpuFormKernelsPass : Pass<"refold-gpu-form-kernels", "::mlir::func::FuncOp">
   let summary = "Move what the schedule has not seen to the device";
   let description = [{
     Works on buffers. A stage gets a parallel loop, and a nest of scalar loops
-    one thread. A kernel loads the scalars that it needs for itself.
+    one thread. A kernel loads the scalars that it needs for itself, unless the
+    host needs them too, and so has to wait for them.
     Example: test/Target/GPU/form-kernels.mlir
   }];
-  let options = [Explain];
+  let options = [
+    Explain,
+    Option<"deviceAsserts", "device-asserts", "bool", "false",
+           "Check data on the device, where a failure ends the CUDA context">];
   let dependentDialects = ["::mlir::gpu::GPUDialect"];
 }
 

@@ -4,6 +4,9 @@
 // constants. It refuses what the driver would, and prints each call that
 // changes something. The host cannot read its device addresses.
 //
+// While a stream is captured, it refuses each call that waits, and each copy. A
+// graph would repeat a copy from host memory that is gone by then.
+//
 //   MOCK_CUDA_ARCH=75            The GPUs' compute capability, instead of 90.
 //   MOCK_CUDA_FAIL="cuInit 100"  That function returns that result.
 //
@@ -56,7 +59,7 @@ struct Block {
 
 struct State {
   std::mutex mutex;
-  bool isInitialized = false;
+  bool isInitialized = false, isCapturing = false;
   CUctx_st primaries[2] = {{0, 1}, {1, 2}};
   unsigned long long contexts = 2;
   int streams = 0;
@@ -69,7 +72,7 @@ struct State {
 static State &state = *new State;
 static thread_local std::vector<CUcontext> stack;
 
-enum class Needs { Nothing, Init, Context };
+enum class Needs { Nothing, Init, Context, NoCapture };
 
 static CUresult admit(const char *function, Needs needs, CUstream stream) {
   char name[64];
@@ -81,6 +84,8 @@ static CUresult admit(const char *function, Needs needs, CUstream stream) {
     return CUDA_ERROR_NOT_INITIALIZED;
   if (needs >= Needs::Context && stack.empty())
     return CUDA_ERROR_INVALID_CONTEXT;
+  if (needs >= Needs::NoCapture && state.isCapturing)
+    return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
   if (stream && stream->context != stack.back())
     return CUDA_ERROR_INVALID_HANDLE;
   return CUDA_SUCCESS;
@@ -187,7 +192,7 @@ CUresult cuCtxPopCurrent(CUcontext *context) {
 }
 
 CUresult cuCtxSynchronize() {
-  ENTER(Context);
+  ENTER(NoCapture);
   return log("wait for %s", "all");
 }
 
@@ -197,8 +202,18 @@ CUresult cuStreamCreate(CUstream *stream, unsigned) {
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
-  ENTER_ON(Context, stream);
+  ENTER_ON(NoCapture, stream);
   return log("stream %d: wait", getNumber(stream));
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
+  ENTER_ON(NoCapture, stream);
+  return answer(&state.isCapturing, true);
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *) {
+  ENTER_ON(Context, stream);
+  return answer(&state.isCapturing, false);
 }
 
 //===----------------------------------------------------------------------===//
@@ -244,7 +259,7 @@ static CUresult release(CUdeviceptr address) {
 }
 
 CUresult cuMemAlloc(CUdeviceptr *address, size_t size) {
-  ENTER(Context);
+  ENTER(NoCapture);
   return allocate(address, size);
 }
 
@@ -283,7 +298,7 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size,
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
-  ENTER(Context);
+  ENTER(NoCapture);
   return release(address);
 }
 
@@ -294,7 +309,7 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size,
                            CUstream stream) {
-  ENTER_ON(Context, stream);
+  ENTER_ON(NoCapture, stream);
   char *bytes = findBytes(to, size);
   if (!bytes)
     return CUDA_ERROR_INVALID_VALUE;
@@ -304,7 +319,7 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size,
 
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size,
                            CUstream stream) {
-  ENTER_ON(Context, stream);
+  ENTER_ON(NoCapture, stream);
   char *bytes = findBytes(from, size);
   if (!bytes)
     return CUDA_ERROR_INVALID_VALUE;
@@ -350,7 +365,7 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *ptx, unsigned count,
 }
 
 CUresult cuModuleUnload(CUmodule module) {
-  ENTER(Context);
+  ENTER(NoCapture);
   delete module;
   return log("unload %s", "PTX");
 }
