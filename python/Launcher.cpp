@@ -7,6 +7,8 @@
 #include "refold/Engine/Failure.h"
 #include "refold/Engine/Kernel.h"
 
+#include "llvm/ADT/DenseMap.h"
+
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/vector.h>
 
@@ -29,8 +31,42 @@ struct Exchange {
   int (*borrow)(void *object, nb::dlpack::dltensor *tensor);
 };
 
+/// Lends the memory of PyTorch's tensors to a call that has released the GIL.
+class TensorAllocator final : public runtime::CudaAllocator {
+public:
+  explicit TensorAllocator(nb::handle create) : create(create) {}
+
+  void *allocate(int64_t bytes) override {
+    nb::gil_scoped_acquire held;
+    try {
+      nb::object tensor = create(bytes);
+      auto *memory = reinterpret_cast<void *>(
+          nb::cast<uintptr_t>(tensor.attr("data_ptr")()));
+      tensors[memory] = std::move(tensor);
+      return memory;
+    } catch (...) {
+      // It cannot pass through generated code.
+      error = std::current_exception();
+      return nullptr;
+    }
+  }
+
+  void release(void *memory) override {
+    nb::gil_scoped_acquire held;
+    tensors.erase(memory);
+  }
+
+  /// What PyTorch raised, such as its own error for a GPU that is full.
+  std::exception_ptr error;
+
+private:
+  nb::handle create;
+  llvm::SmallDenseMap<void *, nb::object> tensors;
+};
+
 struct Launcher {
-  /// `arguments` are the tensors, then the sizes.
+  /// `arguments` are the tensors, then the sizes. A tensor that the kernel
+  /// takes as a scalar is in the host's memory.
   void launch(const nb::tuple &arguments, const nb::tuple &results,
               uintptr_t stream) const {
     llvm::ArrayRef<TensorSpec> types = kernel.getSignature().inputs;
@@ -46,7 +82,7 @@ struct Launcher {
     llvm::SmallVector<nb::object, 0> copies;
     Extents dynamic;
     for (auto [index, type, own] : llvm::enumerate(types, numbers)) {
-      if (type.isScalar) {
+      if (index >= shapes.size()) {
         own.size = nb::cast<int64_t>(arguments[index]);
         inputs.push_back({&own.size, type.element});
         continue;
@@ -62,8 +98,8 @@ struct Launcher {
         own.extents.push_back(tensor->shape[dim]);
         own.strides.push_back(tensor->strides[dim]);
       }
-      inputs.push_back(
-          {getData(*tensor), type.element, own.extents, own.strides, onDevice});
+      inputs.push_back({getData(*tensor), type.element, own.extents,
+                        own.strides, onDevice && !type.isScalar});
     }
     llvm::SmallVector<Kernel::Room, 4> outputs;
     for (nb::handle result : results) {
@@ -74,12 +110,19 @@ struct Launcher {
     auto count = nb::cast<int64_t>(countThreads());
     runtime::OpenMpThreads team(openMp, count);
     RefoldThreads pool = runtime::borrowThreads(count);
+    TensorAllocator allocator(allocate);
     CallOptions how{.stream = reinterpret_cast<void *>(stream),
-                    .threads = openMp.parallel ? &team : &pool};
-    python::check([&] {
+                    .threads = openMp.parallel ? &team : &pool,
+                    .allocator = &allocator};
+    llvm::Error outcome = [&] {
       nb::gil_scoped_release released;
       return kernel.runAt(inputs, outputs, how);
-    }());
+    }();
+    if (allocator.error) {
+      llvm::consumeError(std::move(outcome));
+      std::rethrow_exception(allocator.error);
+    }
+    python::check(std::move(outcome));
   }
 
   /// Nothing unless `object` is what the kernel was compiled for, and its
@@ -91,19 +134,21 @@ struct Launcher {
       PyErr_Clear();
       return std::nullopt;
     }
-    int32_t device = kernel.getTarget() == Target::Cuda
-                         ? nb::device::cuda::value
-                         : nb::device::cpu::value;
+    const TensorSpec &type = kernel.getSignature().inputs[index];
+    bool isInPlace =
+        kernel.getTarget() == Target::Cuda && !type.isScalar
+            ? tensor.device.device_type == nb::device::cuda::value &&
+                  tensor.device.device_id == gpu
+            : tensor.device.device_type == nb::device::cpu::value;
     auto fits = [](int64_t given, int64_t wanted) {
       return given == wanted || wanted < 0;
     };
     size_t rank = tensor.ndim;
     TensorView view{getData(tensor),
-                    kernel.getSignature().inputs[index].element,
+                    type.element,
                     {tensor.shape, rank},
                     {tensor.strides, rank}};
-    if (tensor.device.device_type != device ||
-        !isAlike(tensor.dtype, view.element) ||
+    if (!isInPlace || !isAlike(tensor.dtype, view.element) ||
         !llvm::equal(view.extents, shapes[index], fits) ||
         nb::cast<bool>(object.attr(isNeg)()) || !isInStorage(view, object))
       return std::nullopt;
@@ -174,6 +219,9 @@ struct Launcher {
   nb::callable countThreads;
   /// Takes a tensor and its position. Returns a copy that fits, or raises.
   nb::callable conform;
+  int32_t gpu;
+  /// Returns a tensor of so many bytes on that GPU.
+  nb::callable allocate;
   nb::object isNeg = intern("is_neg"), isZero = intern("_is_zerotensor"),
              storage = intern("untyped_storage"), nbytes = intern("nbytes"),
              offset = intern("storage_offset");
@@ -189,7 +237,7 @@ void python::bindLauncher(nb::module_ &m) {
              std::vector<std::vector<int64_t>> shapes,
              const nb::capsule &exchange, uintptr_t parallel,
              uintptr_t getThread, nb::callable countThreads,
-             nb::callable conform) {
+             nb::callable conform, int32_t gpu, nb::callable allocate) {
             new (self) Launcher{
                 kernel,
                 std::move(orders),
@@ -200,7 +248,9 @@ void python::bindLauncher(nb::module_ &m) {
                  reinterpret_cast<decltype(runtime::OpenMp::getThread)>(
                      getThread)},
                 std::move(countThreads),
-                std::move(conform)};
+                std::move(conform),
+                gpu,
+                std::move(allocate)};
           },
           nb::keep_alive<1, 2>())
       .def("launch", &Launcher::launch, nb::arg(), nb::arg(), nb::arg() = 0);

@@ -7,6 +7,7 @@
 #include "refold/Engine/Kernel.h"
 #include "refold/Engine/Object.h"
 #include "refold/Engine/Reference.h"
+#include "refold/Target/GPU/Machine.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -138,6 +139,8 @@ static void bindRequests(nb::module_ &m) {
       .value("cuda_sim", Target::CudaSim);
   m.def("target_of",
         [](const nb::bytes &arch) { return targetOf(arch.c_str()); });
+
+  m.def("find_arch", refold::nvptx::findArch);
 
   nb::class_<Options>(m, "Options")
       .def(nb::new_([](const std::map<std::string, std::string> &settings,

@@ -81,7 +81,8 @@ std::unique_ptr<Call> createCpuCall(const Executable &executable,
 /// Runs on the GPU that holds `data`, and leaves its results there. Without
 /// `data` they go to the host.
 std::unique_ptr<Call> createCudaCall(const Executable &executable,
-                                     const Signature &signature, void *stream,
+                                     const Signature &signature,
+                                     const CallOptions &options,
                                      std::optional<const void *> data);
 
 std::unique_ptr<Call> createSimulatedCall(const Executable &executable,

@@ -10,9 +10,10 @@ namespace {
 class CudaCall : public GpuCall {
 public:
   CudaCall(const Executable &executable, const Signature &signature,
-           void *stream, std::optional<const void *> data)
+           const CallOptions &options, std::optional<const void *> data)
       : GpuCall(executable, signature),
-        device(*executable.cuda, stream, data.value_or(nullptr)),
+        device(*executable.cuda, options.stream, data.value_or(nullptr),
+               options.allocator),
         keepsResults(data.has_value()) {}
 
   Expected<Tensor> allocateResult(const TensorSpec &type) override {
@@ -39,7 +40,7 @@ private:
 
 std::unique_ptr<Call> engine::createCudaCall(const Executable &executable,
                                              const Signature &signature,
-                                             void *stream,
+                                             const CallOptions &options,
                                              std::optional<const void *> data) {
-  return std::make_unique<CudaCall>(executable, signature, stream, data);
+  return std::make_unique<CudaCall>(executable, signature, options, data);
 }

@@ -194,7 +194,7 @@ Expected<std::unique_ptr<Call>> Kernel::plan(ArrayRef<TensorView> inputs,
       getTarget() == Target::Cpu
           ? createCpuCall(**executable, signature, threads, how.threads)
       : getTarget() == Target::Cuda
-          ? createCudaCall(**executable, signature, how.stream, onDevice)
+          ? createCudaCall(**executable, signature, how, onDevice)
           : createSimulatedCall(**executable, signature, how);
   if (Error error = call->plan(inputs))
     return error;

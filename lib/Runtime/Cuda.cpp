@@ -80,22 +80,23 @@ static auto forward(RefoldDevice *self, Args... args) {
   return (static_cast<CudaDevice *>(self)->*Method)(args...);
 }
 
-CudaDevice::CudaDevice(CudaCode &code, void *stream, const void *data)
+CudaDevice::CudaDevice(CudaCode &code, void *stream, const void *data,
+                       CudaAllocator *allocator)
     : RefoldDevice{.launch = forward<&CudaDevice::launchKernel>,
                    .read = forward<&CudaDevice::copyToHost>,
                    .write = forward<&CudaDevice::copyToDevice>,
                    .constant = forward<&CudaDevice::getConstant>,
                    .allocate = forward<&CudaDevice::allocateMemory>,
                    .release = forward<&CudaDevice::releaseMemory>},
-      code(code), stream(stream), driver(CudaDriver::get()),
-      failure(driver.failure) {
+      code(code), stream(stream), allocator(allocator),
+      driver(CudaDriver::get()), failure(driver.failure) {
   if (failure.empty() && enterContext(data))
     loadModule();
 }
 
 CudaDevice::~CudaDevice() {
-  for (void *memory : allocations)
-    driver.releaseOnStream(memory, stream);
+  while (!allocations.empty())
+    releaseMemory(allocations.front());
   if (context)
     driver.popContext(&context);
 }
@@ -122,7 +123,8 @@ bool CudaDevice::holds(const void *data) const {
 }
 
 /// PTX for `sm_90` runs on that arch and all later ones, but `sm_90a` only on
-/// that one.
+/// that one. `sm_100f` runs on the later ones of its family, which share the
+/// major number.
 bool CudaDevice::checkArch() {
   constexpr std::string_view directive = "\n.target sm_";
   size_t place = code.ptx.find(directive);
@@ -130,7 +132,6 @@ bool CudaDevice::checkArch() {
     return fail("the kernel's PTX names no target");
   char *suffix = nullptr;
   long wanted = std::strtol(&code.ptx[place + directive.size()], &suffix, 10);
-  bool isExact = *suffix == 'a';
 
   int major = 0, minor = 0;
   char name[256] = "";
@@ -143,10 +144,15 @@ bool CudaDevice::checkArch() {
       !check(driver.getGpuName(name, sizeof(name) - 1, gpu), "query GPU ", gpu))
     return false;
   int found = 10 * major + minor;
-  return (isExact ? found == wanted : found >= wanted) ||
-         fail(concat("the kernel needs sm_", wanted,
-                     isExact ? "a" : " or later", ", but GPU ", gpu, " (", name,
-                     ") is sm_", found));
+  bool isExact = *suffix == 'a', isFamily = *suffix == 'f';
+  if (found >= wanted && (!isExact || found == wanted) &&
+      (!isFamily || major == wanted / 10))
+    return true;
+  return fail(concat("the kernel needs sm_", wanted,
+                     isExact    ? "a"
+                     : isFamily ? "f or a later GPU of that family"
+                                : " or later",
+                     ", but GPU ", gpu, " (", name, ") is sm_", found));
 }
 
 bool CudaDevice::loadModule() {
@@ -276,17 +282,26 @@ void *CudaDevice::getConstant(const void *data, int64_t bytes) {
 }
 
 void *CudaDevice::allocateMemory(int64_t bytes) {
-  void *memory = nullptr, *pool = nullptr;
-  if (!failure.empty() || bytes == 0 ||
-      !check(driver.getPool(&pool, gpu), "create a memory pool on GPU ", gpu) ||
-      !check(driver.allocateOnStream(&memory, bytes, pool, stream), "allocate ",
-             bytes, " bytes on GPU ", gpu))
+  if (!failure.empty() || bytes == 0)
     return nullptr;
-  return allocations.emplace_back(memory);
+  void *memory = nullptr, *pool = nullptr;
+  if (allocator)
+    memory = allocator->allocate(bytes);
+  else if (check(driver.getPool(&pool, gpu), "create a memory pool on GPU ",
+                 gpu))
+    check(driver.allocateOnStream(&memory, bytes, pool, stream), "allocate ",
+          bytes, " bytes on GPU ", gpu);
+  if (!memory)
+    fail(concat("cannot allocate ", bytes, " bytes on GPU ", gpu));
+  return failure.empty() ? allocations.emplace_back(memory) : nullptr;
 }
 
 void CudaDevice::releaseMemory(void *memory) {
-  if (std::erase(allocations, memory))
+  if (!std::erase(allocations, memory))
+    return;
+  if (allocator)
+    allocator->release(memory);
+  else
     check(driver.releaseOnStream(memory, stream), "free memory on GPU ", gpu);
 }
 

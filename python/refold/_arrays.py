@@ -1,5 +1,6 @@
 """Element types, and the arguments that DLPack cannot carry as they are."""
 
+import sys
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -67,8 +68,12 @@ def order_on(stream: int, values: tuple[Any, ...], noun: str = "input") -> tuple
     """Turns each array on a GPU into a DLPack capsule, whose owner makes `stream` wait for it."""
 
     def to_capsule(value: Any, index: int) -> Any:
-        value = resolve_tensor(value, noun, index) if hasattr(value, "is_neg") else value
-        return value.__dlpack__(stream=stream or DEFAULT_STREAM)
+        if not hasattr(value, "is_neg"):
+            return value.__dlpack__(stream=stream or DEFAULT_STREAM)
+        # PyTorch exports only from its current GPU, and nothing that requires a gradient.
+        tensor = resolve_tensor(value, noun, index).detach()
+        with sys.modules["torch"].cuda.device(tensor.device):
+            return tensor.__dlpack__(stream=stream or DEFAULT_STREAM)
 
     return tuple(to_capsule(x, index) if _is_on_gpu(x) else x for index, x in enumerate(values))
 

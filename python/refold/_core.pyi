@@ -30,6 +30,7 @@ class Target(enum.Enum):
     cuda_sim = ...
 
 def target_of(arch: bytes, /) -> Target: ...
+def find_arch(major: int, minor: int, /) -> str: ...
 
 class Options:
     def __init__(
@@ -113,6 +114,8 @@ class Launcher:
         get_thread: int,
         count_threads: Callable[[], int],
         conform: Callable[[Any, int], Any],
+        gpu: int,
+        allocate: Callable[[int], Any],
         /,
     ) -> None: ...
     def launch(

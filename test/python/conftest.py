@@ -35,6 +35,14 @@ def llvm(build):
     return Path(folder).parents[2]
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--fake-cuda",
+        action="store_true",
+        help="trace PyTorch's tests as for CUDA tensors, and run their kernels in the simulator",
+    )
+
+
 def pytest_generate_tests(metafunc):
     marks = {mark.name for mark in metafunc.definition.iter_markers()}
     if "every_target" in marks and "cpu_only" not in marks:
@@ -47,6 +55,23 @@ def target(request, monkeypatch):
     name = getattr(request, "param", "cpu")
     monkeypatch.setattr(refold, "compile", partial(refold.compile, target=name))
     return name
+
+
+@pytest.fixture(autouse=True)
+def fake_cuda(request):
+    """Where CUDA tensors are faked, the kernels that the test has launched so far."""
+    if not (
+        request.config.getoption("--fake-cuda") or request.node.get_closest_marker("fake_cuda")
+    ):
+        yield None
+        return
+    if request.node.get_closest_marker("cpu_only"):
+        pytest.skip("it is about the CPU")
+    # Most tests do without the time that importing PyTorch takes.
+    from helpers.fake_cuda import faking_cuda
+
+    with faking_cuda(may_wait=bool(request.node.get_closest_marker("waits_for_gpu"))) as kernels:
+        yield kernels
 
 
 @pytest.fixture

@@ -26,6 +26,9 @@ struct CallOptions {
   std::vector<sim::Statistics> *launches = nullptr;
   /// If they are given, a CPU runs on these in place of the kernel's own.
   RefoldThreads *threads = nullptr;
+  /// If it is given, it supplies a GPU's scratch memory and temporary buffers.
+  /// The caller must then provide the outputs.
+  runtime::CudaAllocator *allocator = nullptr;
 };
 
 /// Several threads may call one kernel at once, and so may a forked child.

@@ -76,6 +76,18 @@ private:
   std::unique_ptr<void, Home> memory{nullptr, Home{}};
 };
 
+/// Memory that a framework lends to one call, in place of the runtime's pool.
+/// The framework must reuse it only in the order of the call's stream.
+class CudaAllocator {
+public:
+  /// Null if that fails.
+  virtual void *allocate(int64_t bytes) = 0;
+  virtual void release(void *memory) = 0;
+
+protected:
+  ~CudaAllocator() = default;
+};
+
 /// The `RefoldDevice` for one call of a kernel, on one stream and one thread.
 /// Callers also use its `allocate`, `write` and `read` to transfer host arrays.
 class CudaDevice : public RefoldDevice {
@@ -84,7 +96,8 @@ public:
   /// that is on this GPU, and otherwise in the GPU's primary context. Without
   /// `data`, any current context will do, and else the first GPU's. `stream` is
   /// a `CUstream` of that context, or null for its default stream.
-  CudaDevice(CudaCode &code, void *stream, const void *data = nullptr);
+  CudaDevice(CudaCode &code, void *stream, const void *data = nullptr,
+             CudaAllocator *allocator = nullptr);
   CudaDevice(const CudaDevice &) = delete;
   /// Releases what is still allocated, and restores the thread's context. It
   /// does not wait for the stream.
@@ -99,7 +112,8 @@ public:
   /// Waits for the stream. A fault inside a kernel shows only now.
   void synchronize();
 
-  /// Takes over what `allocate` returned, which may be null.
+  /// Takes over what `allocate` returned, which may be null. It must come from
+  /// the runtime's pool.
   CudaBuffer keep(void *memory);
 
 private:
@@ -124,6 +138,7 @@ private:
 
   CudaCode &code;
   void *stream;
+  CudaAllocator *allocator;
   const CudaDriver &driver;
   /// Null until it has been made current.
   void *context = nullptr;

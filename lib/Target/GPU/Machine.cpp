@@ -18,6 +18,8 @@ using namespace refold;
 
 constexpr StringLiteral archPrefix = "sm_";
 constexpr unsigned oldestArch = 80;
+/// LLVM knows it, but CUDA 13 does not.
+constexpr unsigned renamedArch = 101;
 
 bool nvptx::isArch(StringRef arch) { return arch.starts_with(archPrefix); }
 
@@ -29,34 +31,62 @@ static unsigned numberOf(StringRef arch) {
   return number;
 }
 
-Expected<std::unique_ptr<TargetMachine>> nvptx::createMachine(StringRef arch) {
-  registerLlvmTargets();
-  Triple triple("nvptx64-nvidia-cuda");
-  std::string complaint;
-  const Target *target = TargetRegistry::lookupTarget(triple, complaint);
-  if (!target)
-    return createStringError("this LLVM has no NVPTX back end");
+static const Triple &getTriple() {
+  static const Triple triple("nvptx64-nvidia-cuda");
+  return triple;
+}
 
+/// Null if this LLVM lacks the back end.
+static const Target *findTarget() {
+  registerLlvmTargets();
+  std::string complaint;
+  return TargetRegistry::lookupTarget(getTriple(), complaint);
+}
+
+/// Those that LLVM knows and that are offered, from the oldest on.
+static SmallVector<StringRef> listArchs(const Target &target) {
   std::unique_ptr<MCSubtargetInfo> subtargets(
-      target->createMCSubtargetInfo(triple, /*CPU=*/"", /*Features=*/""));
+      target.createMCSubtargetInfo(getTriple(), /*CPU=*/"", /*Features=*/""));
   SmallVector<StringRef> names;
   for (const SubtargetSubTypeKV &gpu :
        subtargets->getAllProcessorDescriptions())
-    if (numberOf(gpu.Key) >= oldestArch)
+    if (numberOf(gpu.Key) >= oldestArch && numberOf(gpu.Key) != renamedArch)
       names.push_back(gpu.Key);
   llvm::sort(names,
              [](StringRef a, StringRef b) { return a.compare_numeric(b) < 0; });
-  if (!is_contained(names, arch))
-    return createStringError(
-        "the arch '" + arch + "' is " +
-        (subtargets->isCPUStringValid(arch) ? "too old" : "no NVIDIA GPU") +
-        "; choose from " + join(names, ", "));
+  return names;
+}
+
+std::string nvptx::findArch(unsigned major, unsigned minor) {
+  unsigned own = 10 * major + minor;
+  if (const Target *target = findTarget()) {
+    SmallVector<StringRef> names = listArchs(*target);
+    for (StringRef name : reverse(names))
+      if (isDigit(name.back()) && numberOf(name) <= own)
+        return name.str();
+  }
+  return (archPrefix + Twine(own)).str();
+}
+
+Expected<std::unique_ptr<TargetMachine>> nvptx::createMachine(StringRef arch) {
+  const Target *target = findTarget();
+  if (!target)
+    return createStringError("this LLVM has no NVPTX back end");
+  if (SmallVector<StringRef> names = listArchs(*target);
+      !is_contained(names, arch)) {
+    unsigned number = numberOf(arch);
+    StringRef flaw = number == renamedArch ? "called sm_110 since CUDA 13"
+                     : number > 0 && number < oldestArch ? "too old"
+                                                         : "no NVIDIA GPU";
+    return createStringError("the arch '" + arch + "' is " + flaw +
+                             "; choose from " + join(names, ", "));
+  }
 
   TargetOptions options;
   options.AllowFPOpFusion = FPOpFusion::Strict;
   options.MCOptions.AsmVerbose = true;
   return std::unique_ptr<TargetMachine>(target->createTargetMachine(
-      triple, arch, /*Features=*/"", options, /*RM=*/std::nullopt));
+      getTriple(), arch, /*Features=*/"", options, /*RM=*/std::nullopt));
 }
 
 /// libdevice asks how it is being compiled. These are nvcc's defaults: exact

@@ -30,6 +30,7 @@ from .reroll import reroll
 from .saved import copy_what_may_change
 from .scans import adapt_scan, spell_out_associative_scans
 from .simplify import simplify, untranspose_gradients
+from .targets import Targets
 from .writer import Boxed
 
 
@@ -57,14 +58,16 @@ class Compiler:
     """Compiles the graphs that AOTAutograd makes of one of Dynamo's."""
 
     def __init__(self, options: Options, explanation: Explanation) -> None:
-        self.options = {"cache": True, **options}
-        self.freezes = self.options.pop("freeze", False)
+        keys = {"cache": True, **options}
+        self.freezes = keys.pop("freeze", False)
         self.explanation = explanation
         if not isinstance(self.freezes, bool):
             raise _core.CompileError(f"freeze must be True or False, but is {self.freezes!r}")
-        _options(None, self.options, "cpu", None)
         # Any one of the kernels may meet it.
-        self.required = self.options.pop("require", None)
+        self.required = keys.pop("require", None)
+        if self.required is not None:
+            _options(None, {"require": self.required}, "cpu", None)
+        self.targets = Targets(keys)
         self._mutated: list[bool] = []
         """Whether the graph writes to each of AOTAutograd's inputs."""
 
@@ -89,7 +92,7 @@ class Compiler:
         facts = self._read_facts()
         copy_what_may_change(module.graph, facts)
         simplify(module.graph)
-        return self._rewrite(module, {}, facts.num_forward, training=True)
+        return self._rewrite(module, {}, facts.num_forward)
 
     def _compile_backward(self, module: GraphModule, _: object) -> Boxed:
         simplify(module.graph)
@@ -107,11 +110,11 @@ class Compiler:
         return self._rewrite(module, {})
 
     def _rewrite(
-        self, module: GraphModule, weights: Constants, returned: int | None = None, **keys: bool
+        self, module: GraphModule, weights: Constants, returned: int | None = None
     ) -> Boxed:
         with unset_fake_temporarily(), torch.no_grad():
             constants = find_literals(module) | fold(module, weights)
-            function = rewrite(module, constants, keys | self.options, self.explanation, returned)
+            function = rewrite(module, constants, self.targets, self.explanation, returned)
         if self.required and all(x.subject != self.required for x in self.explanation.derived):
             reasons = (x for x in self.explanation.declined if x.subject == self.required)
             lines = [f"{x.place}: {x.text}" for x in dict.fromkeys(reasons)]

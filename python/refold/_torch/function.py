@@ -263,10 +263,18 @@ class Function(Block):
 
     # Tensors
 
-    def declare(self, inputs: Iterable[tuple[Shape, torch.dtype]]) -> list[Tensor]:
-        """Adds the arguments. A size is read where it first occurs, and asserted elsewhere."""
+    def declare(
+        self, inputs: Iterable[tuple[Shape, torch.dtype]], scalars: Collection[int]
+    ) -> list[Tensor]:
+        """Adds the arguments. A size is read where it first occurs, and asserted elsewhere.
+
+        Those at the positions `scalars` have rank 0, and are passed by value.
+        """
         tensors = [Tensor(f"%arg{n}", *given) for n, given in enumerate(inputs)]
-        self.arguments = [f"{x.name}: {x.type}" for x in tensors]
+        for n, x in enumerate(tensors):
+            self.arguments.append(f"{x.name}: {TYPES[x.dtype] if n in scalars else x.type}")
+            if n in scalars:
+                tensors[n] = self._define(f"tensor.from_elements {x.name} : {x.type}", x)
         sizes = [
             (extent, self.let(f"tensor.dim {x.name}, {self.extent(extent_of(dim))} : {x.type}"))
             for x in tensors

@@ -6,18 +6,19 @@ from collections import Counter
 import torch
 from torch.fx import GraphModule, Node
 
-from .._compiler import Kernel, Options
+from .._compiler import Kernel
 from .._explanation import Explanation, Finding
 from .crossing import is_repeated
 from .kernels import compile_all
 from .lowering import Constants, Source, Support, lower, order_inputs
-from .nodes import is_tensor, place_of, value_of
+from .nodes import is_tensor, place_of
 from .partition import Partition, Segment
 from .random import SEED
 from .remarks import record_remarks
 from .scalars import UnsupportedError
 from .squares import Squares
 from .stored import explain_crossings
+from .targets import Target, Targets
 from .updates import plan_updates
 from .writer import Boxed, Writer, find_symbols
 
@@ -25,7 +26,7 @@ from .writer import Boxed, Writer, find_symbols
 def rewrite(
     module: GraphModule,
     constants: Constants,
-    options: Options,
+    targets: Targets,
     explanation: Explanation,
     returned: int | None = None,
 ) -> Boxed:
@@ -48,9 +49,11 @@ def rewrite(
     squares = Squares(graph)
     partition = Partition(graph, set(filter(is_tensor, compiled)), steps, squares)
     plan = plan_updates(list(partition))
-    for step in plan:
+    chosen: dict[int, Target] = {}
+    for position, step in enumerate(plan):
         if isinstance(step, Segment):
-            order_inputs(step.nodes, step.outputs, partition.is_private)
+            chosen[position] = targets.choose(step.device, step.nodes, returned is not None)
+            order_inputs(step.nodes, step.outputs, partition.is_private, chosen[position])
     copies = Counter(node for step in plan if isinstance(step, Segment) for node in step.nodes)
     repeated = {node for node, count in copies.items() if count > 1 or is_repeated(node)}
     sources: dict[int, Source] = {}
@@ -60,10 +63,10 @@ def rewrite(
         if isinstance(step, Segment):
             try:
                 sources[position] = lower(step.nodes, step.outputs, constants, repeated)
-                requests.append((sources[position].text, value_of(step.outputs[0]).device))
+                requests.append((sources[position].text, chosen[position]))
             except UnsupportedError as reason:
                 outcomes[position] = reason
-    outcomes |= zip(sources, compile_all(requests, options), strict=True)
+    outcomes |= zip(sources, compile_all(requests), strict=True)
 
     writer = Writer(graph, symbols, support)
     for position, step in enumerate(plan):

@@ -9,40 +9,39 @@ from weakref import WeakValueDictionary
 import torch
 
 from .. import _core
-from .._compiler import Kernel, Options, compile
+from .._compiler import Kernel, compile
+from .targets import Target
 
 QUIET_SECONDS = 2
 
 _in_use: WeakValueDictionary[bytes, Kernel] = WeakValueDictionary()
 
 
-def _compile(text: str, device: torch.device, options: Options) -> Kernel | _core.CompileError:
-    arch = (
-        "sm_{}{}".format(*torch.cuda.get_device_capability(device))
-        if device.type == "cuda"
-        else None
-    )
-    key = hashlib.sha256(f"{arch} {sorted(options.items())} {text}".encode()).digest()
+def _compile(text: str, target: Target) -> Kernel | _core.CompileError:
+    key = hashlib.sha256(f"{target} {text}".encode()).digest()
     kernel = _in_use.get(key)
     if not kernel:
         try:
             kernel = compile(
-                text, options=options, target=device.type, arch=arch, filename="kernel"
+                text,
+                options=dict(target.options),
+                target=target.name,
+                arch=target.arch,
+                filename="kernel",
             )
         except _core.CompileError as error:
             return error
     return _in_use.setdefault(key, kernel)
 
 
-def compile_all(
-    requests: Sequence[tuple[str, torch.device]], options: Options
-) -> list[Kernel | _core.CompileError]:
+def compile_all(requests: Sequence[tuple[str, Target]]) -> list[Kernel | _core.CompileError]:
     """Compiles each distinct text on a thread of its own. Timing needs the machine to itself."""
-    workers = 1 if options.get("autotune") == "timing" else torch.get_num_threads()
+    times = any(("autotune", "timing") in target.options for _, target in requests)
+    workers = 1 if times else torch.get_num_threads()
     stop = _core.Stop()
     pool, shown = ThreadPoolExecutor(workers, initializer=stop.obey), False
     try:
-        futures = {key: pool.submit(_compile, *key, options) for key in dict.fromkeys(requests)}
+        futures = {key: pool.submit(_compile, *key) for key in dict.fromkeys(requests)}
         while waiting := wait(futures.values(), timeout=QUIET_SECONDS).not_done:
             if shown := sys.stderr.isatty():
                 done = len(futures) - len(waiting)

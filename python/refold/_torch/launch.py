@@ -27,6 +27,7 @@ class Parameter(NamedTuple):
     """A dynamic extent is a negative number, which is the same wherever that extent recurs."""
     order: list[int]
     """The dimensions that the kernel has, in its order."""
+    device: torch.device
 
 
 def describe_parameters(tensors: Sequence[torch.Tensor]) -> list[Parameter]:
@@ -36,15 +37,14 @@ def describe_parameters(tensors: Sequence[torch.Tensor]) -> list[Parameter]:
         return int(extent) if extent.is_Integer else dynamic.setdefault(extent, ~len(dynamic))
 
     return [
-        Parameter(x.dtype, [number(extent_of(n)) for n in x.shape], long_dims(x)) for x in tensors
+        Parameter(x.dtype, [number(extent_of(n)) for n in x.shape], long_dims(x), x.device)
+        for x in tensors
     ]
 
 
-def _conform(
-    parameters: list[Parameter], device: torch.device, tensor: torch.Tensor, index: int
-) -> torch.Tensor:
+def _conform(parameters: list[Parameter], tensor: torch.Tensor, index: int) -> torch.Tensor:
     """Dynamo checks a graph's inputs, but not a gradient, or what a hook makes of a saved one."""
-    dtype, shape, _ = parameters[index]
+    dtype, shape, _, device = parameters[index]
     if tensor.dtype != dtype and not (tensor.is_floating_point() and dtype.is_floating_point):
         raise TypeError(f"a kernel was compiled for {dtype}, but is given {tensor.dtype}")
     if tensor.ndim != len(shape) or any(
@@ -83,7 +83,7 @@ _PARALLEL, _GET_THREAD = _find_openmp()
 
 
 def _align(x: Any) -> Any:
-    return x.clone() if torch.is_tensor(x) and x.data_ptr() % 16 else x
+    return x.clone() if torch.is_tensor(x) and x.is_cuda and x.data_ptr() % 16 else x
 
 
 def create_launch(
@@ -98,7 +98,9 @@ def create_launch(
         _PARALLEL,
         _GET_THREAD,
         torch.get_num_threads,
-        partial(_conform, parameters, device),
+        partial(_conform, parameters),
+        device.index or 0,
+        partial(torch.empty, dtype=torch.uint8, device=device),
     )
 
     def launch_on_gpu(arguments: tuple[Any, ...], results: tuple[torch.Tensor, ...]) -> None:

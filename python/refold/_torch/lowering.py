@@ -20,7 +20,9 @@ from .nodes import (
     bodies_of,
     control_of,
     dense_strides,
+    device_of,
     hint,
+    is_host_scalar,
     is_tensor,
     kind_of,
     long_dims,
@@ -30,6 +32,7 @@ from .nodes import (
 )
 from .scalars import TYPES, UnsupportedError
 from .table import Context, Kind, find_rule
+from .targets import Target
 
 Constants = Mapping[Node, torch.Tensor]
 
@@ -45,10 +48,14 @@ class Source:
     """The node that each line came from."""
 
 
-def _arguments(function: Function, values: Sequence[torch.Tensor]) -> Iterator[Tensor]:
+def _arguments(
+    function: Function, values: Sequence[torch.Tensor], device: torch.device
+) -> Iterator[Tensor]:
     """Each is passed in its memory's order, and then transposed to PyTorch's."""
     stored = ((shape_of(x.shape[dim] for dim in memory_order(x)), x.dtype) for x in values)
-    for tensor, order in zip(function.declare(stored), map(memory_order, values), strict=True):
+    scalars = {n for n, x in enumerate(values) if is_host_scalar(x, device)}
+    tensors = function.declare(stored, scalars)
+    for tensor, order in zip(tensors, map(memory_order, values), strict=True):
         yield transpose(function, tensor, [order.index(dim) for dim in sorted(order)])
 
 
@@ -79,7 +86,7 @@ def lower_node(function: Function, node: Node, values: dict[Node, Any]) -> None:
 
 def lower(
     nodes: Sequence[Node],
-    outputs: Iterable[Node],
+    outputs: Sequence[Node],
     constants: Constants,
     repeated: Collection[Node] = (),
 ) -> Source:
@@ -88,7 +95,8 @@ def lower(
     own = set(nodes)
     read = dict.fromkeys(x for node in nodes for x in tensor_inputs(node) if x not in own)
     inputs = [node for node in read if node not in constants]
-    tensors = dict(zip(inputs, _arguments(function, list(map(value_of, inputs))), strict=True))
+    arguments = _arguments(function, list(map(value_of, inputs)), device_of(outputs[0]))
+    tensors = dict(zip(inputs, arguments, strict=True))
     tensors |= {
         node: lower_constant(function, constants[node]) for node in read if node in constants
     }
@@ -111,7 +119,10 @@ def lower(
 
 
 def order_inputs(
-    nodes: Sequence[Node], outputs: Iterable[Node], is_private: Callable[[Node], bool]
+    nodes: Sequence[Node],
+    outputs: Sequence[Node],
+    is_private: Callable[[Node], bool],
+    target: Target,
 ) -> None:
     """Gives the private inputs of a kernel the order of dimensions that the compiler prefers."""
     # Asking takes time, and only a contraction is much faster in one order than in another.
@@ -123,7 +134,8 @@ def order_inputs(
     # The attempt to compile the kernel will report a failure.
     with suppress(UnsupportedError, CompileError):
         source = lower(nodes, outputs, {})
-        orders = describe(source.text, details=True)["input_orders"]
+        facts = describe(source.text, details=True, target=target.name, arch=target.arch)
+        orders = facts["input_orders"]
         for node, order in zip(source.inputs, orders, strict=False):
             if is_private(node) and order != sorted(order):
                 value, dims = value_of(node), long_dims(value_of(node))
@@ -152,6 +164,11 @@ class Support:
             return self._known[control]
         if kind_of(node) is None or not is_tensor(node):
             return "Refold does not compile this op"
+        # A kernel would take the tensor that is viewed, which its GPU cannot reach.
+        if kind_of(node) == Kind.VIEW and any(
+            device_of(user) != device_of(node) for user in filter(is_tensor, node.users)
+        ):
+            return "another device reads this view"
         key = repr((node.target, map_arg((node, node.args, node.kwargs), _summary)))
         if key not in self._known:
             self._known[key] = self._check_values(node, node.all_input_nodes) or self._try(node)
@@ -184,7 +201,9 @@ class Support:
                 return f"it works on {value.dtype}"
             elif value.layout != torch.strided or value.is_neg():
                 return "a tensor has a special layout"
-            elif value.device != result.device or value.device.type not in ("cpu", "cuda"):
+            elif value.device.type not in ("cpu", "cuda") or not (
+                value.device == result.device or is_host_scalar(value, result.device)
+            ):
                 return f"a tensor is on {value.device}"
             elif 0 in map(hint, sizes := value.shape) and all(map(self.knows, sizes)):
                 return "a tensor is empty"

@@ -36,6 +36,15 @@ def is_tensor(node: Node) -> bool:
     return isinstance(value_of(node), torch.Tensor)
 
 
+def device_of(node: Node) -> torch.device:
+    return value_of(node).device
+
+
+def is_host_scalar(value: torch.Tensor, device: torch.device) -> bool:
+    """Whether an op on `device` takes it by value. Python's floats become such tensors."""
+    return bool(value.is_cpu and value.ndim == 0 and device.type != "cpu")
+
+
 def control_of(node: Node) -> Node | None:
     """The loop or the branch, if the node is one of its results."""
     whole = node.args[0] if node.target is operator.getitem else None

@@ -11,9 +11,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+import torch
 from torch.fx import Graph, Node
 
-from .nodes import control_of, is_tensor, kind_of, reach, size_of, tensor_inputs
+from .nodes import control_of, device_of, is_tensor, kind_of, reach, size_of, tensor_inputs
 from .squares import Squares
 from .table import Kind, aten
 
@@ -26,10 +27,20 @@ class Segment:
     nodes: list[Node]
     outputs: list[Node]
 
+    @property
+    def device(self) -> torch.device:
+        return device_of(self.outputs[0])
+
 
 def _siblings(node: Node) -> Iterable[Node]:
     """All results of a loop come from one kernel."""
     return control.users if (control := control_of(node)) else ()
+
+
+def _group_by_device(nodes: Sequence[Node]) -> list[list[Node]]:
+    """The CPU's come first, since a GPU's kernel may take their scalars."""
+    devices = sorted(set(map(device_of, nodes)), key=str)
+    return [[x for x in nodes if device_of(x) == device] for device in devices]
 
 
 class Partition:
@@ -71,7 +82,8 @@ class Partition:
         for step in self._steps:
             waiting = self._find_waiting(self._base(x) for x in tensor_inputs(step))
             self._done.update(waiting)
-            yield from map(self._segment, self._cut(waiting))
+            for nodes in _group_by_device(waiting):
+                yield from map(self._segment, self._cut(nodes))
             self._later.remove(step)
             yield step
 

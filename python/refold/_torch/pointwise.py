@@ -7,10 +7,12 @@ from operator import mul
 from typing import Any, TypeAlias
 
 import torch
+from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.fx.node import map_arg
 
 from .function import Body, Index, Tensor, extent_of
+from .nodes import value_of
 from .scalars import Number, Scalar, UnsupportedError, rounded, widened
 from .table import Context, Kind, aten, prims, rule
 
@@ -51,7 +53,11 @@ def _keeps_digits(context: Context, position: int, operand: Operand) -> bool:
     if context.node.meta["val"].is_cpu:
         is_single = not isinstance(operand, Tensor) or not operand.dims
         return scales and position == 1 and is_single
-    return (scales or op in (aten.add, aten.sub)) and not isinstance(operand, Tensor)
+    given = context.node.args[position] if position < len(context.node.args) else None
+    is_number = not isinstance(operand, Tensor) or (
+        isinstance(given, Node) and value_of(given).is_cpu
+    )
+    return (scales or op in (aten.add, aten.sub)) and is_number
 
 
 def arithmetic(compute: Callable[..., Scalar], context: Context, *operands: Operand) -> Tensor:
@@ -245,7 +251,9 @@ def iota(context: Context, _: object, *, start: int, step: int, **__: object) ->
     return context.function.map(context.shape, read)
 
 
-@rule(Kind.MAP, aten.empty.memory_format, aten.empty_permuted.default)
+@rule(
+    Kind.MAP, aten.empty.memory_format, aten.empty_permuted.default, aten.new_empty_strided.default
+)
 def empty(context: Context, *_: object, **__: object) -> Tensor:
     """A loop may fill it slice by slice."""
     return fill(context, 0)

@@ -125,7 +125,7 @@ class Writer:
 
     def launch(self, segment: Segment, source: Source, kernel: Kernel) -> None:
         parameters = describe_parameters(list(map(value_of, source.inputs)))
-        launch = create_launch(kernel, parameters, value_of(segment.outputs[0]).device)
+        launch = create_launch(kernel, parameters, segment.device)
         arguments = (*map(self.value, source.inputs), *map(self.size, source.symbols))
         self._call(launch, arguments, tuple(map(self.allocate, segment.outputs)))
         # Holding the kernels keeps them among those in use.

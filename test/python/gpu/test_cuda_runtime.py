@@ -134,7 +134,10 @@ def test_a_failed_device_says_why_and_reads_zeros(run, fail, message):
         ("sm_90", 120, ""),
         ("sm_90a", 90, ""),
         ("sm_90a", 100, "the kernel needs sm_90a, but GPU 0 (Mock) is sm_100"),
+        ("sm_100f", 103, ""),
+        ("sm_100f", 120, "the kernel needs sm_100f or a later GPU of that family, but GPU 0 (Mock) is sm_120"),
+        ("sm_103f", 100, "the kernel needs sm_103f or a later GPU of that family, but GPU 0 (Mock) is sm_100"),
     ],
-)
+)  # fmt: skip
 def test_the_gpu_must_suit_the_arch(run, code, gpu, failure):
     assert f"failure: [{failure}]" in run("stage", code, arch=gpu)

@@ -1,11 +1,13 @@
 """Calling a GPU kernel in the simulator: its tensors, its host code and its faults."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import refold
+from cases.capture import CAPTURED, DEVICE_ASSERTS, INDEXED
 from cases.small import ADD, ASSERTING, DYNAMIC_ADD, MATMUL, STAGED, SUM_AND_DIFFERENCE
 from helpers.arrays import assert_close, assert_same_bits, random
 from helpers.programs import ELEMENT_TYPES
@@ -65,6 +67,27 @@ def test_a_false_assertion_leaves_out_as_it_was():
     with pytest.raises(ValueError, match="the first element is 100%"):
         simulate(ASSERTING)(np.float32([-1, 0, 0, 0]), out=out)
     assert (out == 1).all()
+
+
+@pytest.mark.parametrize("name", CAPTURED)
+def test_what_a_graph_can_capture_has_the_right_values(ptxas, name):
+    text, inputs = CAPTURED[name]
+    kernel = simulate(text, options=DEVICE_ASSERTS)
+    assert_same_bits(kernel(*inputs(62)), refold.compile(text, target="cpu")(*inputs(62)))
+    assert not any("the host waits" in remark.text for remark in kernel.remarks)
+    assert "kernel0" in ptxas(kernel.ir("ptx"))
+
+
+@pytest.mark.parametrize("name", INDEXED)
+def test_an_index_is_checked_before_it_is_used(name):
+    """The simulator would report an access out of bounds in other words."""
+    text, inputs = INDEXED[name]
+    on_host, on_device = simulate(text), simulate(text, options=DEVICE_ASSERTS)
+    assert any("the host waits" in remark.text for remark in on_host.remarks)
+    for kernel, error in (on_host, ValueError), (on_device, refold.DeviceError):
+        for at in -1, 64, 2**40:
+            with pytest.raises(error, match=r"an index is out of bounds|an input is too small"):
+                kernel(*inputs(at))
 
 
 @pytest.mark.parametrize("element", ["f64", "f16", "bf16", "i8", "i1"])
@@ -165,6 +188,15 @@ def test_phases(ptxas, arch):
     assert "refold_run:" in kernel.ir("asm")
     assert f"\n.target {arch}\n" in kernel.ir("ptx")
     assert "kernel0" in ptxas(kernel.ir("ptx"), arch)
+
+
+def test_ptxas_knows_each_arch_that_is_offered(ptxas):
+    with pytest.raises(refold.CompileError, match="called sm_110 since CUDA 13") as raised:
+        refold.compile(ADD, target="cuda", arch="sm_101")
+    archs = re.findall(r"sm_\w+", str(raised.value).partition("choose from")[2])
+    assert "sm_100f" in archs
+    for arch in archs:
+        assert "kernel0" in ptxas(refold.emit(ADD, "ptx", target="cuda", arch=arch).text, arch)
 
 
 @pytest.mark.parametrize(

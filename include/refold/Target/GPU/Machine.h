@@ -13,6 +13,10 @@ namespace refold::nvptx {
 /// Whether `arch` is spelled as a GPU's name is, and not as a processor's.
 bool isArch(llvm::StringRef arch);
 
+/// The newest arch that a GPU of this compute capability runs, among those that
+/// later GPUs run too. A GPU that runs none gets its own name.
+std::string findArch(unsigned major, unsigned minor);
+
 /// The machine for `sm_80` or a later arch. It never fuses a product with a
 /// sum, and its PTX forbids ptxas to.
 llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
