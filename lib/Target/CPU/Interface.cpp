@@ -31,6 +31,24 @@ static void assertAllocated(memref::AllocOp alloc) {
       message);
 }
 
+/// Upstream's deallocation refuses an op whose effects it does not know, unless
+/// that is a call. An intrinsic may be called like any declared function.
+static void callByName(LLVM::CallIntrinsicOp op, SymbolTable &symbols) {
+  IRRewriter rewriter(op);
+  auto callee = symbols.lookup<LLVM::LLVMFuncOp>(op.getIntrin());
+  if (!callee) {
+    OpBuilder detached(op.getContext());
+    Type result = op.getNumResults() ? op->getResultTypes()[0]
+                                     : LLVM::LLVMVoidType::get(op.getContext());
+    callee = LLVM::LLVMFuncOp::create(
+        detached, op.getLoc(), op.getIntrin(),
+        LLVM::LLVMFunctionType::get(result,
+                                    llvm::to_vector(op.getArgs().getTypes())));
+    symbols.insert(callee);
+  }
+  rewriter.replaceOpWithNewOp<LLVM::CallOp>(op, callee, op.getArgs());
+}
+
 /// The loops that could be functions, if `entry` has many. Upstream's lowering
 /// and LLVM both take a time that is quadratic in the loops of a function.
 static SmallVector<scf::ForOp> findSurplusLoops(func::FuncOp entry) {
@@ -69,6 +87,7 @@ struct CpuInterface : refold::impl::CpuInterfacePassBase<CpuInterface> {
     if (!anyOp(module, llvm::IsaPred<memref::AllocOp>))
       return;
     entry->walk(assertAllocated);
+    module.walk([&](LLVM::CallIntrinsicOp op) { callByName(op, symbols); });
     OpPassManager freeing(ModuleOp::getOperationName());
     bufferization::buildBufferDeallocationPipeline(freeing, {});
     if (failed(runPipeline(freeing, module)))

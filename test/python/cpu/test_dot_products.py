@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import refold
-from helpers.arrays import bfloat16
+from helpers.arrays import bfloat16, random
 from helpers.programs import Program, each, traced
 
 PAIRS = {"dot-terms": 2}
@@ -77,3 +77,29 @@ def test_the_zero_after_an_odd_count_meets_no_infinity():
 @pytest.mark.parametrize(("arch", "has"), [("znver4", True), ("skylake-avx512", False)])
 def test_the_processor_decides(arch, has):
     assert (INSTRUCTION in refold.emit(PAIRED["matmul"].text, "llvm", arch=arch).text) == has
+
+
+def test_pairs_beside_a_buffer_on_the_heap():
+    """The loop hands a new buffer to each step, which no plan of the scratch memory can place."""
+    text = """
+    !h = tensor<64x64xbf16>
+    !f = tensor<64x64xf32>
+    func.func @f(%a: tensor<64x64xbf16>, %b: tensor<64x64xbf16>) -> tensor<64x64xbf16> {
+      %true = arith.constant true
+      %false = arith.constant false
+      %zeros = arith.constant dense<0.0> : !f
+      %y = scf.while (%x = %a, %again = %true) : (!h, i1) -> !h {
+        %sums = linalg.matmul ins(%b, %x : !h, !h) outs(%zeros : !f) -> !f
+        %next = arith.truncf %sums : !f to !h
+        scf.condition(%again) %next : !h
+      } do {
+      ^bb0(%x: !h):
+        scf.yield %x, %false : !h, i1
+      }
+      return %y : !h
+    }"""
+    a, b = random((64, 64), bfloat16), np.roll(np.eye(64), 1, 0).astype(bfloat16)
+    kernel = refold.compile(text, options=PAIRS)
+    assert INSTRUCTION in kernel.ir("loops")
+    assert "@malloc" in kernel.ir("llvm")
+    np.testing.assert_array_equal(kernel(a, b), np.roll(a, 2, 0))
