@@ -9,6 +9,7 @@
 
 #include "Group.h"
 #include "refold/Analysis/Effects.h"
+#include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Schedule/Schedule.h"
 
 using namespace refold;
@@ -33,15 +34,34 @@ static bool comesBefore(Operation *a, Operation *b) {
   return a->isBeforeInBlock(b);
 }
 
-/// Whether `producer` can move down to the last op of `group`.
-static bool maySink(Operation *producer, ArrayRef<Operation *> group) {
+/// The ops that have to move down to the last op of `group` if `producer` does,
+/// or none if they cannot. The maps that finish a loop's results move with it,
+/// since a loop is too long to be left out for their sake.
+static SmallVector<Operation *>
+findSinking(Operation *producer, ArrayRef<Operation *> group,
+            const llvm::SetVector<Operation *> &pending) {
   Operation *root = group.back();
-  return Effects(producer).accesses.empty() &&
-         llvm::all_of(producer->getUsers(), [&](Operation *user) {
-           user = root->getBlock()->findAncestorOpInBlock(*user);
-           return !user || llvm::is_contained(group, user) ||
-                  root->isBeforeInBlock(user);
-         });
+  bool takesMaps = isa<LoopOp>(producer) ||
+                   llvm::any_of(producer->getOperands(), [](Value operand) {
+                     return operand.getDefiningOp<LoopOp>();
+                   });
+  llvm::SetVector<Operation *> sinking;
+  sinking.insert(producer);
+  for (size_t next = 0; next < sinking.size(); ++next) {
+    Operation *op = sinking[next];
+    if (!Effects(op).accesses.empty())
+      return {};
+    for (Operation *user : op->getUsers()) {
+      user = root->getBlock()->findAncestorOpInBlock(*user);
+      if (!user || llvm::is_contained(group, user) ||
+          root->isBeforeInBlock(user))
+        continue;
+      if (!takesMaps || !pending.contains(user) || !isElementwise(user))
+        return {};
+      sinking.insert(user);
+    }
+  }
+  return sinking.takeVector();
 }
 
 /// Grows a group upwards from `root`, while that saves time. Takes its members
@@ -67,20 +87,25 @@ static SmallVector<Operation *> growFrom(Operation *root,
   while (!candidates.empty() && group.size() < maxGroupOps) {
     Operation *producer = *llvm::max_element(candidates, comesBefore);
     candidates.remove(producer);
-    if (!maySink(producer, group))
-      continue;
+    SmallVector<Operation *> sinking = findSinking(producer, group, pending);
     SmallVector<Operation *> grown = group;
-    grown.insert(grown.begin(), producer);
-    if (countInputs(grown) > maxGroupInputs)
+    grown.append(sinking);
+    llvm::sort(grown, comesBefore);
+    if (sinking.empty() || countInputs(grown) > maxGroupInputs)
       continue;
-    double together = timeOf(grown);
+    double together = timeOf(grown), apart = cycles;
+    for (Operation *op : sinking)
+      apart += timeOf(op);
     // Even at a small loss, fusion saves memory, and may enable more fusion.
-    if (together > 1.02 * (cycles + timeOf(producer)))
+    if (together > 1.02 * apart)
       continue;
     group = std::move(grown);
     cycles = together;
-    pending.remove(producer);
-    addProducers(producer);
+    for (Operation *op : sinking) {
+      pending.remove(op);
+      candidates.remove(op);
+    }
+    llvm::for_each(sinking, addProducers);
   }
   return group;
 }
