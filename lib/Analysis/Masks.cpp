@@ -178,6 +178,17 @@ static bool mayBeInfinite(Expr factor) {
   return found;
 }
 
+/// Whether `choice` only picks the rows that a division may be applied to. The
+/// others are those that a mask has emptied, and the mask is tested anyway.
+static bool guardsDivision(const Zeros &zeros, Expr choice) {
+  AxisSet rows = choice->operands[0]->axes;
+  return (zeros.sides & ~rows) && (zeros.sides & rows) &&
+         llvm::any_of(llvm::drop_begin(choice->operands), [&](Expr quotient) {
+           return quotient->is<arith::DivFOp>() &&
+                  quotient->operands[1]->axes == rows;
+         });
+}
+
 /// The test for `value`, given `live`, which has those of its operands.
 static Expr followZeros(const Zeros &zeros, Expr value,
                         function_ref<Expr(unsigned)> live) {
@@ -198,8 +209,9 @@ static Expr followZeros(const Zeros &zeros, Expr value,
                 arith::MinimumFOp>())
     return either(live(0), live(1));
   if (value->is<arith::SelectOp>())
-    return isTestable(operands[0]) ? choose(operands[0], live(1), live(2))
-                                   : either(live(1), live(2));
+    return isTestable(operands[0]) && !guardsDivision(zeros, value)
+               ? choose(operands[0], live(1), live(2))
+               : either(live(1), live(2));
   if (value->is<math::ExpOp, math::Exp2Op>())
     return mayHaveWeight(zeros, value);
   if (value->is<arith::MulFOp>() && llvm::none_of(operands, mayBeInfinite))
@@ -228,6 +240,38 @@ Expr Zeros::mayBeNonZero(Expr value) const {
     return known[part] = live;
   };
   return test(test, value);
+}
+
+Expr ScaledScore::scaled(Expr value) const {
+  return scaling ? value->pool->with(scaling, {value, scaling->operands[1]})
+                 : value;
+}
+
+double ScaledScore::scale() const {
+  double constant = scaling ? scaling->operands[1]->number().value_or(NAN) : 1;
+  return scaling && scaling->is<arith::DivFOp>() ? 1 / constant : constant;
+}
+
+ScaledScore refold::peelScale(Expr score, function_ref<Expr(Expr)> resolve) {
+  // With less, a difference of unscaled scores could overflow and still count.
+  constexpr double leastScale = 0x1p-60;
+  Expr value = resolve(score);
+  if (value->is<arith::MulFOp, arith::DivFOp>() && value->type.isF32())
+    if (ScaledScore peeled{value->operands[0], value};
+        peeled.scale() >= leastScale && peeled.scale() <= 1)
+      return peeled;
+  if (!value->is<arith::SelectOp>())
+    return {score};
+  for (unsigned kept : {1, 2}) {
+    if (!std::isinf(value->operands[3 - kept]->number().value_or(0)))
+      continue;
+    Exprs operands = value->operands;
+    ScaledScore peeled = peelScale(operands[kept], resolve);
+    operands[kept] = peeled.score;
+    if (peeled.scaling)
+      return {value->pool->with(value, operands), peeled.scaling};
+  }
+  return {score};
 }
 
 bool refold::keepsDiagonal(const Stage &stage, unsigned columns, Expr live) {

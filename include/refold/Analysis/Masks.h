@@ -50,6 +50,23 @@ struct Zeros {
   bool hasEmptyRows = true;
 };
 
+/// A score that is a positive constant times `score`. Rounding keeps the order
+/// of such products, so the greatest of them is the product with the greatest.
+struct ScaledScore {
+  /// `value` times the constant, rounded as the source rounds it.
+  Expr scaled(Expr value) const;
+  double scale() const;
+
+  Expr score;
+  /// The source's multiplication or division, or null if there is none.
+  Expr scaling = nullptr;
+};
+
+/// select(mask, c * y, -inf)  is  c * select(mask, y, -inf)      if 0 < c <= 1
+///
+/// `resolve` gives the expression that a part stands for.
+ScaledScore peelScale(Expr score, function_ref<Expr(Expr)> resolve);
+
 /// Whether `live` only tests indices, and holds along the diagonal of a square.
 /// Then some row of `stage` shows what is at each index of the axis `columns`.
 bool keepsDiagonal(const Stage &stage, unsigned columns, Expr live);

@@ -40,6 +40,10 @@ public:
   /// The combination of all the terms of `follower`.
   Expr of(const Follower &follower) {
     Type type = follower.stage.accumulators[0].term->type;
+    if (follower.followsExtreme)
+      return replacePart(follower.parts[0].term,
+                         substitute(plan.score, follower.point),
+                         substitute(running, follower.point));
     if (follower.isSibling)
       return convert(valueOf(follower.parts[0].moment, nullptr), type);
     Expr total = nullptr;

@@ -8,7 +8,9 @@
 
 #include "Plan.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Masks.h"
 
 using namespace refold;
 using namespace refold::softmax;
@@ -61,13 +63,31 @@ static Combiner acrossBlocks(const Plan &plan, const Moment &moment,
   return widened(combiner);
 }
 
+/// The scores that the pass should take its extreme of. If a matrix unit
+/// multiplies the weights, the maps bound the loop, and it pays to leave a
+/// constant scale to the exponent: exp(c * y - c * p) is exp(c * (y - p)).
+static ScaledScore chooseScores(const Plan &plan, const MachineModel &machine) {
+  auto roundsToHalf = [](const Moment &moment) {
+    return moment.weight && anyPart(moment.term, [](Expr part) {
+             return extendsHalf(part) && part->hasArgument;
+           });
+  };
+  auto hasPowers = [](const Moment &moment) { return !moment.lower.empty(); };
+  auto isMatrix = [](const MatrixInstruction &one) { return one.rows > 1; };
+  if (plan.isMean() || llvm::none_of(machine.instructions, isMatrix) ||
+      llvm::none_of(plan.moments, roundsToHalf) ||
+      llvm::any_of(plan.moments, hasPowers) || escapesAddedMasks(plan))
+    return {plan.score};
+  return peelScale(plan.score, [](Expr part) { return part; });
+}
+
 namespace {
 /// Builds the loop's body, or its merge region.
 class Step {
 public:
-  Step(OpBuilder &builder, const Plan &plan, int64_t step)
+  Step(OpBuilder &builder, const Plan &plan, int64_t step, ScaledScore scores)
       : builder(builder), plan(plan), pool(plan.pool()), step(step),
-        carried(carriedBy(plan)) {}
+        scores(scores), carried(carriedBy(plan)) {}
 
   /// No block is skipped where `veto` holds.
   void fold(LoopOp loop, Expr veto) {
@@ -80,10 +100,10 @@ public:
     });
     Stage rows = block->restrict(plan.statistic, plan.axis);
     ValueRange before = loop.getCarried();
-    if (Expr live = liveBeforeScores(plan, runningOf(before)))
+    if (Expr live = liveBeforeScores(plan, scores.scaled(runningOf(before))))
       addGuard(rows, inRows(live));
 
-    Expr x = inRows(plan.score);
+    Expr x = inRows(scores.score);
     if (!x->isRead())
       x = rows.materialize(builder, x);
     moveTo(plan.isMean() ? nextMean(rows, x, before)
@@ -178,6 +198,14 @@ private:
       p = plan.statistic.materialize(builder, finitePart(p));
   }
 
+  /// The weight of a moment, as a function of the unscaled scores.
+  Weight weightIn(const Moment &moment) const {
+    Weight weight = moment.weight;
+    weight.rate =
+        times(weight.rate, pool.number(weight.rate->type, scores.scale()));
+    return weight;
+  }
+
   /// `make(x, p)` in a moment's axes. Moments share one tensor of it, unless
   /// the weight's rate varies along an axis.
   Expr shared(const Moment &moment, Expr x,
@@ -201,7 +229,7 @@ private:
     Expr from = runningOf(run);
     Type type = stateOf(run, number)->type;
     Expr factor = shared(moment, from, [&](Expr m, Expr to) {
-      return rescaling(plan, moment.weight, m, to, type);
+      return rescaling(plan, weightIn(moment), m, to, type);
     });
     Expr shift = difference(plan.isMean() ? from : finitePart(from), p, type);
     return repair(
@@ -217,11 +245,11 @@ private:
     Expr term = replacePart(moment.term, score,
                             pool.argument(scoreArgument, score->type));
     Expr weight = shared(moment, x, [&](Expr one, Expr to) {
-      return weightOf(plan, moment.weight, one, to);
+      return weightOf(plan, weightIn(moment), one, to);
     });
     term = bindTerm(block->pull(term, axis, plan.longAxes(moment.point)),
-                    substitute(x, moment.point), weight,
-                    substitute(p, moment.point));
+                    scores.scaled(substitute(x, moment.point)), weight,
+                    scores.scaled(substitute(p, moment.point)));
     term = shareParts(builder, domain, term);
 
     Combiner combiner = *combinerOf(moment.stage);
@@ -256,6 +284,7 @@ private:
   const Plan &plan;
   ExprPool &pool;
   int64_t step;
+  ScaledScore scores;
   SmallVector<unsigned> carried;
   std::optional<BlockView> block;
   Expr p = nullptr, veto = nullptr;
@@ -264,8 +293,10 @@ private:
 };
 } // namespace
 
-void softmax::buildFold(PatternRewriter &rewriter, Plan &plan, int64_t step) {
+void softmax::buildFold(PatternRewriter &rewriter, Plan &plan, int64_t step,
+                        const MachineModel &machine) {
   const Stage &rows = plan.statistic;
+  ScaledScore scores = chooseScores(plan, machine);
   SmallVector<Value> inits{rows.createState(rewriter, plan.start())};
   for (unsigned number : carriedBy(plan)) {
     const Moment &moment = plan.moments[number];
@@ -276,14 +307,17 @@ void softmax::buildFold(PatternRewriter &rewriter, Plan &plan, int64_t step) {
   auto loop = LoopOp::create(rewriter, rows.loc, rows.axes[plan.axis].extent,
                              step, /*parallel=*/false, inits);
   rewriter.setInsertionPointToEnd(loop.getBody());
-  Step(rewriter, plan, step).fold(loop, veto);
+  Step(rewriter, plan, step, scores).fold(loop, veto);
 
   auto [first, second] = loop.createMerge(rewriter);
-  Step(rewriter, plan, step).merge({first, second});
+  Step(rewriter, plan, step, scores).merge({first, second});
 
   rewriter.setInsertionPointAfter(loop);
   for (auto [number, state] :
        llvm::zip(carriedBy(plan), loop.getResults().drop_front()))
     plan.moments[number].state = state;
-  finish(rewriter, plan, loop.getResult(0));
+  Value running = loop.getResult(0);
+  if (scores.scaling)
+    running = rows.createState(rewriter, scores.scaled(stateAt(rows, running)));
+  finish(rewriter, plan, running);
 }

@@ -106,12 +106,42 @@ static Follower sumOfScores(const Plan &plan) {
   return {plan.op, plan.statistic, plan.statistic.identity(), {rise, level}};
 }
 
+/// any_j(x_j != -inf)  is  M != -inf,  and  all_j(x_j == -inf)  is  M == -inf
+///
+/// That takes a maximum which keeps a NaN, over the same terms.
+static bool followsExtreme(const Plan &plan, const Follower &sibling) {
+  using Kind = arith::AtomicRMWKind;
+  using arith::CmpFPredicate;
+  if (!sibling.isSibling || sibling.isContraction() ||
+      !llvm::is_contained({Kind::maximumf, Kind::minimumf}, plan.combiner.kind))
+    return false;
+  for (auto [axis, index] : llvm::zip(plan.statistic.axes, sibling.point)) {
+    std::optional<unsigned> own = asAxis(index);
+    if (!own || llvm::count(sibling.point, index) > 1 ||
+        sibling.stage.axes[*own].reduces != axis.reduces ||
+        sibling.stage.axes[*own].extent != axis.extent)
+      return false;
+  }
+  Expr score = substitute(plan.score, sibling.point),
+       far = plan.farEnd(score->type), term = sibling.parts[0].term;
+  Expr isFar = compare(CmpFPredicate::OEQ, score, far);
+  Kind kind = combinerOf(sibling.stage)->kind;
+  return kind == Kind::andi
+             ? term == isFar
+             : kind == Kind::ori &&
+                   (term == negate(isFar) ||
+                    term == compare(CmpFPredicate::UNE, score, far));
+}
+
 void softmax::collectMoments(Plan &plan) {
   if (plan.isMean() && plan.needsRepair())
     plan.followers.insert(plan.followers.begin(), sumOfScores(plan));
-  for (Follower &follower : plan.followers)
-    for (Monomial &part : follower.parts)
-      part.moment = internPowers(plan, follower, part);
+  for (Follower &follower : plan.followers) {
+    follower.followsExtreme = followsExtreme(plan, follower);
+    if (!follower.followsExtreme)
+      for (Monomial &part : follower.parts)
+        part.moment = internPowers(plan, follower, part);
+  }
   for (Follower &follower : plan.followers)
     if (follower.logged)
       follower.farthest = internFarthest(plan, follower);

@@ -55,7 +55,7 @@ struct Fuse : StagePattern {
       buildOnePass(rewriter, *plan);
       remark << fused << "with no blocks";
     } else {
-      buildFold(rewriter, *plan, plan->stepFor(*size));
+      buildFold(rewriter, *plan, plan->stepFor(*size), *machine);
       remark << fused << "by blocks of " << Remark::Figure{"block", *size};
     }
     options.report(loc, remark);

@@ -110,6 +110,8 @@ struct Follower {
   unsigned farthest = 0;
   /// A sibling reads the scores but not M, and may have any combiner.
   bool isSibling = false;
+  /// Whether it is a sibling whose result is its own term at the score M.
+  bool followsExtreme = false;
 
   /// Whether it has axes that the statistic lacks, as attention's P V has.
   bool isContraction() const { return stage.axes.size() > point.size(); }
@@ -296,7 +298,8 @@ Expr shareParts(OpBuilder &builder, const Stage &domain, Expr term);
 /// given. A moment that the pass did not carry gets a reduction of its own.
 void finish(PatternRewriter &rewriter, const Plan &plan, Value running);
 
-void buildFold(PatternRewriter &rewriter, Plan &plan, int64_t step);
+void buildFold(PatternRewriter &rewriter, Plan &plan, int64_t step,
+               const MachineModel &machine);
 /// Whether a moment has just the axes of the statistic, and can share its op.
 bool fitsOnePass(const Plan &plan, const Moment &moment);
 void buildOnePass(PatternRewriter &rewriter, Plan &plan);

@@ -167,3 +167,31 @@ func.func @added_mask(%q: !tokens, %k: !tokens, %bias: !square, %m: !row) -> !ro
   %y = call @both_sums(%p) : (!square) -> !row
   return %y : !row
 }
+
+func.func private @divide_where(%s: !square, %l: !row, %flags: !mask) -> !row {
+  %divisors = call @by_row(%l) : (!row) -> !square
+  %quotients = arith.divf %s, %divisors : !square
+  %kept = call @keep(%quotients, %flags) : (!square, !mask) -> !square
+  %y = call @both_sums(%kept) : (!square) -> !row
+  return %y : !row
+}
+
+// CHECK-LABEL: @flag_of_a_divisor(
+// CHECK: refold.loop
+func.func @flag_of_a_divisor(%q: !tokens, %k: !tokens, %l: !row, %live: tensor<32xi1>) -> !row {
+  %s = call @scores(%q, %k) : (!tokens, !tokens) -> !square
+  %empty = tensor.empty() : !mask
+  %flags = linalg.broadcast ins(%live : tensor<32xi1>) outs(%empty : !mask) dimensions = [1]
+  %y = call @divide_where(%s, %l, %flags) : (!square, !row, !mask) -> !row
+  return %y : !row
+}
+
+// CHECK-LABEL: @flag_of_the_other_side(
+// CHECK: refold.yield {{.*}} if %
+func.func @flag_of_the_other_side(%q: !tokens, %k: !tokens, %l: !row, %live: tensor<32xi1>) -> !row {
+  %s = call @scores(%q, %k) : (!tokens, !tokens) -> !square
+  %empty = tensor.empty() : !mask
+  %flags = linalg.broadcast ins(%live : tensor<32xi1>) outs(%empty : !mask) dimensions = [0]
+  %y = call @divide_where(%s, %l, %flags) : (!square, !row, !mask) -> !row
+  return %y : !row
+}
