@@ -77,6 +77,10 @@ struct ChooseRounding : refold::impl::ChooseRoundingPassBase<ChooseRounding> {
       else
         machine->adaptRounding(rewriter, op);
     });
+    // Stages that were adapted alike share their parts, before fusion copies
+    // them.
+    if (failed(simplify(getOperation(), RewritePatternSet(&getContext()))))
+      signalPassFailure();
   }
 };
 } // namespace

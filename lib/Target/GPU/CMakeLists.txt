@@ -7,6 +7,7 @@ refold_library(RefoldTargetGPU
   FormKernels.cpp
   GroupProduct.cpp
   GroupUnit.cpp
+  HalfFactors.cpp
   Hooks.cpp
   Interface.cpp
   Intrinsics.cpp

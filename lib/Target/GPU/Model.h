@@ -35,6 +35,7 @@ public:
   /// A power of two, within the target's limit.
   int64_t chooseWarps(ArrayRef<Stage> stages) const override;
   LogicalResult verify(GroupOp group) const override;
+  void adaptRounding(RewriterBase &rewriter, StageOp op) const override;
 
 private:
   int64_t termsInBlock(const Stage &stage) const;
