@@ -136,6 +136,7 @@ compile.script {
   %stage-operands = compile.pass "refold-gpu-stage-operands"
   %gpu-layout = compile.pass "refold-gpu-layout"
   %form-kernels = compile.pass "refold-gpu-form-kernels"
+  %align-rows = compile.pass "refold-gpu-align-rows"
   %place-buffers = compile.pass "refold-gpu-place-buffers"
   %specialize = compile.pass "refold-gpu-specialize-warps"
   %synchronize = compile.pass "refold-gpu-synchronize"
@@ -145,8 +146,9 @@ compile.script {
   %to-launches = compile.list(
     %trim-loops, %stage-operands, %gpu-layout, %to-buffers : !compile.list,
     %leftovers : !compile.list, %expand-reshapes, %improve-nests : !compile.list,
-    %form-kernels, %gpu-layout, %place-buffers, %specialize, %synchronize, %launch,
-    %cse, %elide-checks, %barriers, %dce, %to-affine : !compile.list)
+    %form-kernels, %align-rows, %gpu-layout, %place-buffers, %specialize,
+    %synchronize, %launch, %cse, %elide-checks, %barriers, %dce,
+    %to-affine : !compile.list)
   %launches = compile.phase "gpu" %to-launches
 
   // Outlining gives the device its own copies of the math functions. The passes

@@ -7,6 +7,7 @@
 #include "Alignment.h"
 #include "ThreadMap.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Target/GPU/Passes.h"
@@ -60,6 +61,9 @@ int64_t refold::simt::multipleOf(OpFoldResult value) {
           [](auto op) {
             return std::gcd(multipleOf(op.getLhs()), multipleOf(op.getRhs()));
           })
+      .Case([](arith::AndIOp op) {
+        return std::max(multipleOf(op.getLhs()), multipleOf(op.getRhs()));
+      })
       .Case([](arith::MulIOp op) {
         return multipleOfConstant(multipleOf(op.getLhs()) *
                                   multipleOf(op.getRhs()));
@@ -75,6 +79,8 @@ int64_t refold::simt::multipleOf(OpFoldResult value) {
 static int64_t multipleOfStride(Value buffer, unsigned dim) {
   if (int64_t stride = stridesOf(buffer)[dim]; ShapedType::isStatic(stride))
     return multipleOfConstant(stride);
+  if (auto view = buffer.getDefiningOp<memref::ReinterpretCastOp>())
+    return multipleOf(view.getMixedStrides()[dim]);
   if (isDense(buffer)) {
     int64_t known = 1;
     for (int64_t extent :

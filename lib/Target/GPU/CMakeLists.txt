@@ -1,4 +1,5 @@
 refold_library(RefoldTargetGPU
+  AlignRows.cpp
   Alignment.cpp
   Chips.cpp
   ChooseThreadMap.cpp

@@ -57,6 +57,17 @@ def GpuFormKernelsPass : Pass<"refold-gpu-form-kernels", "::mlir::func::FuncOp">
   let dependentDialects = ["::mlir::gpu::GPUDialect"];
 }
 
+def GpuAlignRowsPass : Pass<"refold-gpu-align-rows", "::mlir::func::FuncOp"> {
+  let summary = "Copy a kernel for the calls whose rows are whole vectors";
+  let description = [{
+    Works on buffers. If a kernel's largest accesses run along rows of a dynamic
+    length, the host tests that length, and may launch a copy that knows it to
+    be a multiple of 16 bytes. The copy has no thread maps yet.
+    Example: test/Target/GPU/align-rows.mlir
+  }];
+  let dependentDialects = ["::mlir::scf::SCFDialect"];
+}
+
 def GpuPlaceBuffersPass : Pass<"refold-gpu-place-buffers", "::mlir::func::FuncOp"> {
   let summary = "Put a task's buffers in registers or shared memory";
   let description = [{
