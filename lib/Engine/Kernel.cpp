@@ -108,7 +108,7 @@ static Layout getLayout(const TensorView &view, const TensorSpec &type,
     if (extent == 1) {
       stride = 0;
     } else if (!fixesStrides && stride != 1) {
-      if (stride % layout.multiple != 0)
+      if (stride % layout.multiple != 0 || stride < 0)
         layout.multiple = 1;
       stride = mlir::ShapedType::kDynamic;
     }

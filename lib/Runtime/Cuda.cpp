@@ -6,6 +6,8 @@
 #include "Message.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 
@@ -87,7 +89,8 @@ CudaDevice::CudaDevice(CudaCode &code, void *stream, const void *data,
                    .write = forward<&CudaDevice::copyToDevice>,
                    .constant = forward<&CudaDevice::getConstant>,
                    .allocate = forward<&CudaDevice::allocateMemory>,
-                   .release = forward<&CudaDevice::releaseMemory>},
+                   .release = forward<&CudaDevice::releaseMemory>,
+                   .describe = forward<&CudaDevice::describeBox>},
       code(code), stream(stream), allocator(allocator),
       driver(CudaDriver::get()), failure(driver.failure) {
   if (failure.empty() && enterContext(data))
@@ -213,6 +216,33 @@ void *CudaDevice::getFunction(const char *name, int64_t sharedBytes) {
     function.sharedLimit = sharedBytes;
   }
   return function.handle;
+}
+
+void CudaDevice::describeBox(void *map, const RefoldBox *box) {
+  constexpr size_t mostRank = std::extent_v<decltype(box->dimensions)>;
+  std::array<uint64_t, mostRank> extents, strides;
+  std::array<uint32_t, mostRank> sizes, steps;
+  for (int64_t number = 0; number < box->rank; ++number) {
+    const RefoldBox::Dimension &dim = box->dimensions[number];
+    // A copy's coordinates are signed, and have 32 bits.
+    if (dim.extent > INT32_MAX)
+      fail(concat("a tensor copy reaches extents up to ", INT32_MAX, ", not ",
+                  dim.extent));
+    if (!failure.empty() || dim.extent == 0)
+      return;
+    extents[number] = dim.extent;
+    strides[number] = dim.stride;
+    sizes[number] = dim.box;
+    steps[number] = 1;
+  }
+  // Only halves are copied, and as bits. The swizzles of 32, 64 and 128 bytes
+  // have the numbers 1, 2 and 3.
+  check(driver.encodeTensorMap(
+            map, CudaDriver::TensorOfUint16, box->rank, box->data,
+            extents.data(), &strides[1], sizes.data(), steps.data(),
+            /*interleave=*/0, std::bit_width(uint64_t(box->swizzleBytes / 32)),
+            CudaDriver::PromoteToL2By128Bytes, /*fillsWithNan=*/0),
+        "describe a tensor for its copies");
 }
 
 void CudaDevice::launchKernel(const char *name, int64_t blocks, int64_t threads,

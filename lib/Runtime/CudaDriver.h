@@ -4,6 +4,7 @@
 #define REFOLD_LIB_RUNTIME_CUDADRIVER_H
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 // The field, the symbol in libcuda, and its parameters. Each returns a
@@ -32,6 +33,9 @@
   X(setFunctionAttribute, cuFuncSetAttribute, void *, int, int)                \
   X(launch, cuLaunchKernel, void *, unsigned, unsigned, unsigned, unsigned,    \
     unsigned, unsigned, unsigned, void *, void **, void **)                    \
+  X(encodeTensorMap, cuTensorMapEncodeTiled, void *, int, uint32_t, void *,    \
+    const uint64_t *, const uint64_t *, const uint32_t *, const uint32_t *,    \
+    int, int, int, int)                                                        \
   X(getPointerAttributes, cuPointerGetAttributes, unsigned, int *, void **,    \
     const void *)                                                              \
   X(allocate, cuMemAlloc_v2, void **, size_t)                                  \
@@ -61,6 +65,8 @@ struct CudaDriver {
     MemoryTypeHost = 1,
     MemoryTypeDevice = 2,
     PoolReleaseThreshold = 4,
+    TensorOfUint16 = 1,
+    PromoteToL2By128Bytes = 2,
   };
 
   /// A `CUmemPoolProps` for ordinary memory on one GPU.

@@ -129,6 +129,7 @@ private:
   void *getConstant(const void *data, int64_t bytes);
   void *allocateMemory(int64_t bytes);
   void releaseMemory(void *memory);
+  void describeBox(void *map, const RefoldBox *box);
 
   /// Keeps the first message, and returns false.
   bool fail(std::string message);

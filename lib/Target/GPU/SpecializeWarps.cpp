@@ -14,6 +14,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Model.h"
+#include "Parameters.h"
 #include "Slots.h"
 #include "TensorCopy.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -57,7 +58,7 @@ public:
         builder(kernel.getLoc(), kernel) {}
 
   void run() {
-    if (!findChannels() || !chooseSlots())
+    if (!findChannels() || !chooseSlots() || !hasRoomForMaps())
       return;
     Block &body = *kernel.getBody();
     Operation *firstWork = &body.front();
@@ -186,6 +187,21 @@ private:
           source && input != tile && place->isAncestor(source))
         hoist(source, place, tile);
     op->moveBefore(place);
+  }
+
+  /// A tensor map has to be among the launch's own parameters.
+  bool hasRoomForMaps() {
+    SmallVector<Type> types;
+    for (Value input : inputsOf(kernel)) {
+      auto buffer = dyn_cast<MemRefType>(input.getType());
+      types.append(buffer ? 3 + (2 * buffer.getRank()) : 1,
+                   builder.getI64Type());
+    }
+    for (const Channel &channel : channels)
+      types.append(channel.fetches.size(), tensorMapType(builder.getContext()));
+    // The launch adds a few, such as the counts of its tasks.
+    types.append(8 * kernel.getRank(), builder.getI64Type());
+    return !ParameterBlock::layOut(types);
   }
 
   /// A core has room for two tasks with one group of workers, or else for one.

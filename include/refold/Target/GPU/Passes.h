@@ -11,7 +11,7 @@ class GPUModuleOp;
 
 namespace refold {
 /// An attribute of an argument: a number that divides each of its dynamic
-/// strides.
+/// strides, none of which is negative.
 constexpr llvm::StringLiteral strideMultipleName = "refold.stride_multiple";
 
 #define GEN_PASS_DECL

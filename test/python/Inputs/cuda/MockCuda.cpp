@@ -405,6 +405,35 @@ static std::string listBlocks(CUfunction function, void **arguments) {
   return list;
 }
 
+CUresult cuTensorMapEncodeTiled(
+    CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address,
+    const cuuint64_t *extents, const cuuint64_t *strides, const cuuint32_t *box,
+    const cuuint32_t *steps, CUtensorMapInterleave interleave,
+    CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
+    CUtensorMapFloatOOBfill fill) {
+  ENTER(Context);
+  unsigned width = swizzle == CU_TENSOR_MAP_SWIZZLE_128B  ? 128
+                   : swizzle == CU_TENSOR_MAP_SWIZZLE_64B ? 64
+                   : swizzle == CU_TENSOR_MAP_SWIZZLE_32B ? 32
+                                                          : 0;
+  if (uintptr_t(map) % 64 || uintptr_t(address) % 16 || 2 * box[0] != width ||
+      type != CU_TENSOR_MAP_DATA_TYPE_UINT16 ||
+      interleave != CU_TENSOR_MAP_INTERLEAVE_NONE ||
+      promotion != CU_TENSOR_MAP_L2_PROMOTION_L2_128B ||
+      fill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE)
+    return CUDA_ERROR_INVALID_VALUE;
+  std::string text;
+  for (cuuint32_t dim = 0; dim < rank; ++dim) {
+    cuuint64_t stride = dim ? strides[dim - 1] : 2;
+    if (steps[dim] != 1 || (dim && stride % 16) || !extents[dim])
+      return CUDA_ERROR_INVALID_VALUE;
+    text += " " + std::to_string(box[dim]) + " of " +
+            std::to_string(extents[dim]) + " by " + std::to_string(stride);
+  }
+  std::memset(map, 0, sizeof(*map));
+  return log("describe%s", text.c_str());
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY,
                         unsigned gridZ, unsigned blockX, unsigned blockY,
                         unsigned blockZ, unsigned sharedBytes, CUstream stream,
