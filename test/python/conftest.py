@@ -75,6 +75,12 @@ def fake_cuda(request):
 
 
 @pytest.fixture
+def bounds_error(fake_cuda):
+    """What the PyTorch backend raises for an index out of bounds."""
+    return ValueError if fake_cuda is None else refold.DeviceError
+
+
+@pytest.fixture
 def simulate(build, tmp_path):
     return Simulator(build / "bin" / "sim-test-run", tmp_path)
 

@@ -18,6 +18,7 @@ from .._compiler import Options, _options
 from .._explanation import Explanation
 from .aliasing import guard_aliasing
 from .attention import spell_out_attention
+from .cells import spell_out_cell
 from .constants import find_literals, fold
 from .crossing import divide
 from .decompositions import decompositions
@@ -41,6 +42,7 @@ def _prepare(root: GraphModule) -> None:
         if isinstance(module, GraphModule):
             for node in module.graph.nodes:
                 spell_out_attention(node)
+                spell_out_cell(node)
                 keep_strides(node)
                 spell_out_fma(node)
                 join_halves(node)

@@ -7,7 +7,7 @@ The program then runs on the test's own tensors, with its kernels in the simulat
 
 import ctypes
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 
 import pytest
 import torch
@@ -53,7 +53,8 @@ def keep_on_cpu(tensor):
     return tensor
 
 
-def trace_on_gpu(patch):
+@contextmanager
+def _tracing_on_gpu():
     convert, dispatch = FakeTensorConverter.from_real_tensor, FakeTensorMode.dispatch
 
     def from_real_tensor(self, mode, tensor, *args, **how):
@@ -67,8 +68,22 @@ def trace_on_gpu(patch):
     def create_on_gpu(self, op, types, args=(), kwargs=None):
         return dispatch(self, op, types, args, dict(_swap(CPU, GPU, kwargs or {})))
 
-    patch.setattr(FakeTensorConverter, "from_real_tensor", from_real_tensor)
-    patch.setattr(FakeTensorMode, "dispatch", create_on_gpu)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(FakeTensorConverter, "from_real_tensor", from_real_tensor)
+        patch.setattr(FakeTensorMode, "dispatch", create_on_gpu)
+        yield
+
+
+def trace_on_gpu(patch):
+    compile = torch.compile
+
+    def compile_on_gpu(function, *, backend="eager", **how):
+        """Eager PyTorch traces its `scan` too, with a backend of its own."""
+        compiled = compile(function, backend=backend, **how)
+        is_ours = "eager" not in repr(backend)
+        return _tracing_on_gpu()(partial(compiled)) if is_ours else compiled
+
+    patch.setattr(torch, "compile", compile_on_gpu)
     patch.setattr(torch.cuda, "get_device_capability", lambda device=None: (9, 0))
 
 

@@ -170,6 +170,7 @@ def large():
     return compiled(lambda x: x[:, None] + x)[0], torch.zeros(math.isqrt(LARGE_BYTES // 4) + 1)
 
 
+@pytest.mark.cpu_only
 def test_a_large_result_takes_the_memory_of_one_that_is_gone(large):
     ours, x = large
     storage = weakref.ref(ours(x).untyped_storage())
@@ -183,6 +184,7 @@ def test_a_large_result_takes_the_memory_of_one_that_is_gone(large):
     [lambda y: y[0], lambda y: y.untyped_storage(), lambda y: y.numpy()[0]],
     ids=["view", "storage", "numpy"],
 )
+@pytest.mark.cpu_only
 def test_a_large_result_is_not_overwritten_while_any_of_it_is_held(large, keep):
     ours, x = large
     kept = keep(ours(x))
@@ -195,6 +197,7 @@ def test_a_large_result_is_not_overwritten_while_any_of_it_is_held(large, keep):
     [torch.Tensor.share_memory_, torch.Tensor.numpy, lambda y: y.untyped_storage().resize_(0)],
     ids=["shared", "fixed", "emptied"],
 )
+@pytest.mark.cpu_only
 def test_a_large_result_takes_no_storage_that_was_changed(large, spoil):
     ours, x = large
     result = ours(x)
@@ -208,8 +211,8 @@ def test_a_large_result_takes_no_storage_that_was_changed(large, spoil):
 @pytest.mark.parametrize(
     "function", [F.embedding, lambda i, x: x.scatter(0, i[None], 2.0)], ids=["gather", "scatter"]
 )
-def test_an_index_out_of_bounds_raises(function):
-    with pytest.raises(ValueError, match="out of bounds"):
+def test_an_index_out_of_bounds_raises(function, bounds_error):
+    with pytest.raises(bounds_error, match="out of bounds"):
         compiled(function)[0](torch.tensor([1, 4]), torch.ones(4, 2))
 
 
@@ -459,7 +462,7 @@ def assert_same_gradients(function, *inputs):
 
 
 @pytest.mark.parametrize("caller", ["module", "checkpoint", "unseen"])
-def test_gradients_of_attention_that_is_called_indirectly(caller):
+def test_gradients_of_attention_that_is_called_indirectly(caller, fake_cuda):
     heads = nn.MultiheadAttention(8, 2).requires_grad_(False)
     function = {
         "module": lambda x: heads(x[0], x[0], x[0], need_weights=False)[0],
@@ -467,7 +470,8 @@ def test_gradients_of_attention_that_is_called_indirectly(caller):
         "unseen": lambda x: torch.ops.aten.scaled_dot_product_attention(x, x, x),
     }[caller]
     explanation, _ = assert_same_gradients(function, *randn((1, 4, 4, 8), requires_grad=True))
-    assert bool(explanation.fallbacks) == (caller == "unseen")
+    # PyTorch chooses no fused kernel for a GPU that is not there.
+    assert bool(explanation.fallbacks) == (caller == "unseen" and fake_cuda is None)
 
 
 @pytest.mark.parametrize(
@@ -563,6 +567,7 @@ def test_bad_options_are_named(options, message):
         torch.compile(torch.exp, backend="refold", options=options)(torch.ones(2))
 
 
+@pytest.mark.cpu_only
 def test_kernels_run_on_pytorchs_threads():
     script = """if True:
         import os, torch

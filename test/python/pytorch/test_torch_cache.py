@@ -28,6 +28,7 @@ def check_anew(function, **options):
     assert_same(torch.compile(function, backend="refold", options=options)(X), function(X))
 
 
+@pytest.mark.cpu_only
 def test_code_is_written_once_and_only_if_wanted(folder):
     def entries():
         return {(file, file.stat().st_ino) for file in folder.glob("*/llvmcache-*")}
@@ -140,6 +141,7 @@ def test_a_weight_that_keeps_changing_is_not_compiled_in(change):
 
 
 @torch.no_grad()
+@pytest.mark.cpu_only
 def test_freeze_keeps_neither_a_deleted_model_nor_its_code():
     def count_kernels():
         gc.collect()

@@ -82,6 +82,26 @@ def test_the_host_checks_an_index_on_request():
     assert "a CUDA graph cannot capture" in str(explanation)
 
 
+@pytest.mark.parametrize("kind", [torch.nn.GRUCell, torch.nn.LSTMCell])
+def test_a_recurrent_cell_is_not_left_to_pytorch(kind):
+    cell = kind(8, 16)
+    inputs = torch.randn(5, 8, requires_grad=True), torch.randn(5, 8)
+    check_gradients(lambda x, y: cell(y, cell(x)), *inputs)
+
+
+def test_attention_under_autocast_multiplies_halves():
+    """`torch.autocast` would turn itself off for a GPU that is not there."""
+    inputs = torch.randn(3, 1, 2, 130, 32)
+    ours, explanation = compiled(lambda *x: F.scaled_dot_product_attention(*x, is_causal=True))
+    torch.set_autocast_enabled("cuda", True)
+    try:
+        result = ours(*inputs)
+    finally:
+        torch.set_autocast_enabled("cuda", False)
+    assert_same(result, F.scaled_dot_product_attention(*inputs.half(), is_causal=True), 2e-3)
+    assert "mma.sync.aligned.m16n8k16" in refold.emit(*explanation.kernels, "ptx", target="cuda").text
+
+
 @pytest.fixture
 def precision():
     """Restores PyTorch's settings."""

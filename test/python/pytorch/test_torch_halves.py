@@ -43,6 +43,7 @@ def with_gradients(function, inputs):
     return results, torch.autograd.grad(results, inputs, seeds)
 
 
+@pytest.mark.cpu_only
 def test_a_number_beside_halves(dtype):
     """The inputs are the halves around the number, on which a wrong rounding shows most."""
 
@@ -100,7 +101,7 @@ def test_attention(name, dtype):
         assert_multiplies_halves(refold.explain(function, *inputs), dtype)
 
 
-@pytest.mark.parametrize("casts", [False, True], ids=["halves", "autocast"])
+@pytest.mark.parametrize("casts", [False, pytest.param(True, marks=pytest.mark.cpu_only)], ids=["halves", "autocast"])
 @torch.no_grad()
 def test_several_heads(casts, dtype):
     heads, x = torch.nn.MultiheadAttention(64, 2), torch.randn(LENGTH, 1, 64)

@@ -77,7 +77,7 @@ def test_the_cores_share_each_step_of_one_large_row():
     check_values(power, torch.randn(2000), torch.randn(2000, 2000))
 
 
-def test_a_step_looks_up_its_token_and_checks_it():
+def test_a_step_looks_up_its_token_and_checks_it(bounds_error):
     def run(tokens, table):
         def advance(h, token):
             h = h / 2 + F.embedding(token, table)
@@ -88,17 +88,17 @@ def test_a_step_looks_up_its_token_and_checks_it():
     tokens, table = torch.randint(50, (3, 30)), torch.randn(50, 8)
     check_values(run, tokens, table)
     tokens[1, 7] = 50
-    with pytest.raises(ValueError, match="out of bounds"):
+    with pytest.raises(bounds_error, match="out of bounds"):
         compiled(run)[0](tokens, table)
 
 
-def test_an_index_that_is_a_state_is_checked_in_its_step():
+def test_an_index_that_is_a_state_is_checked_in_its_step(bounds_error):
     def follow(start, table):
         return scan(lambda at, _: (table.gather(0, at), at.clone()), start, torch.arange(20))
 
     start, table = torch.tensor([0, 3]), torch.randperm(9)
     check_values(follow, start, table)
-    with pytest.raises(ValueError, match="out of bounds"):
+    with pytest.raises(bounds_error, match="out of bounds"):
         compiled(follow)[0](start, table + 5)
 
 
@@ -159,6 +159,7 @@ def test_an_associative_scan_is_one_loop(mode, reverse, kept):
     assert not explanation.fallbacks
 
 
+@pytest.mark.waits_for_gpu
 def test_a_while_loop_runs_as_long_as_its_data_says():
     def newton(a):
         def improve(n, x):
@@ -175,6 +176,7 @@ def test_a_while_loop_runs_as_long_as_its_data_says():
     assert not explanation.fallbacks
 
 
+@pytest.mark.cpu_only
 def test_a_while_loop_that_counts_is_a_recurrence():
     def run(x, n):
         def advance(t, h):
@@ -193,6 +195,7 @@ def test_a_while_loop_that_counts_is_a_recurrence():
 
 @pytest.mark.parametrize("dynamic", [False, True])
 @pytest.mark.parametrize("sign", [-1, 1])
+@pytest.mark.waits_for_gpu
 def test_cond_and_its_gradient(sign, dynamic):
     def run(x, w):
         return torch.cond(x.sum() > 0, lambda x, w: (x @ w).sin(), lambda x, w: x.cos(), (x, w))
@@ -416,6 +419,7 @@ def test_a_rolled_loop_with_a_batch_of_any_size():
 
 
 @pytest.mark.parametrize("trains", [False, True])
+@pytest.mark.cpu_only
 def test_a_rolled_loop_under_autocast(trains):
     def run(x):
         with torch.autocast("cpu", torch.bfloat16):
@@ -432,6 +436,7 @@ def test_a_rolled_loop_under_autocast(trains):
 
 
 @pytest.mark.parametrize("trains", [False, True])
+@pytest.mark.cpu_only
 def test_a_step_that_turns_autocast_off_keeps_its_precision(trains):
     def advance(h, x):
         with torch.autocast("cpu", enabled=False):

@@ -96,8 +96,8 @@ def test_the_last_of_equal_indices_wins():
         (lambda x, i: x.index_put((i * 0, i), x[0, 0], accumulate=True), 4),
     ],
 )
-def test_an_index_out_of_bounds_raises(function, bad):
-    with pytest.raises(ValueError, match="out of bounds"):
+def test_an_index_out_of_bounds_raises(function, bad, bounds_error):
+    with pytest.raises(bounds_error, match="out of bounds"):
         compiled(function)[0](torch.ones(4, 4), torch.tensor([1, bad]))
 
 

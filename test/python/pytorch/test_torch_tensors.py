@@ -179,10 +179,10 @@ def test_views_of_an_input_that_changes():
 
 
 @pytest.mark.parametrize("name", ["index_add", "index_add_", "index_copy", "index_copy_"])
-def test_a_negative_index_writes_nothing(name):
+def test_a_negative_index_writes_nothing(name, bounds_error):
     ours = compiled(lambda x, index: getattr(x, name)(0, index, torch.ones(1, 4)))[0]
     x = torch.zeros(5, 4)
-    with pytest.raises(ValueError, match="out of bounds"):
+    with pytest.raises(bounds_error, match="out of bounds"):
         ours(x, torch.tensor([-1]))
     assert not x.any()
 
