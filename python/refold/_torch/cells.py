@@ -1,4 +1,4 @@
-"""The cells of PyTorch's recurrent layers as their formulas. On a GPU each would be an opaque op."""
+"""PyTorch's recurrent cells as their formulas. On a GPU each would be an opaque op."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,8 +10,6 @@ from torch.nn.functional import linear
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from .nodes import example_of
-
-
 
 
 def _gru(

@@ -166,9 +166,10 @@ class Support:
             return "Refold does not compile this op"
         # A kernel would take the tensor that is viewed, which its GPU cannot reach.
         if kind_of(node) == Kind.VIEW and any(
-            device_of(user) != device_of(node) for user in filter(is_tensor, node.users)
+            is_host_scalar(value_of(node), device_of(user))
+            for user in filter(is_tensor, node.users)
         ):
-            return "another device reads this view"
+            return "it picks a scalar on the CPU for a GPU"
         key = repr((node.target, map_arg((node, node.args, node.kwargs), _summary)))
         if key not in self._known:
             self._known[key] = self._check_values(node, node.all_input_nodes) or self._try(node)

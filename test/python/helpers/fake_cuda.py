@@ -5,6 +5,7 @@ traced, decomposed and partitioned as on a GPU. Python's floats stay on the CPU,
 The program then runs on the test's own tensors, with its kernels in the simulator.
 """
 
+import atexit
 import ctypes
 from contextlib import contextmanager
 from functools import cache, partial
@@ -31,8 +32,8 @@ def _swap(old, new, arguments):
 def let_autograd_do_without_a_gpu():
     """It asks PyTorch's `CUDAHooks` whether GPU 0 has a context, which fails with no driver.
 
-    So that object gets a table of virtual functions with another answer. This holds for the rest
-    of the process, and the cache keeps the table alive.
+    So that object gets a table of virtual functions with another answer. This holds until
+    Python exits, and the cache keeps the table alive.
     """
     get_hooks = ctypes.CDLL(torch._C.__file__)._ZN2at6detail12getCUDAHooksEv
     get_hooks.restype = ctypes.POINTER(ctypes.c_void_p)
@@ -43,6 +44,7 @@ def let_autograd_do_without_a_gpu():
     )
     has_context = ctypes.CFUNCTYPE(ctypes.c_bool)(lambda: False)
     table[2 + 4] = ctypes.cast(has_context, ctypes.c_void_p)
+    atexit.register(hooks.__setitem__, 0, hooks[0])
     hooks[0] = ctypes.addressof(table) + 2 * entry
     torch._C._ensureCUDADeviceGuardSet()
     return table, has_context

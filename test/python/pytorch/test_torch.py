@@ -1,5 +1,6 @@
 """torch.compile(backend="refold") gives what eager PyTorch gives."""
 
+import importlib
 import inspect
 import math
 import re
@@ -54,6 +55,13 @@ def test_the_backend_is_found_by_name():
 def test_refold_imports_without_torch_or_ml_dtypes():
     script = "import sys; sys.modules.update(torch=None, ml_dtypes=None); import refold; print(refold.explain.__name__)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "explain\n"
+
+
+@pytest.mark.parametrize("version", ["2.9.1", "2.17.0.dev20270101+cu132"])
+def test_another_version_of_pytorch_is_told_the_range(monkeypatch, version):
+    monkeypatch.setattr(torch, "__version__", version)
+    with pytest.raises(ImportError, match=f"PyTorch 2.11 to 2.16, but this is {version[:4]}"):
+        importlib.reload(refold._torch)
 
 
 @pytest.mark.parametrize("dynamic", [False, True])
@@ -525,6 +533,13 @@ def test_explain_names_layers_and_covers_gradients():
         "  AdaptiveMaxPool2d 1.0: aten.adaptive_max_pool2d.default: Refold does not compile this op",
         "  AdaptiveMaxPool2d 1.0: aten.adaptive_max_pool2d_backward.default: Refold does not compile this op",
     ]
+
+
+def test_a_function_can_be_explained_any_number_of_times():
+    def function(x):
+        return -x
+
+    assert all(refold.explain(function, torch.ones(2)).graphs == 1 for _ in range(10))
 
 
 def test_explain_prints_one_member_for_a_line():

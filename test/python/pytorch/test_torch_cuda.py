@@ -56,6 +56,15 @@ def test_each_device_gets_its_own_kernel(fake_cuda, function):
     assert len(on_gpu(fake_cuda)) == 1
 
 
+def test_a_counter_on_the_cpu_is_read_before_and_after_it_changes():
+    def function(x, count):
+        before = x * count
+        return before, x * count.add_(1)
+
+    x, count = torch.ones(3), keep_on_cpu(torch.tensor(2.0))
+    assert_same((*compiled(function)[0](x, count), count), (x * 2, x * 3, torch.tensor(3.0)))
+
+
 def test_a_scalar_of_the_cpu_keeps_its_digits_beside_halves():
     """As in CUDA's eager kernels, which take it as a number."""
     x, scalar = torch.full((8,), 2048, dtype=torch.float16), keep_on_cpu(torch.tensor(1.0003))
@@ -99,7 +108,9 @@ def test_attention_under_autocast_multiplies_halves():
     finally:
         torch.set_autocast_enabled("cuda", False)
     assert_same(result, F.scaled_dot_product_attention(*inputs.half(), is_causal=True), 2e-3)
-    assert "mma.sync.aligned.m16n8k16" in refold.emit(*explanation.kernels, "ptx", target="cuda").text
+    assert (
+        "mma.sync.aligned.m16n8k16" in refold.emit(*explanation.kernels, "ptx", target="cuda").text
+    )
 
 
 @pytest.fixture

@@ -101,7 +101,9 @@ def test_attention(name, dtype):
         assert_multiplies_halves(refold.explain(function, *inputs), dtype)
 
 
-@pytest.mark.parametrize("casts", [False, pytest.param(True, marks=pytest.mark.cpu_only)], ids=["halves", "autocast"])
+@pytest.mark.parametrize(
+    "casts", [False, pytest.param(True, marks=pytest.mark.cpu_only)], ids=["halves", "autocast"]
+)
 @torch.no_grad()
 def test_several_heads(casts, dtype):
     heads, x = torch.nn.MultiheadAttention(64, 2), torch.randn(LENGTH, 1, 64)

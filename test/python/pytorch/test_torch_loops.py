@@ -40,6 +40,15 @@ def test_a_scan_has_a_first_and_a_last_state_and_runs_either_way():
     check_gradients(both_ways, *leaves((3, 20), (3, 37, 20)))
 
 
+def test_a_gradient_passes_through_a_state_that_starts_without_one():
+    def run(loop, x):
+        return loop(lambda h, x: 2 * ((h + x).tanh(),), torch.zeros(3, 4), x)[0].sum()
+
+    (x,) = leaves((3, 9, 4))
+    results = compiled(run)[0](by_scan, x), run(by_python, x)
+    torch.testing.assert_close(*(torch.autograd.grad(y, x) for y in results))
+
+
 def lstm(loop, x, wi, wh, bias):
     def advance(state, x):
         i, f, g, o = (x @ wi.T + state[0] @ wh.T + bias).chunk(4, -1)

@@ -9,7 +9,6 @@ import refold
 from refold._torch.backend import compile_graph
 
 
-@pytest.mark.cpu_only
 @torch.no_grad()
 def test_gpt2_generates_the_same_tokens_without_recompiling():
     torch.compiler.reset()
