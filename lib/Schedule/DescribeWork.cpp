@@ -1,6 +1,7 @@
 //===- DescribeWork.cpp - From a group to its workload --------------------===//
 
 #include "Group.h"
+#include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
 
@@ -103,10 +104,42 @@ static Work describe(const Group &group, const Group::Member &member) {
   return work;
 }
 
+/// The values that the results depend on. A loop may carry a state only for the
+/// sake of its merge, and a tile then leaves that out.
+static llvm::SetVector<Value> findNeeded(const Group &group) {
+  llvm::SetVector<Value> needed(llvm::from_range, group.results);
+  for (size_t next = 0; next < needed.size(); ++next) {
+    Value value = needed[next];
+    if (!group.locals.contains(value))
+      continue;
+    auto result = dyn_cast<OpResult>(value);
+    Operation *op =
+        result ? result.getOwner() : value.getParentBlock()->getParentOp();
+    auto loop = dyn_cast<LoopOp>(op);
+    if (!loop) {
+      needed.insert_range(op->getOperands());
+      getUsedValuesDefinedAbove(op->getRegions(), needed);
+      continue;
+    }
+    size_t number = result ? result.getResultNumber()
+                           : llvm::find(loop.getCarried(), value) -
+                                 loop.getCarried().begin();
+    needed.insert(loop.getInits()[number]);
+    needed.insert(loop.getYield().getValues()[number]);
+    needed.insert_range(loop.getYield().getGuards());
+  }
+  return needed;
+}
+
 Workload refold::describeWork(const Group &group) {
   Workload load;
   load.locals.insert_range(group.locals.keys());
+  llvm::SetVector<Value> needed = findNeeded(group);
   for (const Group::Member &member : group.stages) {
+    if (!needed.empty() &&
+        llvm::none_of(member.op->getResults(),
+                      [&](Value result) { return needed.contains(result); }))
+      continue;
     if (!isGuard(member.op)) {
       load.works.push_back(describe(group, member));
       continue;

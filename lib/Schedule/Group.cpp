@@ -31,6 +31,9 @@ Group::Group(ArrayRef<Operation *> members, StageCache &cache, bool keepsAll)
 
   for (Operation *op : ops) {
     walkMembers(op, add);
+    if (auto loop = dyn_cast<LoopOp>(op); loop && keepsAll)
+      for (StageOp stage : loop.getMerge().getOps<StageOp>())
+        merging.push_back({stage, &cache[stage]});
     for (Value result : op->getResults())
       if (keepsAll || llvm::any_of(result.getUsers(), [&](Operation *user) {
             return !contains(user);
@@ -73,9 +76,13 @@ void Group::findExtents(bool mayMeet) {
   auto summed = llvm::map_to_vector(results, [&](Value result) {
     return mayMeet ? findSummed(*this, result) : nullptr;
   });
-  auto isLocal = [&](Value array) { return locals.contains(array); };
+  auto isLocal = [&](Value array) {
+    return locals.contains(array) ||
+           (!merging.empty() &&
+            array.getParentRegion() == merging[0].op->getParentRegion());
+  };
   AxisClasses classes(isLocal);
-  for (const Member &member : stages)
+  for (const Member &member : llvm::concat<Member>(stages, merging))
     classes.add(member.op, *member.stage,
                 llvm::is_contained(summed, member.op));
   auto tieStates = [&](Operation *op) {
@@ -91,6 +98,10 @@ void Group::findExtents(bool mayMeet) {
                    loop.getYield().getValues(), loop.getResults()))
       for (Value state : {isLocal(init) ? init : result, next, Value(result)})
         classes.tie(carried, state);
+    if (!merging.empty() && merging[0].op->getParentOp() == op)
+      for (BlockArgument state : loop.getMerge().getArguments())
+        classes.tie(loop.getResult(state.getArgNumber() % loop.getNumResults()),
+                    state);
   };
   for (Operation *op : ops)
     walkMembers(op, tieStates);

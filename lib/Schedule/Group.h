@@ -58,6 +58,10 @@ struct Group {
 
 private:
   void findExtents(bool mayMeet);
+
+  /// With `keepsAll`, the stages of a loop's merge. They alone may show that
+  /// two states have the same batch.
+  SmallVector<Member> merging;
 };
 
 Workload describeWork(const Group &group);
