@@ -38,10 +38,11 @@ def plan_races(workloads: Sequence[Workload], device: Device) -> Iterator[Job]:
 
 
 def list_candidates(entry: Job, workload: Workload, device: Device) -> list[Job]:
-    """Each size, with all of the GPU's shared memory and with the compiler's usual share."""
+    """Each size with all of the GPU's shared memory, and then with the compiler's usual share,
+    which often gives the same code."""
     sizes = [[(key, n)] for key, values in workload.keys[entry.trains].items() for n in values]
     rooms = [[("l1-bytes", device.shared_bytes)], []] if device.shared_bytes else [[]]
-    return [replace(entry, keys=(*size, *room)) for size in [[], *sizes] for room in rooms]
+    return [replace(entry, keys=(*size, *room)) for room in rooms for size in [[], *sizes]]
 
 
 def plan_search(workloads: Sequence[Workload], device: Device) -> Iterator[Job]:
