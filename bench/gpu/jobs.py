@@ -55,6 +55,8 @@ class Outcome:
     ms: float | None = None
     spread: float | None = None
     """By what share the slowest turn exceeds the fastest."""
+    is_disturbed: bool = False
+    """Whether a kernel may have hung beside the timing."""
     notes: tuple[str, ...] = ()
     """What the compiler said."""
 

@@ -116,7 +116,8 @@ class Report:
         return self.outcomes[job].verdict if job in self.outcomes else "not run"
 
     def _time(self, job: Job) -> float | None:
-        return self.outcomes[job].ms if self._judge(job) == "right" else None
+        outcome = self.outcomes.get(job, Outcome())
+        return outcome.ms if outcome.is_right and not outcome.is_disturbed else None
 
     def _list_goals(self) -> list[Ratio]:
         return [ratio for entry in self.entries for ratio in self.compare(entry) if ratio.needed]

@@ -117,5 +117,5 @@ class Schedule:
         for job, timing in list(self._timings.items()):
             if any(map(timing.overlaps, self._hangs)):
                 del self._timings[job]
-                self.outcomes[job] = replace(self.outcomes[job], ms=None, spread=None)
+                self.outcomes[job] = replace(self.outcomes[job], is_disturbed=True)
                 self._waiting.add(job)

@@ -184,7 +184,7 @@ def test_a_time_that_was_taken_beside_a_hung_kernel_is_taken_again():
         return replace(RIGHT, ms=times.pop(0))
 
     outcomes = run_script([hangs, ENTRY], script, workers=2)
-    assert outcomes[hangs].hung and outcomes[ENTRY].ms == 1.0
+    assert outcomes[hangs].hung and outcomes[ENTRY] == replace(RIGHT, ms=1.0)
 
 
 def test_a_kernel_that_hung_has_no_further_trials():
