@@ -109,7 +109,7 @@ class Trials:
             lambda *inputs: formula(*inputs),
             backend=partial(compile_graph, explanation=self._explanation),
             options=dict(self._device.aim(options)),
-            dynamic=job.trial == Trial.DYNAMIC,
+            dynamic=self._workload.dynamic if job.trial == Trial.DYNAMIC else False,
             fullgraph=True,
         )
         return compiled

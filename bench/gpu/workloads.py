@@ -51,6 +51,8 @@ class Workload:
     """The sizes to search, in training and not. Only these passes are raced."""
     reference: Callable[..., Any] | None = None
     """What gives the right values in f64, if the formula would be too slow."""
+    dynamic: bool | None = True
+    """What `torch.compile` gets in the dynamic trial. With None, only the length becomes so."""
     has_heads: bool = False
     """Whether each index of axis 1 is a problem of its own."""
 
@@ -127,7 +129,10 @@ def list_workloads(sizes: Sizes) -> list[Workload]:
         needed=lambda *_: dict.fromkeys(delta_peers, 3.0),
         keys={False: {"recurrence-chunk": (64, 32, 128)}},
         reference=formulas.delta_rule_by_chunks,
+        # With a dynamic state, its backward pass would take much of the budget to compile.
+        dynamic=None,
     )
+    single_heads = partial(draw_heads, 64, dtype=torch.float32)
     return [
         *with_heads("full", Attention(), **plain),
         *with_heads("causal", Attention(causal), **plain),
@@ -137,11 +142,12 @@ def list_workloads(sizes: Sizes) -> list[Workload]:
         *with_heads("linear", formulas.linear_attention, peers=(CHUNKS,), keys=chunks),
         Workload("product", formulas.product, draw_factors, (CUBLAS,), keys={False: {}}),
         Workload("sdpa-f16", formulas.causal_sdpa, partial(draw_heads, 64, dtype=torch.float16)),
-        Workload("sdpa-f32", formulas.causal_sdpa, partial(draw_heads, 64, dtype=torch.float32)),
         Workload("decode", Attention(), draw_one_query),
         Workload("feed-forward", formulas.feed_forward, draw_layer),
         Workload("word-losses", formulas.word_losses, draw_words),
         Workload("softmax", formulas.softmax, draw_rows),
         Workload("running-sum", formulas.running_sum, draw_rows),
-        Workload("convolution", formulas.convolution, draw_images),
+        # PyTorch would get the scale of a dynamic head in f32, and a dynamic filter.
+        Workload("sdpa-f32", formulas.causal_sdpa, single_heads, dynamic=None),
+        Workload("convolution", formulas.convolution, draw_images, dynamic=None),
     ]
