@@ -36,12 +36,13 @@ static bool comesBefore(Operation *a, Operation *b) {
 
 /// The ops that have to move down to the last op of `group` if `producer` does,
 /// or none if they cannot. The maps that finish a loop's results move with it,
-/// since a loop is too long to be left out for their sake.
+/// since a loop is too long to be left out for their sake. So do any maps, if
+/// each would otherwise take a launch.
 static SmallVector<Operation *>
 findSinking(Operation *producer, ArrayRef<Operation *> group,
-            const llvm::SetVector<Operation *> &pending) {
+            const llvm::SetVector<Operation *> &pending, const MachineModel &machine) {
   Operation *root = group.back();
-  bool takesMaps = isa<LoopOp>(producer) ||
+  bool takesMaps = !machine.traits.callerRunsTiles || isa<LoopOp>(producer) ||
                    llvm::any_of(producer->getOperands(), [](Value operand) {
                      return operand.getDefiningOp<LoopOp>();
                    });
@@ -87,7 +88,7 @@ static SmallVector<Operation *> growFrom(Operation *root,
   while (!candidates.empty() && group.size() < maxGroupOps) {
     Operation *producer = *llvm::max_element(candidates, comesBefore);
     candidates.remove(producer);
-    SmallVector<Operation *> sinking = findSinking(producer, group, pending);
+    SmallVector<Operation *> sinking = findSinking(producer, group, pending, machine);
     SmallVector<Operation *> grown = group;
     grown.append(sinking);
     llvm::sort(grown, comesBefore);
