@@ -90,16 +90,17 @@ static Float expandTanh(Float x) {
       .apply<math::CopySignOp>(x);
 }
 
-/// A division is a call, with a branch. This corrects x * (1 / c) by what it
-/// leaves of x (Markstein, 1990), so an exact quotient stays exact. The minimum
-/// drops the NaN that an infinite x leaves.
+/// A division is a call, with a branch. This multiplies by 47 bits of the
+/// reciprocal, in two floats, so an exact quotient stays exact. Neither is
+/// negative, so an infinite x gives no NaN.
 static Float expandDivision(Float x, double divisor) {
-  Float quotient = x * (1 / divisor);
-  if (int exponent; std::frexp(divisor, &exponent) == 0.5)
-    return quotient;
-  return quotient.fma(divisor, x.apply<arith::NegFOp>())
-      .apply<arith::MinNumFOp>(std::numeric_limits<float>::max())
-      .fma(-1 / divisor, quotient);
+  double reciprocal = 1 / divisor;
+  float high = reciprocal;
+  if (high == reciprocal)
+    return x * high;
+  if (high > reciprocal)
+    high = std::nextafter(high, 0.0F);
+  return x.fma(high, x * (reciprocal - high));
 }
 
 static Expr useFastForm(const Stage &stage, Expr part) {
@@ -114,8 +115,8 @@ static Expr useFastForm(const Stage &stage, Expr part) {
     return expandTanh(x).expr;
   double divisor =
       part->is<arith::DivFOp>() ? part->operands[1]->number().value_or(0) : 0;
-  return divisor >= 1 && divisor < 0x1p100 ? expandDivision(x, divisor).expr
-                                           : part;
+  return divisor >= 1 && divisor < 0x1p64 ? expandDivision(x, divisor).expr
+                                          : part;
 }
 
 /// Whether x * (1 / divisor) and x / divisor round to the same half for each
