@@ -24,9 +24,11 @@ refold_library(RefoldTargetGPU
   Parameters.cpp
   PlaceBuffers.cpp
   PropagateThreadMaps.cpp
+  Rounding.cpp
   SharedTile.cpp
   Slots.cpp
   SpecializeWarps.cpp
+  SplitFactors.cpp
   StageOperands.cpp
   Synchronize.cpp
   TaskTime.cpp

@@ -18,9 +18,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Model.h"
+#include "Rounding.h"
 #include "refold/Analysis/Combiners.h"
-#include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Formula.h"
 #include "refold/Analysis/Masks.h"
 #include "refold/Target/Common/Float.h"
@@ -244,16 +243,13 @@ private:
 };
 } // namespace
 
-static void cheapenFactors(RewriterBase &rewriter, StageOp op) {
+void simt::cheapenFactors(RewriterBase &rewriter, StageOp op) {
   auto loop = dyn_cast<LoopOp>(op->getParentOp());
   if (!loop || loop.getParallel() || loop.getRank() != 1)
     return;
   ExprPool pool(op.getContext());
-  std::optional<Contraction> product = matchContraction(Stage(pool, op));
-  if (!product || product->unit != Contraction::Unit::Halves)
-    return;
   rewriter.setInsertionPoint(op);
-  for (Expr factor : {product->left, product->right}) {
+  for (Expr factor : summandOf(Stage(pool, op))->operands) {
     StageOp map = producerOf(unwidened(factor));
     if (!map || !isElementwise(map) || map->getParentOp() != loop ||
         map.getNumResults() != 1)
@@ -265,32 +261,4 @@ static void cheapenFactors(RewriterBase &rewriter, StageOp op) {
                             castTo(rewriter, tile.build(rewriter).getResult(0),
                                    map.getResult(0).getType()));
   }
-}
-
-/// trunc(tanh(ext(x)))  ->  tanh(x)      for a bf16 x
-///
-/// That is one instruction. As one op, no fusion can part it from its rounding.
-static void narrowTanh(RewriterBase &rewriter, StageOp op) {
-  ExprPool pool(op.getContext());
-  Stage stage(pool, op);
-  auto operandOf = [](Expr part) {
-    Expr inner = lookThrough(part->operands[0]);
-    return inner ? inner : part->operands[0];
-  };
-  auto narrow = [&](Expr part) -> Expr {
-    if (!part->is<arith::TruncFOp>() || !part->type.isBF16() ||
-        !operandOf(part)->is<math::TanhOp>())
-      return nullptr;
-    Expr x = unwidened(operandOf(operandOf(part)));
-    return x->type.isBF16() ? pool.apply<math::TanhOp>({x}) : nullptr;
-  };
-  if (stage.rewrite([&](Expr root) { return replace(root, narrow); }))
-    stage.replace(rewriter, op);
-}
-
-void simt::Model::adaptRounding(RewriterBase &rewriter, StageOp op) const {
-  if (isElementwise(op))
-    narrowTanh(rewriter, op);
-  else
-    cheapenFactors(rewriter, op);
 }

@@ -8,6 +8,7 @@
 #include "Plan.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
@@ -98,6 +99,10 @@ public:
       domain.axes[axis].extent = loop.getSize(0);
       full.axes[axis].extent = builder.getIndexAttr(loop.getSteps()[0]);
     }
+    // A source that multiplies halves has no use for all the bits of a state.
+    if (Expr term = triangle.source.terms()[0];
+        term->is<arith::MulFOp>() && llvm::all_of(term->operands, extendsHalf))
+      domain.licence = domain.licence | Licence::Split;
     AffineExpr columns = pool.symbol(triangle.source.axes[triangle.j].extent);
     hasColumn = triangle.paddedAxes() & axisBit(triangle.j)
                     ? nonNegative(pool, columns - 1 - pool.axis(triangle.j))
