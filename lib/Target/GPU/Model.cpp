@@ -93,9 +93,9 @@ int64_t Model::chooseWarps(ArrayRef<Stage> stages) const {
                          sums / (isAlone ? sumsOfAll : sumsOfOne)});
       total += sums;
       alongOneSide = std::min(alongOneSide,
-                              std::max(volumeOf(stage, contraction->rows),
-                                       volumeOf(stage, contraction->columns)) /
-                                  matrixShape[ThreadMap::Row]);
+                              sums * 32 / matrixShape[ThreadMap::Row] /
+                                  std::min(volumeOf(stage, contraction->rows),
+                                       volumeOf(stage, contraction->columns)));
     } else if (!contracts) {
       AxisSet own = privateAxesOf(stage);
       wanted = std::max(wanted, volumeOf(stage, ~own) / 32 /

@@ -10,17 +10,21 @@ import subprocess
 import tempfile
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 from refold._gpu import find_in_toolkit
 
-INSTRUCTION = re.compile(r"^\s+/\*[0-9a-f]+\*/\s+(?:@!?\w+\s+)?(\S+?)(?:\s+(.*?))?\s*;")
+INSTRUCTION = re.compile(r"^\s+/\*[0-9a-f]+\*/\s+(@!?\w+\s+)?(\S+?)(?:\s+(.*?))?\s*;")
 
 
 @dataclass(frozen=True)
 class Loop:
-    """The instructions that one warp has in a loop, on all its paths."""
+    """The instructions that one warp runs in a usual trip of a loop.
+
+    That is the shortest path with the most multiply-adds, so no mask's edge and no skipped block.
+    """
 
     # By their full names, such as "HMMA.16816.F32.BF16".
     opcodes: Counter
@@ -51,6 +55,7 @@ class Kernel:
     text: str
 
 
+@cache
 def count_multiply_adds(opcode):
     """One warp's share of a matrix instruction, or 0 for any other."""
     if shape := re.match(r"HMMA\.(16)(8)(\d+)", opcode):
@@ -61,28 +66,40 @@ def count_multiply_adds(opcode):
     return 0
 
 
+def follow_usual_path(opcodes, jumps, start, end):
+    """`jumps` has the target of each branch, and whether it is always taken."""
+    paths = {end: []}
+    for at in reversed(range(start, end)):
+        target, always = jumps.get(at, (at + 1, True)) if at + 1 < end else (end, True)
+        onward = [paths[x] for x in {target, target if always else at + 1} if x in paths]
+        if onward:
+            best = min(onward, key=lambda x: (-sum(map(count_multiply_adds, x)), len(x)))
+            paths[at] = [opcodes[at], *best]
+    return Counter(paths[start])
+
+
 def find_loops(text):
     """A loop reaches from a label to the last branch back to it.
 
     ptxas moves the retry of an mbarrier's wait behind the last EXIT. The branch by which it
     returns from there makes no loop.
     """
-    opcodes, labels, ends, last_exit = [], {}, [], 0
+    opcodes, labels, branches, last_exit = [], {}, {}, 0
     for line in text.splitlines():
         if label := re.match(r"(\.L_\w+):", line):
             labels[label[1]] = len(opcodes)
         elif instruction := INSTRUCTION.match(line):
-            opcode, operands = instruction.groups("")
+            guard, opcode, operands = instruction.groups("")
+            if opcode.startswith("BRA") and (target := re.search(r"\.L_\w+", operands)):
+                branches[len(opcodes)] = target[0], not guard and operands.startswith("`")
             opcodes.append(opcode)
-            target = re.search(r"\.L_\w+", operands)
-            if opcode.startswith("BRA") and target and target[0] in labels:
-                ends.append((labels[target[0]], len(opcodes)))
-            elif opcode == "EXIT":
+            if opcode == "EXIT":
                 last_exit = len(opcodes)
-    spans = {start: end for start, end in ends if end <= last_exit}
+    jumps = {at: (labels[label], always) for at, (label, always) in branches.items()}
+    spans = {target: at + 1 for at, (target, _) in jumps.items() if target <= at < last_exit}
     spans = [span for span in spans.items() if any(map(count_multiply_adds, opcodes[slice(*span)]))]
     return [
-        Loop(Counter(opcodes[start:end]))
+        Loop(follow_usual_path(opcodes, jumps, start, end))
         for start, end in sorted(spans)
         if not any(start < inner and inner_end <= end for inner, inner_end in spans)
     ]
