@@ -106,6 +106,20 @@ def test_device_tensors_are_neither_copied_nor_waited_for(run):
     assert {*lines[1].split()[-3:]} == {*lines[3].split()[-3:]} == {"1", "2", "3"}
 
 
+def test_the_driver_makes_the_tensor_maps_of_each_call(run):
+    lines = run("""
+        from helpers.paths import ROOT
+        text = (ROOT / "examples/attention-f16.mlir").read_text()
+        kernel = refold.compile(text, target="cuda", arch="sm_90a", options={"cores": 1})
+        inputs = kernel.to_device(*np.ones((3, 1, 2, 1024, 64), np.float16))
+        print("---")
+        kernel(*inputs)
+        print("---")""")
+    maps = [line for line in lines if line.startswith("describe")]
+    assert len(maps) == 3
+    assert maps[1:] == ["describe 64 of 64 by 2 64 of 1024 by 128 1 of 2 by 131072"] * 2
+
+
 def test_a_graph_can_capture_a_steady_call(run):
     lines = run("""
         from cases.capture import *

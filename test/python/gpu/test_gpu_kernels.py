@@ -6,81 +6,37 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+import torch
 
 import refold
-from cases.attention import causal, masked, soft_cap
+from cases.attention import soft_cap
+from cases.gpu import (
+    ARCHS,
+    AWKWARD,
+    FORMULAS,
+    MASKS,
+    ONE_CORE,
+    attention,
+    dot,
+    faults_without,
+    halves,
+    linear_attention,
+    simulate,
+    steps_of,
+    total,
+    traffic,
+)
 from cases.small import add
 from cases.tasks import ASK_THE_GPU, GRID, order_of_tasks
-from helpers.arrays import assert_same_bits, bfloat16, random
+from helpers.arrays import assert_same_bits, random
+from helpers.gpu_sources import trace
 from helpers.paths import ROOT
 from helpers.programs import each, lower, traced
 
-ARCHS = ["sm_80", "sm_90a"]
-# With one core, a short input gets the tiles that a long one gets on a whole GPU.
-ONE_CORE = {"cores": 1}
-
-
-def dot(a, b):
-    return jnp.matmul(a, b, preferred_element_type=jnp.promote_types(a.dtype, jnp.float32))
-
-
-def attention(modify=lambda s: s):
-    def formula(q, k, v):
-        p = jax.nn.softmax(modify(dot(q, k.mT) / q.shape[-1] ** 0.5))
-        return dot(p.astype(v.dtype), v).astype(v.dtype)
-
-    return formula
-
-
-def linear_attention(q, k, v):
-    return dot(jnp.tril(dot(q, k.mT)).astype(v.dtype), v).astype(v.dtype)
-
-
-def retention(q, k, v):
-    age = jnp.arange(q.shape[-2])[:, None] - jnp.arange(q.shape[-2])
-    return dot((dot(q, k.mT) * jnp.where(age >= 0, 0.9**age, 0)).astype(v.dtype), v)
-
-
-def convolution(layout):
-    return lambda x, w: jax.lax.conv_general_dilated(x, w, (1, 1), "SAME", dimension_numbers=layout)
-
-
-MASKS = {
-    "full": lambda i, j: j >= 0 * i,
-    "causal": lambda i, j: j <= i,
-    "window": lambda i, j: (j <= i) & (i - j < 256),
+INSTRUCTIONS = {
+    "sm_80": ["mma.sync.aligned.m16n8k16", "ldmatrix", "cp.async.cg"],
+    "sm_90a": ["wgmma.mma_async", "cp.async.bulk.tensor", "mbarrier.try_wait", "setmaxnreg"],
 }
-FORMULAS = {
-    "full": attention(),
-    "causal": attention(causal),
-    "window": attention(masked(MASKS["window"])),
-    "soft-cap": attention(soft_cap),
-    "linear": linear_attention,
-}
-
-
-def simulate(program, profile="balanced", **options):
-    """Checks the values, and returns the kernel with the counts of its last call."""
-    kernel = refold.compile(program.text, profile, target="cuda-sim", options=options)
-    program.check_runner(kernel)
-    return kernel
-
-
-def total(kernel, key):
-    return sum(launch[key] for launch in kernel.simulator.launches)
-
-
-def traffic(kernel, key):
-    return sum(launch[key]["bytes"] for launch in kernel.simulator.launches)
-
-
-def steps_of(kernel):
-    """The step of each extent of each loop of the schedule."""
-    return [loop["steps"] for loop in kernel.describe("tiles", details=True)["loops"]]
-
-
-def halves(formula, *shapes, dtype=np.float16):
-    return traced(formula, *shapes, dtype=dtype)
 
 
 @pytest.mark.parametrize("arch", ARCHS)
@@ -97,7 +53,7 @@ def test_ptxas_accepts_every_example(ptxas, path, arch):
 def test_tensor_cores_and_no_spills(ptxas, name, depth, arch):
     text = lower(FORMULAS[name], *[jax.ShapeDtypeStruct((1, 16, 8192, depth), np.float16)] * 3)
     ptx = refold.emit(text, "ptx", target="cuda", arch=arch).text
-    for instruction in ["mma.sync.aligned.m16n8k16", "ldmatrix", "cp.async.cg"]:
+    for instruction in INSTRUCTIONS[arch]:
         assert instruction in ptx
     assert set(re.findall(r"(\d+) bytes (?:stack frame|spill)", ptxas(ptx, arch))) == {"0"}
 
@@ -151,6 +107,27 @@ def test_dynamic_strides_keep_wide_accesses(padding, bytes_in_access):
     }
 
 
+def widths_of(kernel):
+    moves = (x[key] for x in kernel.simulator.launches for key in ["global_reads", "global_writes"])
+    return {int(size) for moved in moves for size, count in moved["accesses"].items() if count}
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [lambda x: x + x.flip(0), lambda x: x.T.contiguous() * 2, lambda x: x.softmax(-1)],
+    ids=["map", "transpose", "softmax"],
+)
+def test_dynamic_rows_of_whole_vectors_move_as_vectors(formula):
+    example = torch.empty(72, 1024)
+    torch._dynamo.mark_dynamic(example, 1)
+    [source] = trace(formula, example)
+    kernel = source.compile("sm_80")
+    for columns, widths in (1024, {16}), (2052, {16}), (1023, {4}), (2, {4}):
+        x = random((72, columns))
+        np.testing.assert_allclose(kernel(x), formula(torch.tensor(x)), rtol=1e-5)
+        assert widths_of(kernel) == widths
+
+
 @pytest.mark.parametrize("heads", [3, 8, 11])
 def test_heads_that_advance_together_all_run(heads):
     simulate(halves(FORMULAS["causal"], *[(heads, 300, 16)] * 3), **ONE_CORE)
@@ -170,17 +147,6 @@ def test_linear_attention_moves_what_its_tiles_need(depth):
     assert total(kernel, "bank_conflicts") == 0
 
 
-def faults_without(program, setting, count):
-    kernel = simulate(program, **ONE_CORE)
-    faults = []
-    for number in range(getattr(kernel.simulator, count)):
-        setattr(kernel.simulator, setting, number)
-        with pytest.raises(refold.DeviceError) as fault:
-            kernel(*program.inputs[0])
-        faults.append(str(fault.value))
-    return faults
-
-
 @pytest.mark.parametrize(
     ("setting", "count"), [("drop_barrier", "barriers"), ("drop_wait", "waits")]
 )
@@ -195,27 +161,6 @@ def test_every_barrier_and_wait_is_needed(program, setting, count):
     faults = faults_without(program, setting, count)
     assert faults
     assert all("race" in fault for fault in faults)
-
-
-AWKWARD = {
-    "primes": halves(dot, (67, 131), (131, 37)),
-    "short-sum": halves(dot, (40, 5), (5, 24)),
-    "long-sum": halves(dot, (24, 3001), (3001, 40)),
-    "transposed": halves(lambda a, b: dot(a.T, b.T).T, (136, 72), (48, 136)),
-    "batched": halves(dot, (5, 20, 48), (5, 48, 12)),
-    "bf16": halves(dot, (72, 200), (200, 56), dtype=bfloat16),
-    "widened-first": halves(
-        lambda a, b: jnp.float32(a) @ jnp.float32(abs(b)), (72, 200), (200, 56)
-    ),
-    "scaled-factors": halves(lambda a, b: dot(a * 0.5, jax.nn.relu(b)), (72, 200), (200, 56)),
-    "attention": halves(FORMULAS["window"], (2, 333, 80), (2, 333, 80), (2, 333, 40)),
-    "attention-bf16": halves(FORMULAS["causal"], *[(201, 24)] * 3, dtype=bfloat16),
-    "grouped-decode": halves(FORMULAS["full"], (2, 4, 64), (2, 2000, 64), (2, 2000, 64)),
-    "linear": halves(linear_attention, (2, 1500, 24), (2, 1500, 24), (2, 1500, 40)),
-    "retention": halves(retention, *[(700, 32)] * 3),
-    "nhwc": halves(convolution(("NHWC", "HWIO", "NHWC")), (2, 9, 19, 24), (3, 3, 24, 40)),
-    "nchw": halves(convolution(("NCHW", "OIHW", "NCHW")), (2, 19, 9, 11), (20, 19, 3, 3)),
-}
 
 
 @pytest.mark.parametrize("options", [{}, ONE_CORE], ids=["gpu", "one-core"])

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from refold._gpu import find_in_toolkit
 
+FETCHES = "LDGSTS", "UTMALDG"
 INSTRUCTION = re.compile(r"^\s+/\*[0-9a-f]+\*/\s+(@!?\w+\s+)?(\S+?)(?:\s+(.*?))?\s*;")
 
 
@@ -23,7 +24,7 @@ INSTRUCTION = re.compile(r"^\s+/\*[0-9a-f]+\*/\s+(@!?\w+\s+)?(\S+?)(?:\s+(.*?))?
 class Loop:
     """The instructions that one warp runs in a usual trip of a loop.
 
-    That is the shortest path with the most multiply-adds, so no mask's edge and no skipped block.
+    That is the shortest path with all the products and all the fetches, so it has no mask's edge.
     """
 
     # By their full names, such as "HMMA.16816.F32.BF16".
@@ -68,14 +69,15 @@ def count_multiply_adds(opcode):
 
 def follow_usual_path(opcodes, jumps, start, end):
     """`jumps` has the target of each branch, and whether it is always taken."""
-    paths = {end: []}
+    paths = {end: (0, 0, [])}
     for at in reversed(range(start, end)):
         target, always = jumps.get(at, (at + 1, True)) if at + 1 < end else (end, True)
         onward = [paths[x] for x in {target, target if always else at + 1} if x in paths]
         if onward:
-            best = min(onward, key=lambda x: (-sum(map(count_multiply_adds, x)), len(x)))
-            paths[at] = [opcodes[at], *best]
-    return Counter(paths[start])
+            skipped, length, rest = min(onward, key=lambda path: path[:2])
+            is_needed = count_multiply_adds(opcodes[at]) or opcodes[at].startswith(FETCHES)
+            paths[at] = skipped - bool(is_needed), length + 1, [opcodes[at], *rest]
+    return Counter(paths[start][2])
 
 
 def find_loops(text):
