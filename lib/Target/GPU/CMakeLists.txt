@@ -25,6 +25,7 @@ refold_library(RefoldTargetGPU
   PlaceBuffers.cpp
   PropagateThreadMaps.cpp
   Rounding.cpp
+  RunningSums.cpp
   SharedTile.cpp
   Slots.cpp
   SpecializeWarps.cpp

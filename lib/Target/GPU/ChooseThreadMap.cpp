@@ -104,6 +104,18 @@ ThreadMap refold::simt::inherit(const Stage &stage, const ThreadBits &bits) {
   return builder.finish();
 }
 
+/// Gives the warps the highest bits of each whole axis. One thread's accesses
+/// are then close enough to share a register for their address.
+static void moveWarpsOutward(const Stage &stage, ThreadMap &map) {
+  Point top = map.steps;
+  for (ThreadBit &bit : llvm::reverse(llvm::drop_begin(map.bits, laneBits)))
+    if (bit &&
+        getConstantIntValue(stage.axes[bit.axis].extent) ==
+            map.steps[bit.axis] &&
+        map.runOf(bit.axis) == 1)
+      bit.stride = top[bit.axis] /= 2;
+}
+
 ThreadMap refold::simt::coalesce(const Stage &stage, ArrayRef<Expr> accesses,
                                  unsigned bits) {
   ThreadMapBuilder builder(stage);
@@ -132,7 +144,10 @@ ThreadMap refold::simt::coalesce(const Stage &stage, ArrayRef<Expr> accesses,
     // A transpose needs lanes along both of its axes.
     std::ranges::reverse(fast);
   }
-  return builder.finish();
+  ThreadMap map = builder.finish();
+  if (!stage.reduces())
+    moveWarpsOutward(stage, map);
+  return map;
 }
 
 /// The last lanes run along the rows, and the first along the columns. So a

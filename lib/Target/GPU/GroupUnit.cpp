@@ -78,14 +78,8 @@ public:
     // offsets apart, and they add up.
     ThreadBits groups = step.map.bits;
     std::fill_n(groups.begin(), groupBits, ThreadBit());
-    Value position = builder.createOrFold<arith::IndexCastUIOp>(
-        builder.getIndexType(),
-        block.spreadGroups(tile.offsetsOf(access, groups)));
-    Value pointer = createSharedPointer(
-        builder, block.findMemory(access->source)->elements,
-        builder.createOrFold<arith::AddIOp>(
-            position,
-            ThreadValues(builder, block, stage, step).startInTile(access)));
+    Value pointer =
+        ThreadValues(builder, block, stage, step).pointToStart(access, groups);
     Value address =
         LLVM::PtrToIntOp::create(builder, builder.getI32Type(), pointer);
     int64_t toNextPanel = isTransposed ? encode(tile.getPanelSize()) : 0;

@@ -65,10 +65,7 @@ public:
     storeFromOneThread(block);
     for (const auto &[copy, barrier] : copies)
       copy.lower(block, barrier);
-    SmallVector<StageOp> stages;
-    kernel.walk([&](StageOp op) { stages.push_back(op); });
-    for (StageOp op : stages)
-      lowerStage(op, block);
+    lowerStages(kernel, block);
     for (memref::AllocOp alloc : uses.allocs)
       alloc.erase();
     kernel.getRegion().walk(lowerInOrder);

@@ -1,6 +1,7 @@
 //===- LowerStage.cpp - The code of one stage, for one thread -------------===//
 
 #include "Alignment.h"
+#include "RunningSums.h"
 #include "ThreadValues.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "refold/Analysis/Combiners.h"
@@ -14,45 +15,15 @@ using namespace refold;
 using namespace refold::simt;
 using Values = SmallVector<Value>;
 
-/// f(sum(c; terms) + e)  ->  f(sum(c + e; terms))      where e is in registers
-///
-/// A contraction then adds to a state in its place, with no second tile.
-static void startFromState(Stage &stage) {
-  std::optional<Combiner> combiner =
-      stage.accumulators.size() == 1 ? combinerOf(stage) : std::nullopt;
-  if (!combiner || combiner->kind != arith::AtomicRMWKind::addf ||
-      !mayReorder(stage) || !matchContraction(stage))
-    return;
-  ExprPool &pool = *stage.pool;
-  Expr &init = stage.accumulators[0].init;
-  Expr total = pool.argument(0, init->type);
-  Exprs users;
-  walk(stage.values(), [&](Expr part) {
-    if (llvm::is_contained(part->operands, total))
-      users.push_back(part);
-  });
-  if (users.size() != 1 || !users[0]->is<arith::AddFOp>() ||
-      llvm::is_contained(stage.values(), total))
-    return;
-  Expr state = users[0]->operands[users[0]->operands[0] == total];
-  if (llvm::none_of(accessesOf(state), [](Expr access) {
-        return spaceOf(access->source) != Space::Global;
-      }))
-    return;
-  Expr sum = contractStep(stage, pool.apply<arith::AddFOp>({total, state}));
-  init = init->number() == 0 ? state : bind(sum, {init});
-  for (Output &output : stage.outputs)
-    output.value = replacePart(output.value, users[0], total);
-}
-
 namespace {
 class StageLowering {
 public:
-  StageLowering(StageOp op, ThreadBlock &block)
+  StageLowering(StageOp op, ThreadBlock &block, LoopOp keepsLaneSums)
       : builder(op.getLoc(), op), machine(TargetAttr::lookUp(op)), block(block),
         pool(op.getContext()), stage(pool, op), places(placesOf(stage, op)),
         step{ThreadMap(stage.schedule), Values(stage.axes.size())},
-        points(step.map.pointsOf(stage, stage.parallelAxes())) {
+        points(step.map.pointsOf(stage, stage.parallelAxes())),
+        keepsLaneSums(keepsLaneSums) {
     startFromState(stage);
   }
 
@@ -65,6 +36,8 @@ public:
         finish(stage.reduces() ? reduce() : Values());
       return Values();
     });
+    if (keepsLaneSums)
+      joinAfterLoop();
   }
 
 private:
@@ -128,7 +101,7 @@ private:
 
   /// The totals at each point, with those of one point side by side.
   Values reduce() {
-    int64_t across = step.map.bitsOn(stage.reductionAxes());
+    int64_t across = keepsLaneSums ? 0 : step.map.bitsOn(stage.reductionAxes());
     auto evaluateAll = [&](ArrayRef<Expr> roots) {
       ThreadValues values = evaluator();
       Values all;
@@ -155,11 +128,7 @@ private:
     if (!across)
       return totals;
 
-    for (unsigned bit : llvm::seq(laneBits))
-      if (across >> bit & 1)
-        totals = combine(totals, llvm::map_to_vector(totals, [&](Value total) {
-                           return createShuffle(builder, total, 1 << bit);
-                         }));
+    totals = joinLanes(totals, across);
     if (across >> laneBits)
       joinWarps(totals, across);
     return combine(evaluateAll(stage.inits()), totals);
@@ -205,6 +174,36 @@ private:
             values.get(prepare(stage, one.combine), points.front(), arguments));
     }
     return joined;
+  }
+
+  Values joinLanes(Values totals, int64_t across) {
+    for (unsigned bit : llvm::seq(laneBits))
+      if (across >> bit & 1)
+        totals = combine(totals, llvm::map_to_vector(totals, [&](Value total) {
+                           return createShuffle(builder, total, 1 << bit);
+                         }));
+    return totals;
+  }
+
+  /// Before the loop only the first lane keeps the state, and after it the
+  /// lanes add up their parts.
+  void joinAfterLoop() {
+    int64_t across = step.map.bitsOn(stage.reductionAxes());
+    auto update = [&](function_ref<Value(Value)> change) {
+      ThreadValues values = evaluator();
+      PointValues changed;
+      for (const Point &point : points)
+        changed[point] = change(values.get(places[0], point));
+      values.store(places[0], std::move(changed));
+    };
+    builder.setInsertionPoint(keepsLaneSums);
+    update([&](Value state) {
+      return arith::SelectOp::create(
+          builder, block.isFirst(builder, across), state,
+          evaluator().get(identityOf(stage, 0), points.front()));
+    });
+    builder.setInsertionPointAfter(keepsLaneSums);
+    update([&](Value part) { return joinLanes({part}, across)[0]; });
   }
 
   /// Each warp leaves its totals in shared memory, and all threads combine them
@@ -297,10 +296,17 @@ private:
   Step step;
   /// Those of one thread along the parallel axes.
   SmallVector<Point> points;
+  /// The loop during which each lane keeps its own part of the sum, or null.
+  LoopOp keepsLaneSums;
 };
 } // namespace
 
-void refold::simt::lowerStage(StageOp op, ThreadBlock &block) {
-  StageLowering(op, block).lower();
-  op.erase();
+void refold::simt::lowerStages(LoopOp kernel, ThreadBlock &block) {
+  SmallVector<std::pair<StageOp, LoopOp>> stages;
+  kernel.walk(
+      [&](StageOp op) { stages.emplace_back(op, findLoopOfLaneSums(op)); });
+  for (auto [op, loop] : stages) {
+    StageLowering(op, block, loop).lower();
+    op.erase();
+  }
 }

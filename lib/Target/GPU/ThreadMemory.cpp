@@ -74,19 +74,40 @@ Value ThreadValues::positionInTile(Expr access, const Point &point,
     for (const auto &[origin, images] : ofTrips)
       base = builder.createOrFold<arith::XOrIOp>(
           base, createBitMap(builder, narrow(origin), images));
-    if (!access->indices.empty() && isa<AffineSymbolExpr>(access->indices[0]))
-      base = arith::AddIOp::create(
-          builder, base,
-          narrow(baseOf(access->indices[0] * tile.pitchOfDim(0))));
     base = builder.createOrFold<arith::IndexCastUIOp>(builder.getIndexType(),
                                                       base);
   }
   return add(base, offset & ~varying);
 }
 
-Value ThreadValues::startInTile(Expr access) {
-  return positionInTile(access, Point(stage.axes.size(), 0),
-                        *block.findMemory(access->source)->tile, /*bits=*/{});
+// A slot is a view of its own. As a part of the position, LLVM would merge it
+// with the swizzle, and each trip would then compute all its addresses anew.
+Value ThreadValues::elementsOf(Expr access) {
+  const ThreadBlock::Memory &memory = *block.findMemory(access->source);
+  if (access->indices.empty() || !isa<AffineSymbolExpr>(access->indices[0]))
+    return memory.elements;
+  Value &slot = slots[access];
+  if (slot)
+    return slot;
+  auto all = memory.elements.getDefiningOp<memref::ViewOp>();
+  Value shift = baseOf(access->indices[0] * memory.tile->pitchOfDim(0) *
+                       bytesOf(access->type));
+  return slot = memref::ViewOp::create(
+             builder, all.getType(), all.getSource(),
+             arith::AddIOp::create(builder, all.getByteShift(), shift),
+             ValueRange());
+}
+
+Value ThreadValues::pointToStart(Expr access, const ThreadBits &groups) {
+  const SharedTile &tile = *block.findMemory(access->source)->tile;
+  Value ofGroup = builder.createOrFold<arith::IndexCastUIOp>(
+      builder.getIndexType(),
+      block.spreadGroups(tile.offsetsOf(access, groups)));
+  Value ofStep =
+      positionInTile(access, Point(stage.axes.size(), 0), tile, /*bits=*/{});
+  return createSharedPointer(
+      builder, elementsOf(access),
+      builder.createOrFold<arith::AddIOp>(ofGroup, ofStep));
 }
 
 const ThreadValues::Strided &ThreadValues::stridedOf(Expr access) {
@@ -112,7 +133,7 @@ const ThreadValues::Strided &ThreadValues::stridedOf(Expr access) {
 ThreadValues::Address ThreadValues::addressOf(Expr access, const Point &point,
                                               ArrayRef<Value> indices) {
   if (const ThreadBlock::Memory *memory = block.findMemory(access->source))
-    return {memory->elements,
+    return {elementsOf(access),
             memory->tile
                 ? positionInTile(access, point, *memory->tile, step.map.bits)
                 : registerOf(access, point, *memory->registers)};
@@ -248,7 +269,7 @@ void ThreadValues::loadMatrices(Expr access, Point point,
   for (ThreadBit bit : plan.matrices)
     point[bit.axis] &= ~bit.stride;
   Value loaded = nvgpu::LdMatrixOp::create(
-      builder, VectorType::get({count, 2}, access->type), memory.elements,
+      builder, VectorType::get({count, 2}, access->type), elementsOf(access),
       positionInTile(access, point, *memory.tile, plan.bits), plan.transposes,
       count);
   for (int64_t matrix : llvm::seq(count))

@@ -35,8 +35,9 @@ public:
   void store(Expr place, PointValues at);
   /// Starts to copy `source` to `place`, unless it has to go through registers.
   LogicalResult fetch(Expr source, Expr place);
-  /// Where the step starts in the tile of `access`, whatever the thread.
-  Value startInTile(Expr access);
+  /// The address in a tile at which a group of warps starts the step. `groups`
+  /// are the bits that tell them apart, and must be clear of the swizzle.
+  Value pointToStart(Expr access, const ThreadBits &groups);
 
 private:
   static Point restrict(Point point, AxisSet axes);
@@ -67,6 +68,8 @@ private:
     SmallVector<Value> strides;
   };
   const Strided &stridedOf(Expr access);
+  /// The flat memref of a tile or of registers.
+  Value elementsOf(Expr access);
   Value registerOf(Expr access, const Point &point, ArrayRef<int64_t> pitches);
   Value positionInTile(Expr access, const Point &point, const SharedTile &tile,
                        const ThreadBits &bits);
@@ -94,6 +97,7 @@ private:
   DenseMap<std::pair<AffineExpr, int64_t>, Value> tests;
   std::map<std::pair<Expr, int64_t>, Value> tilePositions;
   DenseMap<Expr, Strided> strided;
+  DenseMap<Expr, Value> slots;
   Value firstOfPoint;
 };
 
@@ -117,8 +121,8 @@ LogicalResult multiplyInGroups(ImplicitLocOpBuilder &builder,
                                ArrayRef<Point> points,
                                MutableArrayRef<Value> sums);
 
-/// Replaces `op`, which has a thread map.
-void lowerStage(StageOp op, ThreadBlock &block);
+/// Replaces the stages of `kernel`, which have thread maps.
+void lowerStages(LoopOp kernel, ThreadBlock &block);
 
 /// Rewrites `root` of `stage` to what the hardware computes.
 Expr prepare(const Stage &stage, Expr root);
