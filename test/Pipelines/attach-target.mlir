@@ -20,7 +20,8 @@
 
 // A GPU's row serves the later archs too, up to the next row.
 // RUN: %{attach}=arch=sm_89 | FileCheck %s --check-prefix=GPU -DCORES=108 -DROW=sm_80
-// RUN: %{attach}=arch=sm_90a | FileCheck %s --check-prefix=GPU -DCORES=132 -DROW=sm_90
+// RUN: %{attach}=arch=sm_90a | FileCheck %s --check-prefix=GPU -DCORES=132 -DROW=sm_90a
+// RUN: %{attach}=arch=sm_100a | FileCheck %s --check-prefix=GPU -DCORES=132 -DROW=sm_90
 // RUN: %{attach}=arch=sm_120 | FileCheck %s --check-prefix=GPU -DCORES=132 -DROW=sm_90
 // GPU: cores = [[CORES]], block = 64, warps = 8, chip = "[[ROW]]">
 

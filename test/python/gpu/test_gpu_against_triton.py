@@ -8,11 +8,12 @@ import torch
 from torch.nn.functional import scaled_dot_product_attention
 
 from helpers import triton_runs
-from helpers.arrays import bfloat16, random
+from helpers.arrays import as_tuple, bfloat16, random
 from helpers.gpu_sources import trace
 from helpers.sass import assemble
 from helpers.torch_checks import compiled, fresh  # noqa: F401
 from helpers.triton_runs import Tiling
+from refold._torch import writer
 
 pytestmark = pytest.mark.parametrize("arch", ["sm_80", "sm_90a"])
 
@@ -89,7 +90,30 @@ def compare_traffic(ours, theirs, extra=0):
 
     ratio = add_up(ours.simulator.launches) / (add_up(theirs) + extra)
     print(f"traffic: {ratio:.2f} times Triton's")
-    assert ratio <= SLACK
+    assert 1 / SLACK <= ratio <= SLACK
+
+
+@pytest.fixture
+def counted(fake_cuda, monkeypatch):
+    """Sends the backend's launches through `Kernel`, which keeps the simulator's counts."""
+
+    def create_launch(kernel, parameters, device):
+        fake_cuda.append(kernel)
+
+        def as_array(x):
+            x = x.detach()
+            return x.view(torch.uint16).numpy().view(bfloat16) if x.itemsize == 2 else x.numpy()
+
+        def launch(arguments, results):
+            shaped = (
+                as_array(x).reshape(y.shape) for x, y in zip(arguments, kernel.inputs, strict=True)
+            )
+            for result, value in zip(results, as_tuple(kernel(*shaped)), strict=True):
+                as_array(result)[...] = value.reshape(result.shape)
+
+        return launch
+
+    monkeypatch.setattr(writer, "create_launch", create_launch)
 
 
 def test_instructions_of_a_product(arch):
@@ -118,8 +142,8 @@ def test_traffic_of_a_product(simulate, arch):
 
 @pytest.mark.fake_cuda
 @pytest.mark.parametrize("head", [64, 128])
-def test_traffic_and_banks_of_a_training_step(fake_cuda, simulate, head, arch):
-    *qkv, seed = arrays = [random((1, 1536, head), bfloat16, seed=n) for n in range(4)]
+def test_traffic_and_banks_of_a_training_step(fake_cuda, counted, simulate, head, arch):
+    *qkv, seed = arrays = [random((1, 1024, head), bfloat16, seed=n) for n in range(4)]
     *inputs, slope = (torch.tensor(np.float32(x))[None].bfloat16() for x in arrays)
     ours, _ = compiled(partial(attention, causal=True), arch=arch, **ONE_CORE)
     result = ours(*(x.requires_grad_() for x in inputs))

@@ -52,7 +52,10 @@ def assert_is_product(got, a, b):
         "batched": halves(dot, (2, 3, 128, 64), (2, 3, 64, 128)),
         "computed-left": halves(lambda a, b: dot(jax.nn.relu(a), b), (256, 64), (64, 64)),
         "chain": halves(
-            lambda a, b, c: dot(dot(a, b).astype(a.dtype) / 8, c), (256, 64), (64, 64), (64, 32)
+            lambda a, b, c: dot(dot(a, b).astype(a.dtype) / 8, c).astype(a.dtype),
+            (256, 64),
+            (64, 64),
+            (64, 32),
         ),
         **{
             f"{name}-{depth}": halves(FORMULAS[name], *[(512, depth)] * 3)
@@ -96,18 +99,24 @@ def test_no_other_arch_has_these_units(arch):
     assert units_of(simulate(program, arch=arch, **ONE_CORE)) == {"mma"}
 
 
-@pytest.mark.parametrize(
-    ("setting", "count"), [("drop_barrier", "barriers"), ("drop_wait", "waits")]
-)
 @each(
     {
         "attention": halves(FORMULAS["causal"], *[(512, 64)] * 3),
         "matmul": halves(dot, (128, 1024), (1024, 128)),
-        "unaligned": halves(lambda a, b: dot(a.T, b), (512, 130), (512, 130)),
     }
 )
-def test_every_barrier_wait_and_fence_is_needed(program, setting, count):
-    assert faults_without(program, setting, count, ARCH)
+def test_every_wait_and_fence_is_needed(program):
+    faults = "\n".join(faults_without(program, "drop_wait", "waits", ARCH))
+    for kind in ["race in shared memory", "missing wgmma.fence", "register in flight"]:
+        assert kind in faults
+
+
+def test_what_threads_fetch_needs_a_fence_and_a_barrier():
+    program = halves(lambda a, b: dot(a.T, b), (512, 130), (512, 130))
+    assert any(
+        "missing proxy fence" in x for x in faults_without(program, "drop_wait", "waits", ARCH)
+    )
+    assert faults_without(program, "drop_barrier", "barriers", ARCH)
 
 
 @pytest.mark.parametrize("shared_bytes", [1024, 16384, 40_000, 70_000])

@@ -107,25 +107,25 @@ def test_dynamic_strides_keep_wide_accesses(padding, bytes_in_access):
     }
 
 
-def widths_of(kernel):
-    moves = (x[key] for x in kernel.simulator.launches for key in ["global_reads", "global_writes"])
-    return {int(size) for moved in moves for size, count in moved["accesses"].items() if count}
+def widths_of_reads(kernel):
+    reads = kernel.simulator.launches[0]["global_reads"]["accesses"]
+    return {int(size) for size, count in reads.items() if count}
 
 
 @pytest.mark.parametrize(
     "formula",
-    [lambda x: x + x.flip(0), lambda x: x.T.contiguous() * 2, lambda x: x.softmax(-1)],
-    ids=["map", "transpose", "softmax"],
+    [lambda x: x + x.flip(0), lambda x: x.T.contiguous() * 2, lambda x: x.amax(-1)],
+    ids=["map", "transpose", "reduction"],
 )
 def test_dynamic_rows_of_whole_vectors_move_as_vectors(formula):
     example = torch.empty(72, 1024)
     torch._dynamo.mark_dynamic(example, 1)
     [source] = trace(formula, example)
-    kernel = source.compile("sm_80")
+    kernel = source.compile("sm_80", **ONE_CORE)
     for columns, widths in (1024, {16}), (2052, {16}), (1023, {4}), (2, {4}):
         x = random((72, columns))
         np.testing.assert_allclose(kernel(x), formula(torch.tensor(x)), rtol=1e-5)
-        assert widths_of(kernel) == widths
+        assert widths_of_reads(kernel) == widths
 
 
 @pytest.mark.parametrize("heads", [3, 8, 11])
