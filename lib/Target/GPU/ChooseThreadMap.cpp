@@ -181,6 +181,9 @@ ThreadMap refold::simt::tileContraction(const Stage &stage,
       builder.take(bit);
     for (auto [axis, size] : llvm::zip(builder.map.matrix, matrixShape))
       builder.reserve(axis, size);
+    // Two fragments side by side fill a sector of halves.
+    builder.reserve(column, std::min(builder.map.steps[column],
+                                     2 * matrixShape[ThreadMap::Column]));
     const MatrixInstruction *ofGroup =
         machine.findGroupInstruction(contraction);
     if (ofGroup && bits >= groupBits &&

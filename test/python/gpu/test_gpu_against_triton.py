@@ -1,5 +1,6 @@
 """Refold's main loops and traffic beside those of Triton's kernels for the same tiles."""
 
+import math
 from functools import cache, partial
 
 import numpy as np
@@ -85,12 +86,17 @@ def compare_costs(ours, theirs, arch):
 
 
 def compare_traffic(ours, theirs, extra=0):
-    def add_up(launches):
-        return sum(x[key]["bytes"] for x in launches for key in ["global_reads", "global_writes"])
+    """The main loops only read. The results differ, since Refold saves more for the gradient."""
 
-    ratio = add_up(ours.simulator.launches) / (add_up(theirs) + extra)
+    def add_up(launches, key):
+        return sum(launch[key]["bytes"] for launch in launches)
+
+    launches = [x for x in ours.simulator.launches if x["mma"] or x["wgmma"]]
+    ratio = add_up(launches, "global_reads") / (add_up(theirs, "global_reads") + extra)
     print(f"traffic: {ratio:.2f} times Triton's")
     assert 1 / SLACK <= ratio <= SLACK
+    results = sum(math.prod(x.shape) * x.dtype.itemsize for x in ours.outputs)
+    assert add_up(launches, "global_writes") <= SLACK * results
 
 
 @pytest.fixture
@@ -161,7 +167,7 @@ def test_traffic_and_banks_of_a_training_step(fake_cuda, counted, simulate, head
         want |= gradients
         theirs.append(counts)
     # Triton's kernels are handed the rows' sums of `out * seed`.
-    compare_traffic(backward, theirs, extra=out.nbytes + seed.nbytes + lse.nbytes)
+    compare_traffic(backward, theirs, extra=out.nbytes + seed.nbytes)
     for name, value in (got | {"out": result}).items():
         np.testing.assert_allclose(value[0].detach().float(), np.float32(want[name]), atol=0.04)
 
