@@ -13,7 +13,8 @@ def ChooseRoundingPass : Pass<"refold-choose-rounding", "::mlir::func::FuncOp"> 
     is one of up to 64 terms that reuse their operands, such as the distances
     between all pairs. On a CPU a longer one of those stays `wide`, for
     `refold-block-reductions`, and exponentials that a reordered sum divides
-    are multiplied by its reciprocal.
+    are multiplied by its reciprocal. On a GPU the factors of products take the
+    cheap forms that docs/numerics.md lists.
     Example: test/Schedule/choose-rounding.mlir
   }];
   let dependentDialects = ["::refold::RefoldDialect"];

@@ -57,6 +57,12 @@ def test_attention(name, dtype, sizes):
     assert_fired(explanation, FOLDS, RECOMPUTES)
 
 
+def test_one_kernel_serves_every_length(fake_cuda):
+    calls = [[x.bfloat16() for x in qkv(2, length, 32)] for length in (200, 77)]
+    check_steps_against(ATTENTION["sdpa"], ATTENTION["sdpa"], *calls, dynamic=True, **BLOCKS)
+    assert any("math.exp2" in kernel.ir("tiles") for kernel in fake_cuda)
+
+
 def test_huge_scores_stay_finite():
     got = step(compiled(ATTENTION["sdpa"], **BLOCKS)[0], draw(torch.bfloat16, 1e12))
     assert all(x.isfinite().all() for x in got)

@@ -25,7 +25,9 @@ def SkipBlocksPass : Pass<"refold-skip-blocks", "::mlir::func::FuncOp"> {
   let summary = "Branch around empty blocks, and around masks in full ones";
   let description = [{
     Works on buffers. A guard on indices is decided from the corners of the
-    tile, and one on data by a reduction.
+    tile, and one on data by a reduction. A stage gets a second copy for the
+    tiles that its mask leaves whole, and for when a flag that the loop only
+    reads is clear. On a GPU no product is copied, and maps share a branch.
     Example: test/Target/Common/skip-blocks.mlir
   }];
   let dependentDialects = ["::refold::RefoldDialect", "::mlir::scf::SCFDialect"];
