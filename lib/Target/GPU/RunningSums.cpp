@@ -17,8 +17,14 @@ static bool isFreeSum(const Stage &stage) {
          mayReorder(stage);
 }
 
+bool refold::simt::restartsEachBlock(const Stage &stage) {
+  std::optional<Contraction> contraction = matchContraction(stage);
+  return contraction && contraction->unit == Contraction::Unit::None &&
+         isFreeSum(stage) && stage.inits()[0]->type.isF32();
+}
+
 void refold::simt::startFromState(Stage &stage) {
-  if (!isFreeSum(stage))
+  if (!isFreeSum(stage) || restartsEachBlock(stage))
     return;
   ExprPool &pool = *stage.pool;
   Expr &init = stage.accumulators[0].init;

@@ -7,9 +7,15 @@
 
 namespace refold::simt {
 
+/// Whether the stage is a contraction that rounds to f32 after each term, with
+/// no matrix unit. The error of such a chain grows with its length, so each
+/// block of terms starts from zero, and is then added to the total.
+bool restartsEachBlock(const Stage &stage);
+
 /// f(sum(c; terms) + e)  ->  f(sum(c + e; terms))      where e is in registers
 ///
 /// A contraction then adds to a state in its place, with no second tile.
+/// One that restarts each block is left alone.
 void startFromState(Stage &stage);
 
 /// The loop around `op`, if all it does with the state s of `op` is

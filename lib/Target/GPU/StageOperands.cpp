@@ -3,6 +3,7 @@
 #include "Alignment.h"
 #include "Kernel.h"
 #include "Model.h"
+#include "RunningSums.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "refold/Analysis/Combiners.h"
@@ -75,11 +76,15 @@ static StageOp cutTerms(RewriterBase &rewriter, StageOp op, Stage stage,
   }
   block.outputs.clear();
   Exprs totals;
+  bool restarts = restartsEachBlock(stage) &&
+                  volumeOf(stage, stage.reductionAxes()) > mostWholeTerms;
   for (auto [number, accumulator] : llvm::enumerate(block.accumulators)) {
-    accumulator.init = pool.read(loop.getCarried()[number], rows);
+    Expr state = pool.read(loop.getCarried()[number], rows),
+         total = pool.argument(number, state->type);
+    accumulator.init = restarts ? identityOf(stage, number) : state;
     accumulator.term = substitute(accumulator.term, moved);
     block.outputs.push_back(
-        {pool.argument(number, accumulator.init->type), rows});
+        {restarts ? bind(accumulator.combine, {state, total}) : total, rows});
     totals.push_back(pool.read(loop.getResult(number), rows));
   }
   rewriter.setInsertionPointToEnd(loop.getBody());

@@ -16,7 +16,9 @@ func.func @short_sum(%a: tensor<32x64xf32>, %b: tensor<64x32xf32>, %c: tensor<32
 // CHECK-LABEL: @long_sum_is_cut(
 // CHECK: refold.loop parallel
 // CHECK: refold.loop {{.*}} = 1000 by 32
-// CHECK-NEXT: refold.map_reduce_post {{.*}} ins(%x0 = %arg{{[01]}}
+// CHECK: refold.map_reduce_post {{.*}} ins(%x0 = %arg{{[01]}}
+// CHECK: from(%cst{{.*}} : f32)
+// CHECK: post({{.*}} = %state
 func.func @long_sum_is_cut(%a: tensor<32x1000xf32>, %b: tensor<1000x32xf32>, %c: tensor<32x32xf32>) -> tensor<32x32xf32> {
   %r = linalg.matmul ins(%a, %b : tensor<32x1000xf32>, tensor<1000x32xf32>) outs(%c : tensor<32x32xf32>) -> tensor<32x32xf32>
   return %r : tensor<32x32xf32>
