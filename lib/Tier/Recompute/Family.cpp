@@ -173,13 +173,13 @@ Family::Family(ExprPool &pool, StageOp op) : squares(pool) {
 
 llvm::MapVector<Node, Indices> Family::coneOf(const Sink &sink) {
   llvm::MapVector<Node, Indices> cone;
-  cone[{sink.op, sink.along}] = sink.stage->identity();
+  cone[{sink.op, sink.cut()}] = sink.stage->identity();
   for (unsigned next = 0; next < cone.size(); ++next) {
     auto [node, place] = cone.begin()[next];
     auto reader = cast<StageOp>(node.first);
     for (Expr read : readsOf(squares.stageOf(reader).roots())) {
       StageOp square = findPulled(reader, read);
-      if (!square)
+      if (!square || !read->uses(node.second))
         continue;
       const Stage &stage = squares.stageOf(square);
       Indices own(stage.axes.size());

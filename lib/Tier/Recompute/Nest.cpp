@@ -104,13 +104,16 @@ public:
     for (auto [position, axis] : llvm::enumerate(guard.axes))
       axis.reduces = !((first.kept | first.sink.tile) & axisBit(position));
     // The test is made of inlined maps, and may read any square behind them.
+    DenseSet<Operation *> behind(llvm::from_range, family.members);
+    for (const auto &[node, place] : family.coneOf(first.sink))
+      behind.insert(node.first);
     auto findPulled = [&](Expr read) {
-      return isWhole(guard, read) && read->uses(first.sink.along) &&
-                     family.members.contains(producerOf(read))
+      return isWhole(guard, read) && read->uses(first.sink.cut()) &&
+                     behind.contains(producerOf(read))
                  ? producerOf(read)
                  : nullptr;
     };
-    return restrict(guard, first.sink.along, findPulled)
+    return restrict(guard, first.sink.cut(), findPulled)
         .build(builder)
         .getResult(0);
   }
@@ -119,7 +122,7 @@ public:
   ValueRange advance(const Totals &totals, ValueRange carried) {
     const Sink &sink = totals.sink;
     ExprPool &pool = *totals.stage.pool;
-    Stage stage = totals.partial(restrict(sink.op, sink.along));
+    Stage stage = totals.partial(restrict(sink.op, sink.cut()));
     Exprs before = totals.read(carried);
     if (stage.reduces())
       stage.outputs.clear();
@@ -186,8 +189,9 @@ private:
   Stage restrict(StageOp op, unsigned axis) {
     Stage stage = family.squares.stageOf(op);
     stage.pinned = op.getPinned();
-    return restrict(stage, axis,
-                    [&](Expr read) { return family.findPulled(op, read); });
+    return restrict(stage, axis, [&](Expr read) {
+      return read->uses(axis) ? family.findPulled(op, read) : nullptr;
+    });
   }
 
   Value pull(StageOp square, unsigned axis) {
@@ -220,7 +224,7 @@ SmallVector<Value> recompute::buildNest(OpBuilder &builder, Family &family,
                   : leader.pool->boolean(false);
 
   auto loop = LoopOp::create(builder, leader.loc,
-                             leader.axes[nest[0].along].extent, block,
+                             leader.axes[nest[0].cut()].extent, block,
                              /*parallel=*/false, inits);
   builder.setInsertionPointToEnd(loop.getBody());
   Body body(builder, family, loop);

@@ -49,7 +49,7 @@ static bool fits(const Sink &sink, const TierOptions &options) {
   return mayRegroup(stage, options) ||
          (!(stage.pinned && summandOf(stage)) &&
           !stage.axes[sink.across].reduces &&
-          llvm::countr_zero(stage.reductionAxes()) == int(sink.along));
+          llvm::countr_zero(stage.reductionAxes()) == int(sink.cut()));
 }
 
 /// Whether tiles that meet in `sink` leave enough tasks for all the cores.
@@ -104,6 +104,16 @@ SmallVector<Nest, 2> recompute::planNests(Family &family,
                      [&](const Sink &sink) { return sink.op == taken.op; });
     if (!nest.empty())
       nests.push_back(nest);
+  }
+  // A sum over a stack of squares keeps both sides, so only the stack is left.
+  for (Sink sink : waiting) {
+    AxisSet stacks = sink.tile & sink.stage->reductionAxes();
+    if (nests.empty() || !stacks || (stacks & sink.sides()) ||
+        mayMeet(family, sink, options, machine))
+      continue;
+    sink.stack = longestOf(*sink.stage, stacks);
+    if (fits(sink, options))
+      nests.push_back({sink});
   }
   return nests;
 }

@@ -10,7 +10,8 @@
 // A reader that sums along the cut side is a state of the loop, as dK and dV
 // are. Any other is an output, as dQ is. The schedule then cuts the other side,
 // and the tiles of the keys meet in dQ. Where that would leave cores idle, dQ
-// gets a loop of its own, over blocks of the keys.
+// gets a loop of its own, over blocks of the keys. The gradient of a bias that
+// the heads share, sum_h dS, then gets one over the heads.
 //
 //===----------------------------------------------------------------------===//
 
@@ -28,9 +29,11 @@ struct Sink {
   /// The same with its sides exchanged.
   Sink turned() const { return {op, stage, across, along, tile, level}; }
 
+  /// The axis that the loop runs along.
+  unsigned cut() const { return stack.value_or(along); }
   AxisSet sides() const { return axisBit(along) | axisBit(across); }
   /// Whether the loop carries its totals. Otherwise it is an output.
-  bool isState() const { return stage->axes[along].reduces; }
+  bool isState() const { return stage->axes[cut()].reduces; }
   /// Whether tiles have to add their results up, because it is an output.
   bool meets() const { return !isState() && stage->reduces(); }
 
@@ -42,6 +45,9 @@ struct Sink {
   AxisSet tile = 0;
   /// It may need the results of sinks with a lower level.
   unsigned level = 0;
+  /// An axis that is no side, such as the heads, if the loop runs along that
+  /// instead. Each step then takes one whole square.
+  std::optional<unsigned> stack = std::nullopt;
 };
 
 /// The sinks of one loop. The first is a state.

@@ -146,7 +146,8 @@ struct ShareTiles : StagePattern {
       return failure();
     SmallVector<Nest, 2> nests = planNests(family, options, *machine);
     if (nests.empty() || llvm::any_of(nests, [&](const Nest &nest) {
-          return estimate(nest[0].stage->axes[nest[0].along].extent) <= block;
+          return estimate(nest[0].stage->axes[nest[0].cut()].extent) <=
+                 stepOf(nest);
         }))
       return failure();
     if (!insists && failed(checkPayoff(rewriter, op, family, nests)))
@@ -160,6 +161,8 @@ struct ShareTiles : StagePattern {
     build(rewriter, family, nests);
     return success();
   }
+
+  int64_t stepOf(const Nest &nest) const { return nest[0].stack ? 1 : block; }
 
   /// A square that fits in the cache costs nothing to store.
   bool anySquare(Family &family, bool (Squares::*test)(Value, double)) const {
@@ -211,13 +214,13 @@ struct ShareTiles : StagePattern {
     for (const Nest &nest : nests) {
       Remark remark = Remark::applied();
       remark << "a square is computed by blocks of "
-             << Remark::Figure{"block", block} << ", for "
+             << Remark::Figure{"block", stepOf(nest)} << ", for "
              << Remark::Figure{"readers", nest.size()}
              << (nest.size() > 1 ? " readers at once" : " reader");
       if (!findGuards(family, nest, options).empty())
         remark << ", and masked blocks are skipped";
       options.report(origin->getLoc(), remark);
-      results.append(buildNest(rewriter, family, nest, block, options));
+      results.append(buildNest(rewriter, family, nest, stepOf(nest), options));
     }
     ValueRange rest = results;
     for (const Nest &nest : nests)
