@@ -65,8 +65,9 @@ private:
 };
 
 struct Launcher {
-  /// `arguments` are the tensors, then the sizes. A tensor that the kernel
-  /// takes as a scalar is in the host's memory.
+  /// `arguments` are the tensors, then the sizes and the floats that follow
+  /// from them. A tensor that the kernel takes as a scalar is in the host's
+  /// memory.
   void launch(const nb::tuple &arguments, const nb::tuple &results,
               uintptr_t stream) const {
     llvm::ArrayRef<TensorSpec> types = kernel.getSignature().inputs;
@@ -76,12 +77,19 @@ struct Launcher {
     struct Numbers {
       Extents extents, strides;
       int64_t size;
+      double real;
     };
     llvm::SmallVector<Numbers, 8> numbers(types.size());
     llvm::SmallVector<TensorView, 8> inputs;
     llvm::SmallVector<nb::object, 0> copies;
     Extents dynamic;
     for (auto [index, type, own] : llvm::enumerate(types, numbers)) {
+      if (index >= shapes.size() &&
+          type.element.kind == ElementType::Kind::Float) {
+        own.real = nb::cast<double>(arguments[index]);
+        inputs.push_back({&own.real, type.element});
+        continue;
+      }
       if (index >= shapes.size()) {
         own.size = nb::cast<int64_t>(arguments[index]);
         inputs.push_back({&own.size, type.element});

@@ -202,7 +202,9 @@ class Function(Block):
         super().__init__("v")
         self.arguments: list[str] = []
         self.symbols: list[Extent] = []
-        """The sizes that the caller works out. They are the last arguments."""
+        """The sizes and the floats that the caller works out. They are the last arguments."""
+        self._reals: set[sympy.Expr] = set()
+        """Those that are floats."""
         self.resources: list[str] = []
         self.pins = False
         """Whether the stages to come are computed in another kernel too."""
@@ -212,7 +214,9 @@ class Function(Block):
 
     def text(self, results: Sequence[Tensor]) -> str:
         """The ops start on line 2."""
-        sizes = (f"{self._extents[symbol]}: index" for symbol in self.symbols)
+        sizes = (
+            f"{self._extents[x]}: {'f64' if x in self._reals else 'index'}" for x in self.symbols
+        )
         marks = {n: f" {{refold.overwrites = {old}}}" for n, old in self.overwrites.items()}
         marked = ", ".join(result.type + marks.get(n, "") for n, result in enumerate(results))
         head = f"func.func @kernel({', '.join([*self.arguments, *sizes])}) -> ({marked}) {{"
@@ -260,6 +264,13 @@ class Function(Block):
     def _ask_for(self, extent: Extent) -> str:
         self.symbols.append(extent)
         return f"%n{len(self.symbols)}"
+
+    def real(self, expression: sympy.Expr) -> str:
+        """A float that follows from sizes, such as the root of a head's size, as an f64."""
+        if expression not in self._reals:
+            self._reals.add(expression)
+            self._extents[expression] = self._ask_for(expression)
+        return self._extents[expression]
 
     # Tensors
 

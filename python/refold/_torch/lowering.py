@@ -31,7 +31,7 @@ from .nodes import (
     value_of,
 )
 from .scalars import TYPES, UnsupportedError
-from .table import Context, Kind, find_rule
+from .table import Context, Kind, aten, find_rule
 from .targets import Target
 
 Constants = Mapping[Node, torch.Tensor]
@@ -152,9 +152,10 @@ class Support:
         self._symbols = symbols
         self._known: dict[str | Node, str | None] = {}
 
-    def knows(self, size: int | torch.SymInt) -> bool:
-        """Whether the size follows from the graph's inputs."""
-        return all(symbol in self._symbols for symbol in extent_of(size).free_symbols)
+    def knows(self, number: int | torch.SymInt | torch.SymFloat) -> bool:
+        """Whether the number follows from the sizes of the graph's inputs."""
+        formula = number.node.expr if isinstance(number, torch.SymFloat) else extent_of(number)
+        return all(symbol in self._symbols for symbol in formula.free_symbols)
 
     def why_not(self, node: Node) -> str | None:
         if kind_of(node) == Kind.CONTROL:
@@ -177,7 +178,8 @@ class Support:
 
     def is_size(self, node: Node) -> bool:
         """Whether it is a number that follows from the graph's inputs."""
-        return isinstance(value := value_of(node), torch.SymInt) and self.knows(value)
+        value = value_of(node)
+        return isinstance(value, torch.SymInt | torch.SymFloat) and self.knows(value)
 
     def _check_control(self, control: Node) -> str | None:
         for node in (x for body in bodies_of(control) for x in body.graph.nodes):
@@ -196,6 +198,8 @@ class Support:
         for value in (result, *map(value_of, operands)):
             if isinstance(value, int | torch.SymInt):
                 sizes: Sequence[Any] = [value]
+            elif isinstance(value, torch.SymFloat) and _takes_floats(node) and self.knows(value):
+                continue
             elif not isinstance(value, torch.Tensor):
                 return f"it takes a {type(value).__name__}"
             elif value.dtype not in TYPES:
@@ -225,6 +229,13 @@ class Support:
         except UnsupportedError as reason:
             return str(reason)
         return None
+
+
+def _takes_floats(node: Node) -> bool:
+    """Whether each float among the op's arguments is an operand, and so may vary between calls."""
+    fills = aten.scalar_tensor.default, aten.full.default, aten.full_like.default
+    is_pointwise = torch.Tag.pointwise in getattr(node.target, "tags", ())
+    return is_pointwise or node.target in fills
 
 
 def _summary(node: Node) -> str:

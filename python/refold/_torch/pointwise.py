@@ -16,7 +16,7 @@ from .nodes import value_of
 from .scalars import Number, Scalar, UnsupportedError, rounded, widened
 from .table import Context, Kind, aten, prims, rule
 
-Operand: TypeAlias = Tensor | Number | torch.SymInt
+Operand: TypeAlias = Tensor | Number | torch.SymInt | torch.SymFloat
 
 
 def elementwise(
@@ -34,6 +34,8 @@ def elementwise(
     def read(body: Body, at: Index, operand: Operand) -> Scalar:
         if isinstance(operand, torch.SymInt):
             return body.number(extent_of(operand))
+        if isinstance(operand, torch.SymFloat):
+            return Scalar(body, context.function.real(operand.node.expr), torch.float64)
         if isinstance(operand, Tensor):
             return body.load(operand, at)
         return body.constant(operand, dtype or context.dtype)
@@ -75,7 +77,7 @@ def arithmetic(compute: Callable[..., Scalar], context: Context, *operands: Oper
 
 def predicate(compute: Callable[..., Scalar], context: Context, *operands: Operand) -> Tensor:
     values = map_arg(context.node.args, lambda node: node.meta["val"])
-    numbers = [1 if isinstance(value, torch.SymInt) else value for value in values]
+    numbers = [{torch.SymInt: 1, torch.SymFloat: 1.0}.get(type(x), x) for x in values]
     return elementwise(context, compute, operands, torch.result_type(numbers[0], numbers[-1]))
 
 

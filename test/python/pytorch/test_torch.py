@@ -330,6 +330,22 @@ def test_sizes_that_are_rounded_from_floats(function):
         assert_same(ours(x), function(x))
 
 
+def test_floats_that_follow_from_sizes():
+    def function(x):
+        root = math.sqrt(x.shape[-1])
+        return (
+            F.scaled_dot_product_attention(x, x, x),
+            x.clamp(max=1 / root) * (x.long() < root / 3) + torch.full_like(x, root),
+        )
+
+    ours, explanation = compiled(function, dynamic=True)
+    for depth in 6, 10:
+        x = torch.randn(2, 3, 7, depth)
+        torch.testing.assert_close(ours(x), function(x))
+    assert not explanation.fallbacks, str(explanation)
+    assert explanation.graphs == 1
+
+
 @pytest.mark.parametrize(
     "function",
     [
