@@ -271,11 +271,20 @@ LINEAR = {
 CASES = ATTENTION | LOSSES | LINEAR
 
 
+def laws_on_gpu(name, laws):
+    """There, gradients along different sides take a pass each. Only attention has two along one.
+
+    With a memory, the keys' gradient waits for a sum over the square, and the values' does not.
+    """
+    is_apart = name in LOSSES or name == "memory"
+    return [RECOMPUTES if law == SHARES and is_apart else law for law in laws]
+
+
 @pytest.mark.parametrize("name", CASES)
-def test_a_step_is_derived(name):
+def test_a_step_is_derived(name, fake_cuda):
     function, draw, laws = CASES[name]
     explanation = check_steps(function, draw())
-    assert_fired(explanation, *laws)
+    assert_fired(explanation, *(laws if fake_cuda is None else laws_on_gpu(name, laws)))
     if name in LINEAR:
         assert missing(explanation, RECOMPUTES), "some gradient takes quadratic time"
 
@@ -301,6 +310,7 @@ DYNAMIC = {
     "causal": (causal, lambda: [qkv(2, 601), qkv(3, 777), qkv(2, 5)], MASKED),
     "equal-sizes": (causal, lambda: [qkv(8, 601, 8), qkv(4, 650, 4)], MASKED),
     "equal-lengths-first": (full, lambda: [qkv(), [qkv(2, 601)[0], *qkv(2, 900)[1:]]], FLASH),
+    "library": (library, lambda: [qkv(2, 601), qkv(3, 650, 12)], MASKED),
     "short-call-first": (causal, lambda: [qkv(2, 16, 16), qkv(2, LENGTH, 16)], MASKED),
     "sinks": (with_sinks, lambda: [also((2,))(), [*qkv(3, 601), torch.ones(3)]], (SHARES, SPLITS)),
     "cross-entropy": (cross_entropy, lambda: [vocabulary()], (SHARES,)),
@@ -309,9 +319,10 @@ DYNAMIC = {
 
 
 @pytest.mark.parametrize("name", DYNAMIC)
-def test_dynamic_shapes(name):
+def test_dynamic_shapes(name, fake_cuda):
     function, draw, laws = DYNAMIC[name]
-    assert_fired(check_steps(function, *draw(), dynamic=True), *laws)
+    explanation = check_steps(function, *draw(), dynamic=True)
+    assert_fired(explanation, *(laws if fake_cuda is None else laws_on_gpu(name, laws)))
 
 
 def padded(fill):
