@@ -1,6 +1,7 @@
 //===- ForwardDestination.cpp - Computing a result in its place -----------===//
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "refold/Analysis/Cost.h"
 #include "refold/Target/Common/MemoryPlan.h"
 
 using namespace refold;
@@ -39,6 +40,19 @@ static bool isFreeBetween(Value to, StageOp writer, StageOp copy,
          !anyPart(written.roots(), [&](Expr part) {
            return meets(part) && part != overwritten;
          });
+}
+
+/// Whether `from` is a tile that a GPU can keep in a core, and `to` is not.
+static bool leavesCore(memref::AllocOp from, Value to) {
+  TargetAttr target = TargetAttr::lookUp(from);
+  auto task = from->getParentOfType<LoopOp>();
+  while (task && !task.getParallel())
+    task = task->getParentOfType<LoopOp>();
+  double bytes = bytesOf(from.getType().getElementType());
+  for (OpFoldResult extent : from.getMixedSizes())
+    bytes *= boundOf(extent).value_or(INT64_MAX);
+  return target.isGpu() && task && bytes <= target.getL1Bytes() &&
+         !task.getRegion().isAncestor(to.getParentRegion());
 }
 
 /// Moves the buffer that `copy` reads at `read` into its output. Returns the
@@ -89,7 +103,8 @@ static StageOp forward(RewriterBase &rewriter, StageOp copyOp,
   auto writers = llvm::filter_to_vector(users, [&](StageOp user) {
     return llvm::is_contained(user.getOutputs(), from);
   });
-  if (writers.size() != 1)
+  bool isReadBack = !isCopy || users.size() > 1;
+  if (writers.size() != 1 || (isReadBack && leavesCore(alloc, output.buffer)))
     return nullptr;
   StageOp writer = writers[0];
   Stage written(pool, writer);

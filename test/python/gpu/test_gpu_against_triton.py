@@ -149,7 +149,7 @@ def test_traffic_of_a_product(simulate, arch):
 @pytest.mark.fake_cuda
 @pytest.mark.parametrize("head", [64, 128])
 def test_traffic_and_banks_of_a_training_step(fake_cuda, counted, simulate, head, arch):
-    *qkv, seed = arrays = [random((1, 1024, head), bfloat16, seed=n) for n in range(4)]
+    *qkv, seed = arrays = [random((1, 1536, head), bfloat16, seed=n) for n in range(4)]
     *inputs, slope = (torch.tensor(np.float32(x))[None].bfloat16() for x in arrays)
     ours, _ = compiled(partial(attention, causal=True), arch=arch, **ONE_CORE)
     result = ours(*(x.requires_grad_() for x in inputs))
