@@ -103,8 +103,7 @@ static StageOp forward(RewriterBase &rewriter, StageOp copyOp,
   auto writers = llvm::filter_to_vector(users, [&](StageOp user) {
     return llvm::is_contained(user.getOutputs(), from);
   });
-  bool isReadBack = !isCopy || users.size() > 1;
-  if (writers.size() != 1 || (isReadBack && leavesCore(alloc, output.buffer)))
+  if (writers.size() != 1)
     return nullptr;
   StageOp writer = writers[0];
   Stage written(pool, writer);
@@ -125,6 +124,14 @@ static StageOp forward(RewriterBase &rewriter, StageOp copyOp,
       !isFreeBetween(output.buffer, writer, copyOp, written,
                      pool.read(output.buffer, moved(own.indices))))
     return nullptr;
+
+  // Other readers are better served by the tile. With its copy made at once, it
+  // lives no longer than they need it.
+  if ((!isCopy || users.size() > 1) && leavesCore(alloc, output.buffer)) {
+    if (isCopy)
+      rewriter.moveOpAfter(copyOp, writer);
+    return nullptr;
+  }
 
   if (!isCopy)
     users.insert(copyOp);

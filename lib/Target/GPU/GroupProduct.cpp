@@ -40,6 +40,10 @@ std::optional<GroupProduct> GroupProduct::match(const Stage &stage,
   Expr left = contraction.left->operands[0],
        right = contraction.right->operands[0];
   int64_t columns = std::min(map.steps[column], instruction->columns);
+  // A task of one group starts with half a core's registers, and ptxas wants the
+  // sums of each instruction to fit in what a thread starts with.
+  if (map.bits.size() == groupBits)
+    columns = std::min(columns, instruction->columns / 2);
   for (ThreadBit bit : llvm::drop_begin(map.bits, groupBits))
     if (bit.axis == column)
       columns = std::min(columns, bit.stride);

@@ -102,6 +102,25 @@ bool KernelUses::hasPanels(Value buffer) const {
          tileShapeOf(alloc);
 }
 
+DenseSet<Value> KernelUses::findRereadTiles() const {
+  constexpr size_t pointsInTile = 16;
+  DenseSet<Value> found;
+  if (llvm::none_of(llvm::make_second_range(stages), [](const Stage &stage) {
+        return matchContraction(stage).has_value();
+      }))
+    return found;
+  for (const auto &[buffer, all] : uses)
+    if (spaceOf(buffer) == Space::Global &&
+        llvm::count_if(all, [](const Use &use) {
+          return !use.writes && !isFetch(*use.stage) &&
+                 llvm::popcount(use.access->axes) > 1 &&
+                 use.map.pointsOf(*use.stage, use.access->axes).size() >=
+                     pointsInTile;
+        }) > 1)
+      found.insert(buffer);
+  return found;
+}
+
 std::optional<int64_t> KernelUses::sharedBytesOf(memref::AllocOp alloc) const {
   std::optional<Point> shape = tileShapeOf(alloc);
   if (!shape)

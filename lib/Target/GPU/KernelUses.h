@@ -34,6 +34,10 @@ public:
   /// Whether `buffer` is a tile that the matrix unit reads by itself.
   bool hasPanels(Value buffer) const;
 
+  /// The global buffers of which several stages load a tile into registers, if
+  /// contractions need those registers too.
+  DenseSet<Value> findRereadTiles() const;
+
   /// What a buffer takes of shared memory, if that has a bound.
   std::optional<int64_t> sharedBytesOf(memref::AllocOp alloc) const;
   int64_t exchangeBytes() const;

@@ -71,6 +71,7 @@ ThreadBlock::ThreadBlock(KernelUses &uses, int64_t threads)
       thread(createThreadId(builder)) {
   // The builder stays before an op that no stage will take away.
   builder.setInsertionPoint(createInt(builder, 0).getDefiningOp());
+  readAgain = uses.findRereadTiles();
   // Panels go first, as they need the most alignment.
   SmallVector<memref::AllocOp> others;
   for (memref::AllocOp alloc : uses.allocs) {

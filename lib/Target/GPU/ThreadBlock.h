@@ -38,6 +38,8 @@ public:
 
   /// Null for a buffer that is no tile and not in registers.
   const Memory *findMemory(Value buffer) const;
+  /// Whether `KernelUses::findRereadTiles` has found `buffer`.
+  bool isReadAgain(Value buffer) const { return readAgain.contains(buffer); }
   /// `exchangeBytesOf` any stage, as elements of `type`.
   Value getExchange(Type type);
 
@@ -60,6 +62,7 @@ private:
   int64_t threads, sharedBytes = 0, exchangeBytes, exchangeOffset;
   Value thread, warpStart, shared;
   DenseMap<Value, Memory> memories;
+  DenseSet<Value> readAgain;
   std::map<Point, Value> spreads;
 };
 

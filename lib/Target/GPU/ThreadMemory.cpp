@@ -3,6 +3,7 @@
 #include "Alignment.h"
 #include "ThreadValues.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -15,6 +16,16 @@ using namespace refold::simt;
 static Value convertTo(ImplicitLocOpBuilder &builder, Value value, Type type) {
   return convertScalarToDtype(builder, builder.getLoc(), value, type,
                               /*isUnsignedCast=*/true);
+}
+
+/// `index`, as a value of which LLVM knows nothing.
+static Value createOpaque(ImplicitLocOpBuilder &builder, Value index) {
+  Value bits = arith::IndexCastOp::create(builder, builder.getI64Type(), index);
+  auto copy = LLVM::InlineAsmOp::create(
+      builder, bits.getType(), bits, "", "=l,0", /*has_side_effects=*/true,
+      /*is_align_stack=*/false, LLVM::TailCallKind::None,
+      LLVM::AsmDialectAttr(), ArrayAttr());
+  return arith::IndexCastOp::create(builder, index.getType(), copy.getRes());
 }
 
 //===----------------------------------------------------------------------===//
@@ -125,6 +136,9 @@ const ThreadValues::Strided &ThreadValues::stridedOf(Expr access) {
       view.first = builder.createOrFold<arith::AddIOp>(
           builder.createOrFold<arith::MulIOp>(baseOf(index), stride),
           view.first);
+  // LLVM would keep an earlier stage's loads in registers, until those spill.
+  if (block.isReadAgain(access->source))
+    view.first = createOpaque(builder, view.first);
 
   view.elements = createFlatView(builder, layout.getBaseBuffer());
   return view;

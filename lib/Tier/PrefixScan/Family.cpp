@@ -3,6 +3,7 @@
 #include "Plan.h"
 
 #include "refold/Analysis/AxisClasses.h"
+#include "refold/Analysis/Cost.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
@@ -98,15 +99,30 @@ static bool waitsFor(const Plan &plan, Operation *op) {
          anyPart(roots, [&](Expr part) { return isLate(part->source); });
 }
 
-Family scan::findFamily(const Plan &plan, const TierOptions &options) {
+/// Two sums may read a state along different axes, and no tile can then hold
+/// less than a head's. In a scratchpad, that has to leave room for the factors.
+static bool mayShareState(const Plan &plan, const Product &product,
+                          const MachineModel &machine) {
+  AxisSet heads = plan.separator.axesOf(plan.weight) &
+                  plan.triangle().source.parallelAxes();
+  double bytes =
+      bytesOf(plan.stateType) *
+      volumeOf(plan.separator.domain, plan.stateAxes(product) & ~heads);
+  return !machine.traits.hasScratchpad ||
+         2 * bytes <= machine.memory[Chip::L1].bytes;
+}
+
+Family scan::findFamily(const Plan &plan, const TierOptions &options,
+                        const MachineModel &machine) {
   OpSet ofScores, ofState;
   for (Expr read : readsOf(plan.triangle().term))
     if (plan.triangle().usesBoth(read) && producerOf(read))
       ofScores.insert_range(
           llvm::drop_begin(usersOf(producerOf(read), isElementwise)));
   for (const Product &product : plan.products)
-    for (Expr read : readsOf(product.right))
-      ofState.insert_range(read->source.getUsers());
+    if (mayShareState(plan, product, machine))
+      for (Expr read : readsOf(product.right))
+        ofState.insert_range(read->source.getUsers());
 
   Family family{{plan}};
   OpSet readers = ofScores;

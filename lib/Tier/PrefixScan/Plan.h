@@ -19,6 +19,7 @@
 
 #include "refold/Analysis/Formula.h"
 #include "refold/Analysis/Separability.h"
+#include "refold/Machine/MachineModel.h"
 #include "refold/Tier/Tier.h"
 
 namespace refold::scan {
@@ -89,7 +90,8 @@ struct Family {
   /// Whether something else needs those scores whole.
   bool scoresEscape = false;
 };
-Family findFamily(const Plan &plan, const TierOptions &options);
+Family findFamily(const Plan &plan, const TierOptions &options,
+                  const MachineModel &machine);
 
 /// Creates the result of the plan's op. `total` is the combination of `start`
 /// and the terms of row i, before the row's factors and the epilogue.

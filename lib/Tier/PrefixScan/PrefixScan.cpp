@@ -149,7 +149,7 @@ struct FoldTriangle : OpRewritePattern<StageOp> {
                          << " rows fit in one chunk of " << size);
       return failure();
     }
-    Family family = findFamily(plan, options);
+    Family family = findFamily(plan, options, *machine);
     if (!insists && !pays(family, chunk, machine->payoffs))
       return rewriter.notifyMatchFailure(
           plan.op, "its state is too large for chunks to be faster at this "
