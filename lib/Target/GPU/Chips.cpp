@@ -44,9 +44,10 @@ constexpr std::array<MemoryLevel, 4> memory{{
   {6 << 20,    0.25,  64.0 / 24, 6},
   {INFINITY,   1,     64.0 / 24, 16}}};
 
-/// A task that has a Hopper core to itself gets this much.
+/// A task gets this much if it has a Hopper core to itself, which only pays with
+/// asynchronous units. Other tasks take their usual share.
 constexpr std::array<MemoryLevel, 4> hopperMemory{{
-  {227 << 10,  1,     0,         6}, memory[1], memory[2], memory[3]}};
+  {227 << 10,  99.0 / 227, 0,         6}, memory[1], memory[2], memory[3]}};
 
 constexpr MatrixInstruction mmaSync[] = {
   // name                    factor  rows  columns  terms  per cycle  denormals

@@ -208,7 +208,7 @@ MachineModel::Timer simt::Model::createTimer(const Workload &load) const {
                                 rates.maskedTilePoints);
     }
     Staged staged = stagedIn(load, tiling.sizes);
-    double shared = memory[L1].usableBytes();
+    double shared = inGroups ? memory[L1].bytes : memory[L1].usableBytes();
     for (double overflow : {live / capacity, staged.bytes / shared})
       busy *= overflow > 1 ? 2 * std::sqrt(overflow) : 1;
     if (staged.bytes + staged.moving > shared)
