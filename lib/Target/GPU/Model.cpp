@@ -91,11 +91,15 @@ int64_t Model::chooseWarps(ArrayRef<Stage> stages) const {
       double sums = volumeOf(stage, stage.parallelAxes()) / 32;
       wanted = std::max({wanted, std::min(usualWarps, sums / fewestSums),
                          sums / (isAlone ? sumsOfAll : sumsOfOne)});
-      total += sums;
-      alongOneSide = std::min(alongOneSide,
-                              sums * 32 / matrixShape[ThreadMap::Row] /
-                                  std::min(volumeOf(stage, contraction->rows),
-                                       volumeOf(stage, contraction->columns)));
+      // The two parts of each of two split factors take registers too.
+      bool splits = contraction->unit == Contraction::Unit::Tf32 &&
+                    stage.allows(Licence::Split) &&
+                    !stage.allows(Licence::Tf32);
+      total += sums * (splits ? 4 : 1);
+      alongOneSide = std::min(
+          alongOneSide, sums * 32 / matrixShape[ThreadMap::Row] /
+                            std::min(volumeOf(stage, contraction->rows),
+                                     volumeOf(stage, contraction->columns)));
     } else if (!contracts) {
       AxisSet own = privateAxesOf(stage);
       wanted = std::max(wanted, volumeOf(stage, ~own) / 32 /

@@ -32,12 +32,16 @@ static const MatrixInstruction *groupInstructionOf(const simt::Model &machine,
   const MatrixInstruction *instruction =
       work.contraction ? machine.findGroupInstruction(*work.contraction)
                        : nullptr;
-  auto hasRows = [&](AxisSet side) {
-    return volumeIn(extents, axisBit(longestOf(*work.stage, side))) >=
-           instruction->rows;
+  if (!instruction)
+    return nullptr;
+  // It takes a single matrix, with one axis for each side.
+  auto lengthOf = [&](AxisSet side) {
+    return volumeIn(extents, axisBit(longestOf(*work.stage, side)));
   };
-  return instruction && (hasRows(work.contraction->rows) ||
-                         hasRows(work.contraction->columns))
+  double rows = lengthOf(work.contraction->rows),
+         columns = lengthOf(work.contraction->columns);
+  return std::max(rows, columns) >= instruction->rows &&
+                 rows * columns == volumeIn(extents, work.stage->parallelAxes())
              ? instruction
              : nullptr;
 }

@@ -26,6 +26,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
+#include "refold/Analysis/Regions.h"
 #include "refold/Target/Common/Arithmetic.h"
 #include "llvm/TargetParser/Triple.h"
 
@@ -82,6 +83,15 @@ static void limitRegisters(LLVM::LLVMFuncOp kernel) {
   kernel->setAttr(NVVM::NVVMDialect::getMaxnregAttrName(),
                   Builder(kernel).getI32IntegerAttr(llvm::alignTo(
                       (kept + (given * (groups - 1))) / groups, 8)));
+}
+
+/// ptxas would spill a few values to fit more tasks in a core, but those that
+/// multiply matrices are limited by their shared memory.
+static void allowAllRegisters(gpu::GPUFuncOp kernel) {
+  if (refold::anyOp(kernel, llvm::IsaPred<nvgpu::MmaSyncOp>) &&
+      !refold::anyOp(kernel, llvm::IsaPred<NVVM::SetMaxRegisterOp>))
+    kernel->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                    Builder(kernel).getI32IntegerAttr(1));
 }
 
 namespace {
@@ -212,6 +222,7 @@ struct GpuToNvvm : refold::impl::GpuToNvvmPassBase<GpuToNvvm> {
   void runOnOperation() override {
     auto module = cast<gpu::GPUModuleOp>(getOperation());
     module.walk(hoistToEntry);
+    module.walk(allowAllRegisters);
     DenseMap<StringAttr, FunctionType> kernels;
     for (auto kernel : module.getOps<gpu::GPUFuncOp>())
       kernels[kernel.getNameAttr()] = kernel.getFunctionType();
