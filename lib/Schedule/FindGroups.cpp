@@ -16,6 +16,9 @@ using namespace refold;
 
 /// Bounds the time that the search takes.
 constexpr size_t maxGroupOps = 32;
+/// With a scratchpad, a task's stages are unrolled into one run of code. The
+/// assembler moves loads far up such a run, and spills if it is longer.
+constexpr size_t maxUnrolledOps = 20;
 /// A task holds the address of each tensor that it takes, and LLVM's time grows
 /// faster than their number.
 constexpr size_t maxGroupInputs = 64;
@@ -40,7 +43,8 @@ static bool comesBefore(Operation *a, Operation *b) {
 /// each would otherwise take a launch.
 static SmallVector<Operation *>
 findSinking(Operation *producer, ArrayRef<Operation *> group,
-            const llvm::SetVector<Operation *> &pending, const MachineModel &machine) {
+            const llvm::SetVector<Operation *> &pending,
+            const MachineModel &machine) {
   Operation *root = group.back();
   bool takesMaps = !machine.traits.callerRunsTiles || isa<LoopOp>(producer) ||
                    llvm::any_of(producer->getOperands(), [](Value operand) {
@@ -85,10 +89,12 @@ static SmallVector<Operation *> growFrom(Operation *root,
   addProducers(root);
   SmallVector<Operation *> group{root};
   double cycles = candidates.empty() ? 0 : timeOf(group);
-  while (!candidates.empty() && group.size() < maxGroupOps) {
+  size_t maxOps = machine.traits.hasScratchpad ? maxUnrolledOps : maxGroupOps;
+  while (!candidates.empty() && group.size() < maxOps) {
     Operation *producer = *llvm::max_element(candidates, comesBefore);
     candidates.remove(producer);
-    SmallVector<Operation *> sinking = findSinking(producer, group, pending, machine);
+    SmallVector<Operation *> sinking =
+        findSinking(producer, group, pending, machine);
     SmallVector<Operation *> grown = group;
     grown.append(sinking);
     llvm::sort(grown, comesBefore);

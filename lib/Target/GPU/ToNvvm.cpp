@@ -85,10 +85,10 @@ static void limitRegisters(LLVM::LLVMFuncOp kernel) {
                       (kept + (given * (groups - 1))) / groups, 8)));
 }
 
-/// ptxas would spill a few values to fit more tasks in a core, but those that
-/// multiply matrices are limited by their shared memory.
+/// ptxas would spill a few values to fit more tasks in a core, though shared
+/// memory may not let more in.
 static void allowAllRegisters(gpu::GPUFuncOp kernel) {
-  if (refold::anyOp(kernel, llvm::IsaPred<nvgpu::MmaSyncOp>) &&
+  if (refold::anyOp(kernel, llvm::IsaPred<gpu::DynamicSharedMemoryOp>) &&
       !refold::anyOp(kernel, llvm::IsaPred<NVVM::SetMaxRegisterOp>))
     kernel->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
                     Builder(kernel).getI32IntegerAttr(1));

@@ -21,6 +21,7 @@ from helpers.arrays import bfloat16, random
 from helpers.gpu_sources import trace
 from helpers.paths import ROOT
 from helpers.programs import each, lower, traced
+from helpers.sass import assemble
 
 ARCH = "sm_90a"
 
@@ -67,6 +68,7 @@ def test_groups_of_warps_multiply_what_tensor_copies_bring(program):
     kernel = simulate(program, arch=ARCH, **ONE_CORE)
     assert units_of(kernel) == {"wgmma", "tensor_loads"}
     assert total(kernel, "bank_conflicts") == 0
+    assert [x.warnings for x in assemble(kernel.ir("ptx"), ARCH).values() if x.warnings] == []
 
 
 @pytest.mark.parametrize("options", [{}, ONE_CORE], ids=["gpu", "one-core"])
@@ -91,6 +93,25 @@ def test_awkward_shapes(program, options):
 )
 def test_what_a_unit_cannot_take_goes_the_older_way(program, units):
     assert units_of(simulate(program, arch=ARCH, **ONE_CORE)) == units
+
+
+def test_one_group_takes_no_more_columns_than_its_first_registers_hold():
+    program = halves(FORMULAS["full"], *[(64, 256)] * 3)
+    options = {"online-softmax-block": 32, **ONE_CORE}
+    kernel = simulate(program, arch=ARCH, **options)
+    assert {x["threads"] for x in kernel.simulator.launches if x["wgmma"]} == {256}
+    assert assemble(kernel.ir("ptx"), ARCH)
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        pytest.param(halves(FORMULAS["causal"], (4, 256, 64), *[(1, 256, 64)] * 2), id="one-key"),
+        pytest.param(halves(dot, (6, 197, 256), (256, 512)), id="batch-of-rows"),
+    ],
+)
+def test_a_tile_takes_its_rows_from_one_axis(program):
+    assert "wgmma" in units_of(simulate(program, arch=ARCH, **ONE_CORE))
 
 
 @pytest.mark.parametrize("arch", ["sm_90", "sm_100", "sm_100a"])

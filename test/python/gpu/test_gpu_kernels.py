@@ -246,6 +246,15 @@ def test_one_long_row_is_split_across_blocks(program):
     assert simulate(program).simulator.launches[0]["blocks"] >= 4
 
 
+def test_lanes_add_up_a_running_sum_only_after_its_loop():
+    kernel = simulate(halves(FORMULAS["full"], (128, 64), *[(1024, 64)] * 2), **ONE_CORE)
+    [launch] = kernel.simulator.launches
+    # Eight rows take two shuffles: for the maximum in each of 16 blocks, and for the sum once. The
+    # rest widen the stores.
+    for_maximum = 128 // 8 * 2 * 16
+    assert for_maximum < launch["shuffles"] < 1.5 * for_maximum
+
+
 def test_reproducible_gives_the_bits_of_the_cpu():
     program = traced(attention(soft_cap), (2, 67, 19), *[(2, 301, 19)] * 2)
     gpu, cpu = simulate(program, "reproducible"), refold.compile(program.text, "reproducible")
