@@ -75,8 +75,7 @@ int64_t refold::simt::multipleOf(OpFoldResult value) {
       .Default(int64_t(1));
 }
 
-/// A number that divides the stride of dimension `dim`.
-static int64_t multipleOfStride(Value buffer, unsigned dim) {
+int64_t refold::simt::multipleOfStride(Value buffer, unsigned dim) {
   if (int64_t stride = stridesOf(buffer)[dim]; ShapedType::isStatic(stride))
     return multipleOfConstant(stride);
   if (auto view = buffer.getDefiningOp<memref::ReinterpretCastOp>())

@@ -10,6 +10,9 @@ namespace refold::simt {
 /// A power of two that is known to divide `value`.
 int64_t multipleOf(OpFoldResult value);
 
+/// The same for the stride of dimension `dim`.
+int64_t multipleOfStride(Value buffer, unsigned dim);
+
 /// The longest axis along which `access` moves to the next element in memory.
 /// A tensor is taken to be dense.
 std::optional<unsigned> findFastAxis(const Stage &stage, Expr access);

@@ -7,7 +7,6 @@ refold_library(RefoldTargetGPU
   FillSectors.cpp
   FormKernels.cpp
   GroupProduct.cpp
-  GroupUnit.cpp
   HalfFactors.cpp
   Hooks.cpp
   Interface.cpp
@@ -40,4 +39,5 @@ refold_library(RefoldTargetGPU
   ThreadValues.cpp
   ToNvvm.cpp
   TrimLoops.cpp
+  Wgmma.cpp
   LINKS RefoldTargetCommon)

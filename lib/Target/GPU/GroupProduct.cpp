@@ -40,19 +40,30 @@ std::optional<GroupProduct> GroupProduct::match(const Stage &stage,
   Expr left = contraction.left->operands[0],
        right = contraction.right->operands[0];
   int64_t columns = std::min(map.steps[column], instruction->columns);
-  // A task of one group starts with half a core's registers, and ptxas wants the
-  // sums of each instruction to fit in what a thread starts with.
+  // A task of one group starts with half a core's registers, and ptxas wants
+  // the sums of each instruction to fit in what a thread starts with.
   if (map.bits.size() == groupBits)
     columns = std::min(columns, instruction->columns / 2);
   for (ThreadBit bit : llvm::drop_begin(map.bits, groupBits))
     if (bit.axis == column)
       columns = std::min(columns, bit.stride);
+  if (!readsMatrix(right))
+    return std::nullopt;
   // Where the columns lie side by side, a group must take whole panels.
   int64_t least = instruction->terms;
-  if (readsMatrix(right) && asAxis(right->indices.back()) == column)
-    least = std::max(
-        least, std::min(map.steps[column], panelBytes / bytesOf(right->type)));
-  if (!readsMatrix(right) || columns < least)
+  if (asAxis(right->indices.back()) == column) {
+    int64_t all = llvm::bit_ceil<uint64_t>(estimate(stage.axes[column].extent));
+    least = std::max(least, std::min(std::max(all, map.steps[column]),
+                                     panelBytes / bytesOf(right->type)));
+  }
+  if (columns < least)
     return std::nullopt;
-  return GroupProduct{instruction, left, right, readsMatrix(left), columns};
+  int64_t term = map.matrix[ThreadMap::Term];
+  std::optional<int64_t> terms = getConstantIntValue(stage.axes[term].extent);
+  bool whole =
+      terms && *terms % (*terms > map.steps[term] ? map.steps[term]
+                                                  : instruction->terms) ==
+                   0;
+  return GroupProduct{instruction,       left,    right,
+                      readsMatrix(left), columns, whole};
 }

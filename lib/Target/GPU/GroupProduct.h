@@ -34,6 +34,9 @@ struct GroupProduct {
   bool readsLeft;
   /// How many neighbouring columns one group holds.
   int64_t columns;
+  /// Whether no step has terms beyond the stage. The unit cannot mask those,
+  /// and a tile may hold a NaN there, so such a step is left to `mma.sync`.
+  bool hasWholeTerms;
 };
 
 /// The bits of a group's warps, for a contraction whose rows are on `row`.

@@ -98,8 +98,23 @@ std::optional<Point> KernelUses::tileShapeOf(memref::AllocOp alloc) const {
 
 bool KernelUses::hasPanels(Value buffer) const {
   auto alloc = buffer.getDefiningOp<memref::AllocOp>();
+  // Panels interleave the rows, so no value can pick one.
+  auto picksRow = [](const Use &use) {
+    return use.access->indices.size() == 2 &&
+           isa<AffineSymbolExpr>(use.access->indices[0]);
+  };
   return alloc && llvm::any_of(usesOf(buffer), std::mem_fn(&Use::byUnit)) &&
-         tileShapeOf(alloc);
+         tileShapeOf(alloc) && llvm::none_of(usesOf(buffer), picksRow);
+}
+
+bool KernelUses::isReadByThreads(Value buffer) const {
+  Model machine(TargetAttr::lookUp(kernel));
+  return llvm::any_of(usesOf(buffer), [&](const Use &use) {
+    if (!use.byUnit)
+      return !use.writes;
+    GroupProduct product = *GroupProduct::match(*use.stage, machine);
+    return !product.hasWholeTerms || !hasPanels(product.right->source);
+  });
 }
 
 DenseSet<Value> KernelUses::findRereadTiles() const {

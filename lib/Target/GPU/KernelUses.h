@@ -38,6 +38,9 @@ public:
   /// contractions need those registers too.
   DenseSet<Value> findRereadTiles() const;
 
+  /// Whether any thread may read `buffer` itself, and not through that unit.
+  bool isReadByThreads(Value buffer) const;
+
   /// What a buffer takes of shared memory, if that has a bound.
   std::optional<int64_t> sharedBytesOf(memref::AllocOp alloc) const;
   int64_t exchangeBytes() const;

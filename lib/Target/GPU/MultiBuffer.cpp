@@ -150,10 +150,6 @@ private:
                     buffer, slot);
   }
 
-  static memref::AllocOp tileOf(StageOp fetch) {
-    return fetch.getOutputs()[0].getDefiningOp<memref::AllocOp>();
-  }
-
   LoopOp kernel, loop;
   ImplicitLocOpBuilder builder;
   Lookahead ahead;

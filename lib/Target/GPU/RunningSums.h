@@ -12,9 +12,10 @@ namespace refold::simt {
 /// block of terms starts from zero, and is then added to the total.
 bool restartsEachBlock(const Stage &stage);
 
-/// f(sum(c; terms) + e)  ->  f(sum(c + e; terms))      where e is in registers
+/// f(sum(c; terms) + e)  ->  f(sum(c + e; terms))      where e is the task's
+/// own
 ///
-/// A contraction then adds to a state in its place, with no second tile.
+/// A sum then adds to a state in its place, with no second tile.
 /// One that restarts each block is left alone.
 void startFromState(Stage &stage);
 

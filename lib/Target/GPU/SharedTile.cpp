@@ -10,19 +10,20 @@ using namespace refold::simt;
 constexpr int64_t bankBytes = 4, rowBytes = 128;
 
 SharedTile::SharedTile(Point shape, Type element,
-                       ArrayRef<KernelUses::Use> uses)
+                       ArrayRef<KernelUses::Use> uses, bool hasPanels)
     : bytes(bytesOf(element)), pitches(shape.size()) {
   int64_t size = 1;
   for (auto [pitch, extent] :
        llvm::zip(llvm::reverse(pitches), llvm::reverse(shape)))
     pitch = std::exchange(size, size * extent);
   // A value that picks a tile is added to an address, so it may flip nothing.
-  if (!shape.empty() && llvm::any_of(uses, [](const KernelUses::Use &use) {
+  if (shape.size() > (hasPanels ? 2 : 0) &&
+      llvm::any_of(uses, [](const KernelUses::Use &use) {
         return !asAxis(use.access->indices[0]);
       }))
     size = pitches[0];
   flips.resize(llvm::Log2_64_Ceil(size), 0);
-  if (llvm::any_of(uses, std::mem_fn(&KernelUses::Use::byUnit)))
+  if (hasPanels)
     cutIntoPanels(shape[shape.size() - 2], shape.back());
   else
     avoidConflicts(uses);

@@ -17,9 +17,10 @@ namespace refold::simt {
 
 class SharedTile {
 public:
-  /// Takes panels if the matrix unit reads the tile. Otherwise searches for the
-  /// swizzle under which `uses` have the fewest conflicts.
-  SharedTile(Point shape, Type element, ArrayRef<KernelUses::Use> uses);
+  /// Panels have a fixed swizzle. For any other tile, this searches for the
+  /// one under which `uses` have the fewest conflicts.
+  SharedTile(Point shape, Type element, ArrayRef<KernelUses::Use> uses,
+             bool hasPanels);
 
   /// How a warp reaches its elements.
   struct Access {

@@ -16,6 +16,11 @@ namespace refold::simt {
 /// could take a slot. Otherwise null.
 memref::AllocOp findFetchedTile(StageOp op, const KernelUses &uses);
 
+/// The tile of a fetch that has one.
+inline memref::AllocOp tileOf(StageOp fetch) {
+  return fetch.getOutputs()[0].getDefiningOp<memref::AllocOp>();
+}
+
 /// Creates a buffer of `slots` tiles, each the size of a full block.
 Value createSlots(ImplicitLocOpBuilder &builder, memref::AllocOp tile,
                   int64_t slots);
@@ -32,8 +37,8 @@ void readFromSlot(memref::AllocOp tile, Value ring, Value slot);
 /// the loop then has its own waits and barriers.
 SmallVector<Value> multiBufferFetches(LoopOp kernel, LoopOp loop);
 
-/// Orders what this thread has written to shared memory before the matrix
-/// unit's reads of it. A barrier has to follow.
+/// Orders this thread's accesses to shared memory before later ones of the
+/// asynchronous units. A barrier has to follow.
 void createUnitFence(ImplicitLocOpBuilder &builder);
 
 } // namespace refold::simt

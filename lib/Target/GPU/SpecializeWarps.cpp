@@ -39,6 +39,7 @@ struct Channel {
   Operation *firstReader, *lastReader;
   /// What one block's copies bring, and what its tiles take.
   int64_t bytes = 0, tileBytes = 0;
+  bool isReadByThreads = false;
   int64_t slots = 1;
   /// The number of its first mbarrier. Those for "full" come before those for
   /// "free".
@@ -143,7 +144,7 @@ private:
     for (StageOp op : stages)
       addFetch(op, uses);
     spareBytes = uses.spareSharedBytes();
-    return !channels.empty();
+    return !channels.empty() && workers <= 2 * groupThreads;
   }
 
   void addFetch(StageOp op, const KernelUses &uses) {
@@ -154,6 +155,7 @@ private:
       return;
     llvm::SetVector<Value> inputs = inputsOf(op);
     inputs.remove(tile);
+    inputs.insert_range(tile.getDynamicSizes());
     if (!llvm::all_of(inputs, [&](Value input) { return isKnown(input); }) ||
         llvm::any_of(tile->getUsers(), [&](Operation *user) {
           return op->getBlock()->findAncestorOpInBlock(*user)->isBeforeInBlock(
@@ -161,7 +163,7 @@ private:
         }))
       return;
     if (place != op)
-      hoist(op, place, tile);
+      hoist(op, place);
 
     SmallVector<Operation *> readers;
     for (Operation *user : tile->getUsers())
@@ -175,17 +177,18 @@ private:
     if (channel == channels.end())
       channel = &channels.emplace_back(Channel{{}, first, last});
     channel->fetches.push_back(op);
+    channel->isReadByThreads |= uses.isReadByThreads(tile);
     channel->bytes += copy->getBytes();
     channel->tileBytes += *uses.sharedBytesOf(tile);
     workers = 1 << op.getScheduleAttr().getThreads().size();
   }
 
-  /// Moves `op` before `place`, with the scalars that it needs from there.
-  static void hoist(Operation *op, Operation *place, Value tile) {
+  /// Moves `op` before `place`, with its tile and the scalars that they need.
+  static void hoist(Operation *op, Operation *place) {
     for (Value input : inputsOf(op))
       if (Operation *source = input.getDefiningOp();
-          source && input != tile && place->isAncestor(source))
-        hoist(source, place, tile);
+          source && place->isAncestor(source))
+        hoist(source, place);
     op->moveBefore(place);
   }
 
@@ -219,13 +222,13 @@ private:
         unit);
   }
 
-  static bool repeats(const Channel &channel) {
-    auto loop = channel.firstReader->getParentOfType<LoopOp>();
-    return !isKernel(loop);
+  bool repeats(const Channel &channel) const {
+    return channel.firstReader->getParentOfType<LoopOp>() != kernel;
   }
 
   /// All rings grow together. Returns false if the mbarriers have no room.
   bool chooseSlots() {
+    // The driver keeps as much for each task as these take at most.
     constexpr int64_t barrierBytes = 1024;
     int64_t spare = spareBytes - barrierBytes, moving = 0;
     for (const Channel &channel : channels)
@@ -251,10 +254,6 @@ private:
   Value compare(arith::CmpIPredicate predicate, Value left, int64_t right) {
     return arith::CmpIOp::create(builder, predicate, left,
                                  createInt(builder, right));
-  }
-
-  static memref::AllocOp tileOf(StageOp fetch) {
-    return fetch.getOutputs()[0].getDefiningOp<memref::AllocOp>();
   }
 
   Value barrierOf(const Channel &channel, Value slot, bool isFree) {
@@ -384,7 +383,11 @@ private:
       if (!repeats(channel))
         continue;
       builder.setInsertionPointAfter(channel.lastReader);
-      NVVM::SyncWarpOp::create(builder, createInt(builder, -1));
+      // One lane speaks for its warp. A wait has seen `wgmma` finish reading.
+      if (channel.isReadByThreads) {
+        createUnitFence(builder);
+        NVVM::SyncWarpOp::create(builder, createInt(builder, -1));
+      }
       createIf(builder,
                NVVM::ElectSyncOp::create(builder, builder.getI1Type(), Value()),
                [&] {

@@ -25,12 +25,17 @@ std::optional<TensorCopy> TensorCopy::match(StageOp op,
   std::optional<unsigned> row = asAxis(copy.place->indices.end()[-2]),
                           column = asAxis(copy.place->indices.back());
   int64_t bytes = bytesOf(source->type);
-  // A tensor that may be empty has no map, and so no padding either.
+  // An empty tensor has no map. So its emptiness has to keep the stage from
+  // running, as it does through the loop that gives a block's size.
   bool padsWithZeros =
       source->attribute == Builder(op).getZeroAttr(source->type) &&
       type.hasStaticShape() && type.getNumElements() != 0;
-  if (!source->isRead() || (source->attribute && !padsWithZeros) || !row ||
-      !column || !source->uses(*row) ||
+  bool mayBeEmpty = llvm::any_of(stage.axes, [](const Axis &axis) {
+    return !getConstantIntValue(axis.extent) &&
+           !isa<BlockArgument>(cast<Value>(axis.extent));
+  });
+  if (!source->isRead() || (source->attribute && !padsWithZeros) ||
+      mayBeEmpty || !row || !column || !source->uses(*row) ||
       alignedRunOf(source, *column) * bytes != vectorBytes)
     return std::nullopt;
   std::optional<unsigned> rowDim = findStepDim(source, *row),
@@ -45,6 +50,8 @@ std::optional<TensorCopy> TensorCopy::match(StageOp op,
         (!moves && (dim == rowDim || source->attribute)))
       return std::nullopt;
     if (moves && dim != columnDim) {
+      if (multipleOfStride(source->source, dim) * bytes % vectorBytes != 0)
+        return std::nullopt;
       copy.dims.push_back(dim);
       copy.box.push_back(dim == rowDim ? *boundOf(stage.axes[*row].extent) : 1);
     }

@@ -126,8 +126,8 @@ void ThreadBlock::placeInShared(KernelUses &uses, memref::AllocOp alloc) {
           offset = std::exchange(sharedBytes, sharedBytes + bytes);
   Value elements = viewShared(storedTypeOf(element), offset, bytes);
   if (std::optional<Point> shape = uses.tileShapeOf(alloc)) {
-    memories[alloc] = {elements,
-                       SharedTile(*shape, element, uses.usesOf(alloc))};
+    memories[alloc] = {elements, SharedTile(*shape, element, uses.usesOf(alloc),
+                                            uses.hasPanels(alloc))};
     return;
   }
   ImplicitLocOpBuilder here(alloc.getLoc(), alloc);

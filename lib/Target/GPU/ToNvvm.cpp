@@ -85,11 +85,10 @@ static void limitRegisters(LLVM::LLVMFuncOp kernel) {
                       (kept + (given * (groups - 1))) / groups, 8)));
 }
 
-/// ptxas would spill a few values to fit more tasks in a core, though shared
-/// memory may not let more in.
+/// Unless it is told that one task in a core will do, ptxas spills a few values
+/// to fit in more.
 static void allowAllRegisters(gpu::GPUFuncOp kernel) {
-  if (refold::anyOp(kernel, llvm::IsaPred<gpu::DynamicSharedMemoryOp>) &&
-      !refold::anyOp(kernel, llvm::IsaPred<NVVM::SetMaxRegisterOp>))
+  if (!refold::anyOp(kernel, llvm::IsaPred<NVVM::SetMaxRegisterOp>))
     kernel->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
                     Builder(kernel).getI32IntegerAttr(1));
 }

@@ -173,7 +173,6 @@ def test_traffic_and_banks_of_a_training_step(fake_cuda, counted, simulate, head
 
     for kernel in forward, backward:
         assert sum(x["bank_conflicts"] for x in kernel.simulator.launches) == 0
-        # Whatever is in shared memory was fetched, so the scores are not.
-        for launch in kernel.simulator.launches:
-            if launch["mma"] or launch["wgmma"]:
-                assert launch["shared_accesses"] == launch["ldmatrix"] + launch["async_copies"]
+        # No main loop stores anything, so the scores stay in registers.
+        for ours, _ in parts_of_attention(kernel, arch).values():
+            assert not [x for loop in ours.loops for x in loop.opcodes if x.startswith("ST")]

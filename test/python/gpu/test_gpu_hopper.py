@@ -96,9 +96,8 @@ def test_what_a_unit_cannot_take_goes_the_older_way(program, units):
 
 
 def test_one_group_takes_no_more_columns_than_its_first_registers_hold():
-    program = halves(FORMULAS["full"], *[(64, 256)] * 3)
-    options = {"online-softmax-block": 32, **ONE_CORE}
-    kernel = simulate(program, arch=ARCH, **options)
+    program = halves(lambda a, b: dot(a, b).astype(a.dtype), (64, 64), (64, 256))
+    kernel = simulate(program, arch=ARCH, **ONE_CORE)
     assert {x["threads"] for x in kernel.simulator.launches if x["wgmma"]} == {256}
     assert assemble(kernel.ir("ptx"), ARCH)
 
@@ -126,10 +125,32 @@ def test_no_other_arch_has_these_units(arch):
         "matmul": halves(dot, (128, 1024), (1024, 128)),
     }
 )
-def test_every_wait_and_fence_is_needed(program):
+def test_every_barrier_wait_and_fence_is_needed(program):
+    assert faults_without(program, "drop_barrier", "barriers", ARCH)
     faults = "\n".join(faults_without(program, "drop_wait", "waits", ARCH))
     for kind in ["race in shared memory", "missing wgmma.fence", "register in flight"]:
         assert kind in faults
+
+
+def test_a_slot_that_threads_read_is_freed_behind_a_fence():
+    def count_fences(terms):
+        text = halves(dot, (256, terms), (terms, 256)).text
+        return compile_for_hopper(text).ir("ptx").count("fence.proxy.async")
+
+    assert (count_fences(1024), count_fences(1032)) == (0, 1)
+
+
+def test_a_computed_tile_that_is_also_read_by_rows():
+    def formula(a, b, c):
+        tile = dot(b, c).astype(a.dtype)
+        return (dot(a, tile) + tile[-1] + tile[0]).astype(a.dtype)
+
+    assert "wgmma" in units_of(simulate(halves(formula, *[(64, 64)] * 3), arch=ARCH, **ONE_CORE))
+
+
+def test_a_stride_that_no_index_uses_has_to_be_aligned_too():
+    program = halves(lambda a, b: dot(a[:, 0, :64], b), (256, 2, 68), (64, 64))
+    assert "wgmma" in units_of(simulate(program, arch=ARCH, **ONE_CORE))
 
 
 def test_what_threads_fetch_needs_a_fence_and_a_barrier():

@@ -1,4 +1,4 @@
-//===- GroupUnit.cpp - One step of a contraction as wgmma -----------------===//
+//===- Wgmma.cpp - One step of a contraction as wgmma ---------------------===//
 //
 // A step fences its registers, starts all its instructions, and waits for them.
 // Meanwhile the core runs the other group of warps, so one group's maps overlap
@@ -80,6 +80,7 @@ public:
     std::fill_n(groups.begin(), groupBits, ThreadBit());
     Value pointer =
         ThreadValues(builder, block, stage, step).pointToStart(access, groups);
+    // A launch has no clusters, so an address has at most the 18 bits that fit.
     Value address =
         LLVM::PtrToIntOp::create(builder, builder.getI32Type(), pointer);
     int64_t toNextPanel = isTransposed ? encode(tile.getPanelSize()) : 0;
@@ -151,21 +152,13 @@ static bool hasPanels(const ThreadBlock &block, Expr access) {
   return memory && memory->tile && memory->tile->getPanelWidth();
 }
 
-/// The unit cannot mask terms, and beyond the last a tile may hold a NaN.
-static bool hasWholeTerms(const Stage &stage, const Step &step, int64_t terms) {
-  int64_t axis = step.map.matrix[ThreadMap::Term];
-  std::optional<int64_t> extent = getConstantIntValue(stage.axes[axis].extent);
-  return (step.whole & axisBit(axis)) ||
-         (extent && !step.origin[axis] && *extent % terms == 0);
-}
-
 LogicalResult refold::simt::multiplyInGroups(
     ImplicitLocOpBuilder &builder, const Model &machine, ThreadBlock &block,
     const Stage &stage, const Step &step, ArrayRef<Point> points,
     MutableArrayRef<Value> sums) {
   std::optional<GroupProduct> product = GroupProduct::match(stage, machine);
   if (!product || !hasPanels(block, product->right) ||
-      !hasWholeTerms(stage, step, product->instruction->terms))
+      !(product->hasWholeTerms || (step.whole & stage.reductionAxes())))
     return failure();
   const MatrixInstruction &instruction = *product->instruction;
   int64_t row = step.map.matrix[ThreadMap::Row],
