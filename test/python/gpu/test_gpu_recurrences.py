@@ -1,12 +1,16 @@
 """The chunks of a recurrence and of its gradient, in the simulator and under ptxas."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
 
 import refold
+from bench.gpu.formulas import delta_rule
 from cases.recurrences import CHUNKED, SCANNED, by_scan
 from helpers.arrays import as_tuple
+from helpers.gpu_sources import trace
 from helpers.programs import signature
 from helpers.torch_checks import fresh  # noqa: F401
 
@@ -51,3 +55,20 @@ def test_chunks_use_tensor_cores(name, dtype, tf32, tolerance, ptxas):
 def test_a_loop_and_a_scan(chunk):
     for text in kernels_of(SCANNED["selective"], torch.float32, 70):
         check_against_cpu(text, 1e-5, **{"recurrence-chunk": chunk})
+
+
+def test_a_split_loop_of_chunks_is_cut_along_its_heads():
+    series = [torch.empty(16, 8192, *width) for width in [[64]] * 3 + [[]] * 2]
+    [source] = trace(delta_rule, *series)
+    loops = source.compile("sm_80").describe("tiles", details=True)["loops"]
+    # Only a loop that is split has tasks which each walk a few of the 128 chunks.
+    split = [
+        tasks
+        for tasks, inner in pairwise(loops)
+        if tasks["parallel"]
+        and not inner["parallel"]
+        and tasks["extents"][-1] > 64
+        and inner["extents"] != [64]
+    ]
+    assert len(split) == 2
+    assert all((loop["extents"][0], loop["steps"][0]) == (16, 1) for loop in split)
