@@ -8,8 +8,15 @@
 // gradient of attention, w is a row of the weights, a is the gradient of the
 // output, and b holds the values. The inner sum is then the output itself.
 //
+// The marginals of a square are its sums along different axes. The gradient of
+// a gate g in exp(g_i - g_j) is a running sum of the rows' less the columns'.
+// Each term is in both, so its rounding to a half cancels with it. Marginals of
+// rounded terms are therefore exchanged only for sums that run by chunks, which
+// round no term, and a marginal that stays loses its roundings too.
+//
 //===----------------------------------------------------------------------===//
 
+#include "../PrefixScan/PrefixScan.h"
 #include "refold/Analysis/AxisClasses.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Formula.h"
@@ -100,6 +107,18 @@ struct Opened {
   Expr term, product, a, b;
   AxisSet inner;
 };
+
+/// The sum `op`, as `rest` times the sum of `a * existing` over the inner axes.
+struct Exchange {
+  StageOp op, existing;
+  Stage stage;
+  Opened sum;
+  /// Where the axes of `existing` lie in the domain of `sum`.
+  Indices point;
+  /// The axes j.
+  AxisSet summed;
+  Term rest;
+};
 } // namespace
 
 /// The term of `stage`, if that is one sum that starts from 0 and is at most
@@ -180,18 +199,20 @@ static Value savedResultOf(StageOp op) {
   return op.getResult(0);
 }
 
-/// Creates the sum of `a * total` over the inner axes, rounded like the
-/// product.
+/// Creates the sum of `a * total` over the inner axes. If it `rounds`, it does
+/// so like the product.
 ///
 /// If one weight is 1 and the others are 0, the gradient of a softmax subtracts
 /// that sum from one of the products. With the same order of terms, it gets 0.
 static Expr createOuterSum(RewriterBase &rewriter, const Opened &sum,
-                           Expr total) {
+                           Expr total, bool rounds) {
   Expr product = uncast(sum.product),
        term = times(sum.a, convert(total, sum.a->type));
   Stage stage = reductionOver(
       sum.domain, term->axes & ~sum.inner, sum.inner,
       accumulateWith<arith::AddFOp>(term->pool->number(term->type, 0), term));
+  if (!rounds)
+    return createRead(rewriter, stage);
   StageOp op = producerOf(product);
   if (!isCast(sum.a)) {
     stage.pinned = true;
@@ -201,11 +222,10 @@ static Expr createOuterSum(RewriterBase &rewriter, const Opened &sum,
   return replacePart(sum.product, product, createRead(rewriter, stage));
 }
 
-/// Rewrites `op` around `existing`, if that sums b with the same weights.
-static LogicalResult exchange(PatternRewriter &rewriter, StageOp op,
-                              Stage stage, const Opened &sum, StageOp existing,
-                              Squares &squares) {
-  ExprPool &pool = *stage.pool;
+/// Regroups `op` around `existing`, if that sums b with the same weights.
+static FailureOr<Exchange> planExchange(PatternRewriter &rewriter, StageOp op,
+                                        const Stage &stage, const Opened &sum,
+                                        StageOp existing, Squares &squares) {
   const Stage &other = squares.stageOf(existing);
   Expr term = plainSummandOf(other);
   std::optional<Indices> point =
@@ -225,24 +245,31 @@ static LogicalResult exchange(PatternRewriter &rewriter, StageOp op,
   if (!rest || fewestBits({term, other.values()[0]}, uncast(sum.b)) <
                    fewestBits({sum.term, sum.a}, uncast(sum.b)))
     return failure();
-  Value saved = savedResultOf(existing);
-  if (Operation *maker = saved.getDefiningOp();
+  if (Operation *maker = savedResultOf(existing).getDefiningOp();
       maker && maker->getBlock() == op->getBlock() &&
       usersOf(op, [&](Operation *user) {
         return user->isBeforeInBlock(maker);
       }).contains(maker))
     return rewriter.notifyMatchFailure(
         op, "the sum that it could reuse needs its result");
+  return Exchange{op, existing, stage, sum, *point, summed, *rest};
+}
 
-  Expr total = substitute(pool.read(saved, other.outputs[0].indices), *point);
+static void buildExchange(PatternRewriter &rewriter, Exchange plan,
+                          bool rounds) {
+  auto &[op, existing, stage, sum, point, summed, rest] = plan;
+  ExprPool &pool = *stage.pool;
+  rewriter.setInsertionPoint(op);
+  Expr total = substitute(pool.read(savedResultOf(existing),
+                                    Stage(pool, existing).outputs[0].indices),
+                          point);
   total = expand(total,
                  [](Expr read) { return uncast(inlineRead(read))->isRead(); });
-  rest->factors.push_back({createOuterSum(rewriter, sum, total)});
+  rest.factors.push_back({createOuterSum(rewriter, sum, total, rounds)});
   Type type = sum.term->type;
-  rest->factors.push_back({pool.number(type, rest->scale)});
-  Expr &value = stage.accumulators[0].term =
-      multiply(pool, rest->factors, type);
-  for (Expr mask : rest->masks)
+  rest.factors.push_back({pool.number(type, rest.scale)});
+  Expr &value = stage.accumulators[0].term = multiply(pool, rest.factors, type);
+  for (Expr mask : rest.masks)
     value = select(mask, value, pool.number(type, 0));
   // Building drops an axis of extent 1.
   for (AffineExpr axis : stage.indicesOf(summed))
@@ -250,7 +277,6 @@ static LogicalResult exchange(PatternRewriter &rewriter, StageOp op,
   Block *block = op->getBlock();
   stage.replace(rewriter, op);
   restoreOrder(block);
-  return success();
 }
 
 /// Each way to see a factor of `term` as a sum of a * b.
@@ -276,27 +302,157 @@ static SmallVector<Opened, 0> openProducts(const Stage &stage, Expr term,
   return ways;
 }
 
+static bool anySum(StageOp) { return true; }
+
+/// The first way to regroup `op` around a sum that it `mayReuse`.
+static FailureOr<Exchange> findExchange(PatternRewriter &rewriter, StageOp op,
+                                        Squares &squares,
+                                        function_ref<bool(StageOp)> mayReuse) {
+  Stage stage = squares.stageOf(op);
+  Expr term = summandOf(stage);
+  if (!term || stage.pinned || isInAlgorithm(op))
+    return failure();
+  for (const Opened &sum : openProducts(stage, squares.expand(term), squares))
+    for (Operation *user : uncast(sum.b)->source.getUsers())
+      if (auto existing = dyn_cast<StageOp>(user);
+          existing && existing != op && user->getBlock() == op->getBlock())
+        if (FailureOr<Exchange> plan =
+                planExchange(rewriter, op, stage, sum, existing, squares);
+            succeeded(plan) && mayReuse(existing))
+          return plan;
+  return failure();
+}
+
+/// The tensor whose elements `value` takes, up to casts and constant factors.
+static Value elementsOf(Expr value) {
+  value = uncast(value);
+  if (value->isRead()) {
+    Expr made = lookThrough(value);
+    Value origin = made ? elementsOf(made) : Value();
+    return origin ? origin : value->source;
+  }
+  if (value->is<arith::NegFOp>())
+    return elementsOf(value->operands[0]);
+  if (value->is<arith::MulFOp>())
+    for (unsigned side : {0, 1})
+      if (value->operands[side]->number())
+        return elementsOf(value->operands[1 - side]);
+  return nullptr;
+}
+
+/// The sums that have the same terms as `op`, itself included.
+static SmallVector<StageOp> findMarginals(StageOp op, Squares &squares) {
+  Value terms = elementsOf(summandOf(squares.stageOf(op)));
+  if (!terms)
+    return {op};
+  SmallVector<StageOp> marginals;
+  for (Operation *user : usersOf(terms.getDefiningOp(), isElementwise))
+    if (auto other = dyn_cast<StageOp>(user))
+      if (Expr term = summandOf(squares.stageOf(other));
+          term && elementsOf(term) == terms)
+        marginals.push_back(other);
+  return marginals;
+}
+
+static unsigned bitsOf(Type type) {
+  auto real = dyn_cast<FloatType>(getElementTypeOrSelf(type));
+  return real ? real.getFPMantissaWidth() : UINT_MAX;
+}
+
+/// Whether `term` is rounded to fewer bits than the result of `sum` keeps.
+static bool roundsOnlyTerms(Operation *sum, Expr term) {
+  unsigned kept = bitsOf(sum->getResult(0).getType());
+  if (sum->hasOneUse() && isElementwise(*sum->user_begin()))
+    kept = std::min(kept, bitsOf(sum->user_begin()->getResult(0).getType()));
+  return anyPart(term, [&](Expr part) {
+    return part->axes == term->axes && bitsOf(part->type) < kept;
+  });
+}
+
+/// ext(trunc(x))  ->  x      throughout `term`
+static Expr unround(Expr term) {
+  return replace(term, [](Expr part) -> Expr {
+    return part->is<arith::ExtFOp>() && uncast(part)->type == part->type
+               ? unround(uncast(part))
+               : nullptr;
+  });
+}
+
 namespace {
 struct ExchangeSums : StagePattern {
-  explicit ExchangeSums(MLIRContext *context) : StagePattern(context) {
+  ExchangeSums(MLIRContext *context, const TierOptions &options,
+               TargetAttr target)
+      : StagePattern(context), options(options), target(target) {
     setDebugName("a sum over a square follows from a sum that exists");
     addDebugLabels(explainedLabel);
   }
 
   LogicalResult rewriteStage(StageOp op, Stage &stage,
                              PatternRewriter &rewriter) const override {
-    Expr term = summandOf(stage);
-    if (!term || stage.pinned || isInAlgorithm(op))
+    if (!summandOf(stage))
       return failure();
     Squares squares(*stage.pool);
-    for (const Opened &sum : openProducts(stage, squares.expand(term), squares))
-      for (Operation *user : llvm::to_vector(uncast(sum.b)->source.getUsers()))
-        if (auto existing = dyn_cast<StageOp>(user);
-            existing && existing != op && user->getBlock() == op->getBlock() &&
-            succeeded(exchange(rewriter, op, stage, sum, existing, squares)))
-          return success();
-    return failure();
+    FailureOr<Exchange> plan = findExchange(rewriter, op, squares, anySum);
+    if (failed(plan))
+      return failure();
+    bool rounds = true;
+    if (roundsOnlyTerms(op, plan->sum.term)) {
+      if (SmallVector<StageOp> marginals = findMarginals(op, squares);
+          marginals.size() > 1)
+        return exchangeMarginals(rewriter, op, marginals, squares);
+      rounds = !scan::willRunByChunks(plan->existing, op, options, target);
+    }
+    buildExchange(rewriter, *plan, rounds);
+    return success();
   }
+
+  /// Exchanges those that can be, and takes the roundings out of the others.
+  LogicalResult exchangeMarginals(PatternRewriter &rewriter, StageOp op,
+                                  ArrayRef<StageOp> marginals,
+                                  Squares &squares) const {
+    SmallVector<StageOp> leaving =
+        llvm::filter_to_vector(marginals, [&](StageOp marginal) {
+          return succeeded(findExchange(rewriter, marginal, squares, anySum));
+        });
+    auto roundsNothing = [&](StageOp sum) {
+      return savedResultOf(sum) == sum.getResult(0) &&
+             !isCast(squares.stageOf(sum).values()[0]) &&
+             scan::willRunByChunks(sum, leaving, options, target);
+    };
+    auto decline = [&] {
+      return rewriter.notifyMatchFailure(
+          op, "another sum has the same terms, and their rounding would no "
+              "longer cancel");
+    };
+    std::vector<Exchange> plans;
+    std::vector<std::pair<StageOp, Stage>> staying;
+    for (StageOp marginal : marginals) {
+      if (llvm::is_contained(leaving, marginal)) {
+        FailureOr<Exchange> plan =
+            findExchange(rewriter, marginal, squares, roundsNothing);
+        if (failed(plan))
+          return decline();
+        plans.push_back(*plan);
+        continue;
+      }
+      Stage stage = squares.stageOf(marginal);
+      Expr &term = stage.accumulators[0].term;
+      term = unround(squares.expand(term));
+      if (stage.pinned || roundsOnlyTerms(marginal, term))
+        return decline();
+      staying.emplace_back(marginal, stage);
+    }
+    for (auto &[marginal, stage] : staying) {
+      rewriter.setInsertionPoint(marginal);
+      stage.replace(rewriter, marginal);
+    }
+    for (const Exchange &plan : plans)
+      buildExchange(rewriter, plan, /*rounds=*/false);
+    return success();
+  }
+
+  TierOptions options;
+  TargetAttr target;
 };
 } // namespace
 
@@ -304,8 +460,10 @@ TierMember refold::exchangeSumsMember() {
   return {.name = "exchange-sums",
           .enabled = std::mem_fn(&TierOptions::exchangeSums),
           .patterns =
-              [](RewritePatternSet &patterns, const TierOptions &, TargetAttr) {
-                patterns.add<ExchangeSums>(patterns.getContext());
+              [](RewritePatternSet &patterns, const TierOptions &options,
+                 TargetAttr target) {
+                patterns.add<ExchangeSums>(patterns.getContext(), options,
+                                           target);
               },
           .keepsAssumptions = true};
 }

@@ -1,11 +1,16 @@
 //===- PrefixScan.cpp - The member, and when it pays ----------------------===//
 
+#include "PrefixScan.h"
 #include "Plan.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Machine/MachineModel.h"
 
 using namespace refold;
 using namespace refold::scan;
+
+static int64_t rowsOf(const Triangle &triangle) {
+  return boundOf(triangle.source.axes[triangle.i].extent).value_or(INT64_MAX);
+}
 
 /// Up to this many rows, a triangle takes no longer than a scan. A scan is
 /// cheaper if other axes lie inside its own, where they fill the lanes.
@@ -62,6 +67,28 @@ static int64_t automaticChunk(const MachineModel &machine) {
   return std::min(machine.block, std::max<int64_t>(16, 2 * machine.getLanes()));
 }
 
+bool scan::willRunByChunks(StageOp op, ArrayRef<StageOp> leaving,
+                           const TierOptions &options, TargetAttr target) {
+  if (!options.prefixScan || op.getPinned())
+    return false;
+  ExprPool pool(op.getContext());
+  std::optional<Plan> plan =
+      llvm::expectedToOptional(makePlan(op, Stage(pool, op), options))
+          .value_or(std::nullopt);
+  if (!plan || !plan->weight)
+    return false;
+  std::unique_ptr<MachineModel> machine = MachineModel::of(target);
+  int64_t chunk = options.prefixScanChunk.value_or(automaticChunk(*machine));
+  if (chunk == 0 || rowsOf(plan->triangle()) <= chunk)
+    return false;
+  Family found = findFamily(*plan, options, *machine),
+         family{{}, found.scoresEscape};
+  for (const Plan &member : found.plans)
+    if (!llvm::is_contained(leaving, member.op))
+      family.plans.push_back(member);
+  return options.prefixScanChunk || pays(family, chunk, machine->payoffs);
+}
+
 namespace {
 struct FoldTriangle : OpRewritePattern<StageOp> {
   FoldTriangle(MLIRContext *context, const TierOptions &options,
@@ -81,9 +108,7 @@ struct FoldTriangle : OpRewritePattern<StageOp> {
       return rewriter.notifyMatchFailure(op, llvm::toString(plan.takeError()));
     if (!*plan)
       return splitRows(rewriter, op, stage);
-    const Triangle &triangle = (*plan)->triangle();
-    int64_t rows =
-        boundOf(triangle.source.axes[triangle.i].extent).value_or(INT64_MAX);
+    int64_t rows = rowsOf((*plan)->triangle());
     return (*plan)->weight ? toChunks(rewriter, **plan, rows)
                            : toScan(rewriter, **plan, rows);
   }

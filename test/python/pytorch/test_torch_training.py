@@ -306,6 +306,31 @@ def test_the_gradient_of_a_gate_stays_accurate_in_a_long_sequence():
     assert_fired(check_steps(mamba, gated(1, 4096, 8)), CHUNKS)
 
 
+def mamba_in_halves(q, k, v, gates):
+    g = gates.cumsum(-1)
+    return (q @ k.mT * hide_future(g[:, :, None] - g[:, None]).exp().to(v.dtype)) @ v
+
+
+@pytest.mark.parametrize("where", ["cpu", pytest.param("gpu", marks=pytest.mark.fake_cuda)])
+@pytest.mark.parametrize(
+    ("frozen", "options", "laws"),
+    [
+        pytest.param(False, {}, (EXCHANGES, CHUNKS), id="both-exchanged"),
+        pytest.param(True, {}, (EXCHANGES, CHUNKS), id="one-exchanged"),
+        pytest.param(False, {"prefix-scan": False, "recompute-block": 64}, (), id="no-chunks"),
+    ],
+)
+def test_an_f32_gate_among_halves(frozen, options, laws, where):
+    """Under a strong decay, the diagonal outweighs the gradient, and cancels with its rounding."""
+
+    def function(q, k, v, gates):
+        return mamba_in_halves(q.detach() if frozen else q, k, v, gates) + 0 * q
+
+    halves = [x.bfloat16() for x in qkv(1)]
+    calls = [[*halves, -rate * torch.rand(1, LENGTH)] for rate in (1, 20)]
+    assert_fired(check_steps(function, *calls, **options), *laws)
+
+
 DYNAMIC = {
     "causal": (causal, lambda: [qkv(2, 601), qkv(3, 777), qkv(2, 5)], MASKED),
     "equal-sizes": (causal, lambda: [qkv(8, 601, 8), qkv(4, 650, 4)], MASKED),
