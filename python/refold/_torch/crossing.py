@@ -15,6 +15,7 @@ from .products import GIVEN_PRODUCT
 from .random import SEED
 from .squares import PRODUCTS, Squares
 from .table import Kind, aten
+from .widening import cancel_whole_weights, is_half, skip_roundings, widen_product
 
 REPEATED, OFFERED, ORIGIN = "refold_repeated", "refold_offered", "refold_origin"
 
@@ -40,8 +41,17 @@ def _may_be_derived(node: Node, squares: Squares) -> bool:
     return kind_of(node) == Kind.REDUCTION and value_of(node).is_floating_point()
 
 
-def _offer_results(graph: Graph, squares: Squares) -> None:
-    """Tells a backward sum over a square of the forward products of that square.
+def _squares_behind(node: Node, squares: Squares) -> set[Node]:
+    return reach([node], lambda x: filter(squares.is_costly, tensor_inputs(x)))
+
+
+def _find_backward(graph: Graph) -> set[Node]:
+    tangents = [x for x in graph.find_nodes(op="placeholder") if "tangents" in str(x.target)]
+    return reach(tangents, lambda x: x.users)
+
+
+def _find_offers(graph: Graph, squares: Squares) -> list[tuple[Node, Node]]:
+    """Pairs each backward sum over a square with the forward products of that square.
 
     That only matters if a square needs the sum, which would otherwise take a pass of its own.
     """
@@ -50,27 +60,43 @@ def _offer_results(graph: Graph, squares: Squares) -> None:
         near = reach([node], lambda x: (y for y in x.users if kind_of(y) in (Kind.VIEW, Kind.MAP)))
         return any(map(squares.is_costly, near))
 
-    def behind(node: Node) -> set[Node]:
-        return reach([node], lambda x: filter(squares.is_costly, tensor_inputs(x)))
-
-    tangents = [x for x in graph.find_nodes(op="placeholder") if "tangents" in str(x.target)]
-    backward = reach(tangents, lambda x: x.users)
+    backward = _find_backward(graph)
     products = {
-        node: behind(node)
+        node: _squares_behind(node, squares)
         for node in graph.nodes
         if node.target in PRODUCTS and node not in backward and node not in squares
     }
+    offers = []
     for total in graph.find_nodes(op="call_function", target=aten.sum.dim_IntList):
         terms = total.args[0]
-        if total not in backward or not squares.is_costly(terms) or not feeds_square(total):
-            continue
-        sources = behind(terms)
-        for product in (x for x, own in products.items() if not own.isdisjoint(sources)):
-            with graph.inserting_before(total):
-                given = graph.call_function(GIVEN_PRODUCT, (total.args[0], *product.args, product))
-            given.meta, product.meta[OFFERED] = dict(terms.meta), True
-            given.meta[ORIGIN] = given.name
-            total.update_arg(0, given)
+        if total in backward and squares.is_costly(terms) and feeds_square(total):
+            sources = _squares_behind(terms, squares)
+            offers += [(total, x) for x, own in products.items() if not own.isdisjoint(sources)]
+    return offers
+
+
+def _widen_offers(graph: Graph, squares: Squares) -> bool:
+    """Neither side of a sum in f32 is rounded to halves. Says whether the graph changed."""
+    offers = [(x, y) for x, y in _find_offers(graph, squares) if is_half(y) and not is_half(x)]
+    if not offers:
+        return False
+    behind = {x for total, _ in offers for x in _squares_behind(total.args[0], squares)}
+    skip_roundings(behind & _find_backward(graph))
+    for product in sorted({product for _, product in offers}):
+        widen_product(product)
+    for terms in sorted({total.args[0] for total, _ in offers}):
+        cancel_whole_weights(terms)
+    return True
+
+
+def _offer_results(graph: Graph, squares: Squares) -> None:
+    for total, product in _find_offers(graph, squares):
+        terms = total.args[0]
+        with graph.inserting_before(total):
+            given = graph.call_function(GIVEN_PRODUCT, (terms, *product.args, product))
+        given.meta, product.meta[OFFERED] = dict(terms.meta), True
+        given.meta[ORIGIN] = given.name
+        total.update_arg(0, given)
 
 
 def _repeat_loops(graph: Graph, squares: Squares, returned: int) -> None:
@@ -100,6 +126,8 @@ def divide(joint: GraphModule, inputs: Any, **how: Any) -> tuple[GraphModule, Gr
     placeholders = joint.graph.find_nodes(op="placeholder")
     weights = [placeholders[n] for n in how.get("static_lifetime_input_indices") or ()]
     squares = Squares(joint.graph, weights, guards=True)
+    if _widen_offers(joint.graph, squares):
+        squares = Squares(joint.graph, weights, guards=True)
     for node in filter(is_tensor, joint.graph.nodes):
         node.meta[ORIGIN] = node.name
         if node in squares and node.meta.get("recompute") != CheckpointPolicy.MUST_SAVE:

@@ -36,6 +36,17 @@ torch.library.custom_op("refold::given_product", _copy_first, mutates_args=()).r
 GIVEN_PRODUCT = torch.ops.refold.given_product.default
 
 
+def _zero_at_ones(x: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    """This is one op so that the comparison is no square of its own. A NaN in `x` remains."""
+    return x * (weights != 1)
+
+
+torch.library.custom_op("refold::zero_at_ones", _zero_at_ones, mutates_args=()).register_fake(
+    _zero_at_ones
+)
+ZERO_AT_ONES = torch.ops.refold.zero_at_ones.default
+
+
 class Score(torch.autograd.Function):  # type: ignore[misc]
     """`query @ key.mT * scale`, in f32."""
 

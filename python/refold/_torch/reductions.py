@@ -10,7 +10,7 @@ import torch
 from .function import Body, Function, Index, Shape, Tensor
 from .parts import RUNNING_EXTREMES
 from .pointwise import convert, elementwise
-from .products import GIVEN_PRODUCT, WIDE_PRODUCT
+from .products import GIVEN_PRODUCT, WIDE_PRODUCT, ZERO_AT_ONES
 from .scalars import Number, Scalar, UnsupportedError, widened
 from .table import Context, Kind, aten, rule
 
@@ -132,6 +132,14 @@ def given_product(context: Context, x: Tensor, a: Tensor, b: Tensor, product: Te
         f"refold.assume_equal {formula.name}, {saved.name} : {formula.type}, {saved.type}"
     )
     return x
+
+
+@rule(Kind.MAP, ZERO_AT_ONES)
+def zero_at_ones(context: Context, x: Tensor, weights: Tensor) -> Tensor:
+    def combine(element: Scalar, weight: Scalar) -> Scalar:
+        return element * weight.compare("ne", 1).to(element.dtype)
+
+    return elementwise(context, combine, [x, weights], context.dtype)
 
 
 @rule(Kind.CONTRACTION, aten.addmm.default)

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 
 import refold
 from helpers.torch_checks import compiled, fresh  # noqa: F401
+from helpers.training import EXCHANGES, ages, assert_fired, check_steps, hide_future, scores, step
 
 pytestmark = [
     pytest.mark.filterwarnings("error:refold leaves"),
@@ -99,6 +100,52 @@ def test_attention(name, dtype):
         assert (got - want).abs().max() <= 4 * (eager - want).abs().max()
     with torch.no_grad():
         assert_multiplies_halves(refold.explain(function, *inputs), dtype)
+
+
+def wide(x):
+    return x.to(torch.promote_types(x.dtype, torch.float32))
+
+
+def with_dropout(q, k, v):
+    weights = hide_future(scores(q, k)).softmax(-1)
+    return (weights * (ages(weights) % 10 != 3) / 0.9) @ v
+
+
+def with_a_sink(q, k, v):
+    s = hide_future(scores(q, k))
+    return torch.cat([s, torch.ones_like(s[..., :1])], -1).softmax(-1)[..., :-1] @ v
+
+
+TEXTBOOK = {
+    "f32-softmax": lambda q, k, v: wide(hide_future(scores(q, k))).softmax(-1).to(v.dtype) @ v,
+    "f32-scores": lambda q, k, v: hide_future(scores(wide(q), wide(k))).softmax(-1).to(v.dtype) @ v,
+    "dropout": with_dropout,
+    "sink": with_a_sink,
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "length", "sizes"),
+    [
+        *(pytest.param(x, 1000, [1.5, 2, 2.5, 5], marks=pytest.mark.cpu_only) for x in TEXTBOOK),
+        *(
+            pytest.param(x, 200, [1.5, 1.75], marks=pytest.mark.fake_cuda)
+            for x in ("f32-softmax", "f32-scores")
+        ),
+    ],
+)
+def test_the_gradient_of_rows_that_attend_to_one_key(name, length, sizes, dtype):
+    """Each query is its own key. At a size of 5, the other weights are lost in an f32 sum."""
+    q, v = torch.randn(2, 1, length, 64).to(dtype)
+    calls = [[q * size, q * size, v] for size in sizes]
+    assert_fired(check_steps(TEXTBOOK[name], *calls), EXCHANGES)
+
+
+def test_a_nan_reaches_the_gradient_of_a_row_with_one_key(dtype):
+    q, k, v = torch.randn(3, 1, LENGTH, 32).to(dtype)
+    v[0, 0, 0] = torch.nan
+    dq = step(compiled(TEXTBOOK["f32-softmax"])[0], [q, k, v])[1]
+    assert dq[0, 0].isnan().all()
 
 
 @pytest.mark.parametrize(
