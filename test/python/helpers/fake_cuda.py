@@ -120,7 +120,8 @@ def run_in_simulator(patch):
 def faking_cuda(may_wait):
     """Yields the kernels that are launched. Unless they `may_wait`, a CUDA graph could hold each."""
     let_autograd_do_without_a_gpu()
-    with pytest.MonkeyPatch.context() as patch:
+    # If autograd has run before, it has found no GPU, and has no thread for one.
+    with pytest.MonkeyPatch.context() as patch, torch.autograd.set_multithreading_enabled(False):
         trace_on_gpu(patch)
         launched = run_in_simulator(patch)
         yield launched

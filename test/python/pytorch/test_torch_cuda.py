@@ -115,9 +115,10 @@ def test_attention_under_autocast_multiplies_halves():
 
 @pytest.fixture
 def precision():
-    """Restores PyTorch's settings."""
+    """Starts with products that inherit their precision, and restores PyTorch's settings."""
     settings = torch.backends, torch.backends.cuda.matmul, torch.backends.cudnn.conv
     before = [setting.fp32_precision for setting in settings]
+    torch.backends.cuda.matmul.fp32_precision = "none"
     yield
     torch.set_float32_matmul_precision("highest")
     for setting, value in zip(
