@@ -118,7 +118,10 @@ def test_more_parameters_than_a_launch_takes(ptxas):
     ptx = refold.emit(text, "ptx", target="cuda", arch="sm_90").text
     ptxas(ptx, "sm_90")
     # Past 32 KiB, no version of PTX would take them one by one.
-    assert "_param_1" not in ptx
+    assert "kernel0_param_0" in ptx
+    assert "kernel0_param_1" not in ptx
+    # The launches that fill the block take a piece each, of at most 4 KiB.
+    assert "_param_512" not in ptx
     inputs = random((count, 2), np.int32)
     np.testing.assert_array_equal(refold.compile(text, target="cuda-sim")(*inputs), inputs.sum(0))
 
