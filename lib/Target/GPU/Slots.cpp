@@ -11,7 +11,7 @@ memref::AllocOp refold::simt::findFetchedTile(StageOp op,
                                               const KernelUses &uses) {
   if (!isFetch(uses.stages.at(op)))
     return nullptr;
-  auto tile = op.getOutputs()[0].getDefiningOp<memref::AllocOp>();
+  memref::AllocOp tile = tileOf(op);
   ArrayRef<KernelUses::Use> all = uses.usesOf(op.getOutputs()[0]);
   bool suits =
       tile && uses.tileShapeOf(tile) &&

@@ -266,14 +266,9 @@ private:
   }
 
   void createMemory() {
-    auto inSpace = [&](ArrayRef<int64_t> shape, Type element,
-                       gpu::AddressSpace space) {
-      return MemRefType::get(shape, element, MemRefLayoutAttrInterface(),
-                             builder.getAttr<gpu::AddressSpaceAttr>(space));
-    };
     barriers = memref::AllocOp::create(
-        builder, inSpace(numBarriers, builder.getI64Type(),
-                         gpu::AddressSpace::Workgroup));
+        builder, MemRefType::get(numBarriers, builder.getI64Type()));
+    moveTo(Space::Shared, barriers);
     for (Channel &channel : channels) {
       for (StageOp op : channel.fetches)
         channel.rings.push_back(
@@ -415,7 +410,7 @@ private:
   SmallVector<Channel, 4> channels;
   int64_t workers = 0, spareBytes = 0, numBarriers = 0;
 
-  Value barriers;
+  memref::AllocOp barriers;
   /// Each thread counts its passes through each block with a fetch.
   DenseMap<Block *, Value> counters;
   IRMapping mapping;

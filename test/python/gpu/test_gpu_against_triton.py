@@ -8,6 +8,7 @@ import pytest
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
+from cases.gpu import ARCHS, ONE_CORE
 from helpers import triton_runs
 from helpers.arrays import as_tuple, bfloat16, random
 from helpers.gpu_sources import trace
@@ -16,11 +17,9 @@ from helpers.torch_checks import compiled, fresh  # noqa: F401
 from helpers.triton_runs import Tiling
 from refold._torch import writer
 
-pytestmark = pytest.mark.parametrize("arch", ["sm_80", "sm_90a"])
+pytestmark = pytest.mark.parametrize("arch", ARCHS)
 
 SLACK = 1.15
-# With one core, a short input gets the tiles that a long one gets on a whole GPU.
-ONE_CORE = {"cores": 1}
 
 
 def empty(*shape, trains=False):
