@@ -10,6 +10,7 @@ if not (2, 11) <= tuple(map(int, torch.__version__.split(".")[:2])) <= (2, 16):
 from . import (
     control,
     convolutions,
+    divisions,
     moves,
     pointwise,
     pools,
@@ -18,11 +19,13 @@ from . import (
     reductions,
     scatters,
     solves,
+    strides,
 )
 
 __all__ = [
     "control",
     "convolutions",
+    "divisions",
     "moves",
     "pointwise",
     "pools",
@@ -31,4 +34,5 @@ __all__ = [
     "reductions",
     "scatters",
     "solves",
+    "strides",
 ]

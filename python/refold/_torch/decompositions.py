@@ -8,9 +8,11 @@ from typing import Any
 
 import torch
 from torch._decomp import core_aten_decompositions, get_decompositions
-from torch._prims_common import suggest_memory_format
+from torch.utils._pytree import tree_map
 
+from .adaptive import ADAPTIVE_POOLS
 from .foreach import foreach_decompositions
+from .masks import MASKED_WRITES
 from .moves import put
 from .random import DISTRIBUTIONS
 from .ranks import RANKINGS
@@ -27,6 +29,7 @@ FURTHER = [
     aten._softmax,
     aten._trilinear,
     aten.arange,
+    aten.dist,
     aten.elu,
     aten.gelu,
     aten.hardtanh,
@@ -49,11 +52,15 @@ LEFT_WHOLE = (
 )
 # The body of a loop has these in the place of its views.
 COPIED_VIEWS = {
+    aten.as_strided_copy.default: aten.as_strided,
     aten.detach_copy.default: aten.detach,
     aten.diagonal_copy.default: aten.diagonal,
+    aten.narrow_copy.default: aten.narrow,
     aten.permute_copy.default: aten.permute,
     aten.select_copy.int: aten.select,
     aten.slice_copy.Tensor: aten.slice,
+    aten.split_copy.Tensor: aten.split,
+    aten.unbind_copy.int: aten.unbind,
     aten.view_copy.default: aten.reshape,
 }
 HIDE_A_NAN = aten.elu_backward, aten.hardswish_backward, aten.smooth_l1_loss_backward
@@ -143,9 +150,8 @@ def is_infinite(x: torch.Tensor) -> Any:
     return x.abs() == math.inf if x.is_floating_point() else NotImplemented
 
 
-def copy_of_view(view: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
-    result: torch.Tensor = view(*args, **kwargs)
-    return result.clone(memory_format=torch.contiguous_format)
+def copy_of_view(view: Any, *args: Any, **kwargs: Any) -> Any:
+    return tree_map(lambda x: x.clone(memory_format=torch.contiguous_format), view(*args, **kwargs))
 
 
 def replication_gradient(
@@ -159,22 +165,35 @@ def replication_gradient(
     return total.to(x.dtype)
 
 
-def adaptive_pool_gradient(gradient: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
-    """A position lies in a few consecutive windows, so each dimension takes a few gathers."""
-    total = gradient.to(widened(gradient.dtype))
-    for dim in -2, -1:
-        size, windows = x.shape[dim], gradient.shape[dim]
-        positions = torch.arange(size, device=x.device)
-        first, parts = positions * windows // size, []
-        for n in range(1 if size % windows == 0 else -(-windows // size) + 1):
-            window = (first + n).clamp(max=windows - 1)
-            start, end = window * size // windows, ((window + 1) * size + windows - 1) // windows
-            covers = (window == first + n) & (start <= positions)
-            column = (-1, 1) if dim == -2 else (-1,)
-            share = total.index_select(dim, window) / (end - start).view(column)
-            parts.append(torch.where(covers.view(column), share, 0))
-        total = sum(parts[1:], parts[0])
-    return total.to(x.dtype).contiguous(memory_format=suggest_memory_format(x))
+def add_product_with_vector(
+    x: torch.Tensor, matrix: torch.Tensor, vector: torch.Tensor, **scales: Any
+) -> torch.Tensor:
+    return torch.addmm(x, vector[None], matrix.T, **scales)[0]
+
+
+def add_sum_of_products(
+    x: torch.Tensor, left: torch.Tensor, right: torch.Tensor, **scales: Any
+) -> torch.Tensor:
+    return torch.addmm(x, left.transpose(0, 1).flatten(1), right.flatten(0, 1), **scales)
+
+
+def put_flat(
+    x: torch.Tensor, places: torch.Tensor, values: torch.Tensor, accumulate: bool = False
+) -> Any:
+    if not x.is_contiguous() or places.numel() != values.numel() or places.dtype != torch.int64:
+        return NotImplemented
+    return x.flatten().index_put([places.flatten()], values.flatten(), accumulate).view(x.shape)
+
+
+def weight_norm_gradient(
+    gradient: torch.Tensor, v: torch.Tensor, g: torch.Tensor, norms: torch.Tensor, dim: int
+) -> Any:
+    if v.ndim < 2:
+        return NotImplemented
+    wide = widened(v.dtype)
+    terms, direction = gradient.to(wide), v.to(wide) / norms
+    along = (terms * direction).sum([d for d in range(v.ndim) if d != dim], keepdim=True)
+    return (g / norms * (terms - direction * along)).to(v.dtype), along.to(g.dtype)
 
 
 def threshold_gradient(gradient: torch.Tensor, x: torch.Tensor, threshold: Any) -> torch.Tensor:
@@ -213,10 +232,14 @@ def decompositions() -> dict[Any, Any]:
     return {
         **{op: function for op, function in theirs.items() if not find_rule(op)},
         **{op: partial(copy_of_view, view) for op, view in COPIED_VIEWS.items()},
+        **ADAPTIVE_POOLS,
         **DISTRIBUTIONS,
+        **MASKED_WRITES,
         **RANKINGS,
         **foreach_decompositions(),
-        aten._adaptive_avg_pool2d_backward.default: adaptive_pool_gradient,
+        aten._weight_norm_interface_backward.default: weight_norm_gradient,
+        aten.addbmm.default: add_sum_of_products,
+        aten.addmv.default: add_product_with_vector,
         aten.cat.default: concatenate,
         aten.eye.default: eye,
         aten.eye.m: eye,
@@ -225,6 +248,7 @@ def decompositions() -> dict[Any, Any]:
         aten.mean.default: mean,
         aten.mean.dim: mean,
         aten.min.default: lambda x: x.amin(),
+        aten.put.default: put_flat,
         aten.repeat.default: repeat,
         aten.replication_pad1d_backward.default: replication_gradient,
         aten.replication_pad2d_backward.default: replication_gradient,

@@ -172,6 +172,9 @@ class Support:
         ):
             return "it picks a scalar on the CPU for a GPU"
         key = repr((node.target, map_arg((node, node.args, node.kwargs), _summary)))
+        # Only these depend on where their operand comes from.
+        if node.target in (aten.as_strided.default, aten.as_strided_scatter.default):
+            self._known.pop(key, None)
         if key not in self._known:
             self._known[key] = self._check_values(node, node.all_input_nodes) or self._try(node)
         return self._known[key]

@@ -42,25 +42,14 @@ def reshape(context: Context, x: Tensor, *_: object) -> Tensor:
     return context.function.reshape(x, context.shape)
 
 
-@rule(Kind.VIEW, aten.as_strided.default)
-def restride(
-    context: Context, x: Tensor, _: object, strides: Sequence[Size], offset: Size | None = None
-) -> Tensor:
-    """PyTorch uses it to reshape, and to choose the strides of dimensions with one element."""
-    own = context.node.all_input_nodes[0].meta["val"].stride()
-    if offset is None and _list_runs(x.shape, own) == _list_runs(context.shape, strides):
+@rule(Kind.VIEW, aten.unfold.default)
+def unfold(context: Context, x: Tensor, dim: int, size: int, step: int) -> Tensor:
+    if not x.shape:
         return reshape(context, x)
-    raise UnsupportedError("it moves elements")
-
-
-def _list_runs(shape: Sequence[Extent], strides: Sequence[Size]) -> list[tuple[Extent, Extent]]:
-    """The extents and strides, once each dimension that continues the next is merged with it."""
-    runs: list[tuple[Extent, Extent]] = []
-    for extent, stride in zip(shape, map(extent_of, strides), strict=True):
-        if extent != 1:
-            continues = runs and runs[-1][1] == extent * stride
-            runs.append((runs.pop()[0] * extent if continues else extent, stride))
-    return runs
+    dim %= len(x.shape)
+    return context.function.move(
+        x, context.shape, lambda at: put(at[:-1], dim, at[dim] * extent_of(step) + at[-1])
+    )
 
 
 @rule(Kind.VIEW, aten.permute)

@@ -48,7 +48,7 @@ def elementwise(
     return context.function.map(context.shape, term)
 
 
-def _keeps_digits(context: Context, position: int, operand: Operand) -> bool:
+def keeps_digits(context: Context, position: int, operand: Operand) -> bool:
     """Whether eager PyTorch leaves an operand in f32, where the result is a half."""
     op = getattr(context.node.target, "overloadpacket", None)
     scales = op in (aten.mul, aten.div, aten.true_divide)
@@ -66,7 +66,7 @@ def arithmetic(compute: Callable[..., Scalar], context: Context, *operands: Oper
     """On halves it computes in f32, but most operands are first rounded to the result's type."""
     dtype, wide = context.dtype, widened(context.dtype)
     rounds = [
-        n for n, x in enumerate(operands) if wide != dtype and not _keeps_digits(context, n, x)
+        n for n, x in enumerate(operands) if wide != dtype and not keeps_digits(context, n, x)
     ]
     given = [
         rounded(x, dtype) if n in rounds and isinstance(x, Number) else x
@@ -110,9 +110,27 @@ def _shift(kind: str) -> Callable[[Scalar, Scalar], Scalar]:
     return shift
 
 
+def _has_sign(x: Scalar) -> Scalar:
+    integers = {2: torch.int16, 4: torch.int32, 8: torch.int64}
+    return (x.view(integers[x.dtype.itemsize]) if x.dtype.is_floating_point else x).compare("lt", 0)
+
+
+def _hypotenuse(x: Scalar, y: Scalar) -> Scalar:
+    """No square overflows or vanishes. An infinity wins even against a NaN."""
+    a, b = (side.to(torch.float64).math("absf") for side in (x, y))
+    if x.dtype == torch.float64:
+        longer = a.binary("max", b)
+        ratio = a.binary("min", b) / longer.compare("eq", 0).select(a.like(1), longer)
+        length = longer * (ratio * ratio + 1).math("sqrt")
+    else:
+        length = (a * a + b * b).math("sqrt")
+    is_infinite = a.compare("eq", math.inf).binary("or", b.compare("eq", math.inf))
+    return is_infinite.select(a.like(math.inf), length).to(x.dtype)
+
+
 FUNCTIONS = (
-    "acos acosh asin asinh atan atan2 atanh ceil cos cosh erf erfc exp exp2 expm1 floor log log10 "
-    "log1p log2 rsqrt sin sinh sqrt tan tanh trunc"
+    "acos acosh asin asinh atan atan2 atanh ceil copysign cos cosh erf erfc exp exp2 expm1 floor "
+    "log log10 log1p log2 rsqrt sin sinh sqrt tan tanh trunc"
 )
 ARITHMETIC: dict[Any, Callable[..., Scalar]] = {
     **{getattr(aten, name): _math(name) for name in FUNCTIONS.split()},
@@ -123,6 +141,9 @@ ARITHMETIC: dict[Any, Callable[..., Scalar]] = {
         x.math("absf") if x.dtype.is_floating_point else x.compare("lt", 0).select(-x, x)
     ),
     aten.bitwise_not: lambda x: x.binary("xor", -1),
+    aten.fmax: _binary("maxnum"),
+    aten.fmin: _binary("minnum"),
+    aten.hypot: _hypotenuse,
     aten.maximum: _binary("max"),
     aten.minimum: _binary("min"),
     aten.mul: _binary("mul"),
@@ -138,6 +159,7 @@ ARITHMETIC: dict[Any, Callable[..., Scalar]] = {
 PREDICATES: dict[Any, Callable[..., Scalar]] = {
     **{getattr(aten, kind): _compare(kind) for kind in ("eq", "ne", "lt", "le", "gt", "ge")},
     aten.isnan: lambda x: x.compare("ne", x),
+    aten.signbit: _has_sign,
 }
 LOGICAL: dict[Any, Callable[..., Scalar]] = {
     **{getattr(aten, f"logical_{kind}"): _binary(kind) for kind in ("and", "or", "xor")},
@@ -153,11 +175,11 @@ def add(context: Context, x: Operand, y: Operand, alpha: Operand = 1) -> Tensor:
     combine = _binary("sub" if "sub" in str(context.node.target) else "add")
     if isinstance(alpha, int | float) and alpha == 1:
         return arithmetic(combine, context, x, y)
-    _check_fits(context, alpha)
+    check_fits(context, alpha)
     return arithmetic(lambda a, b, scale: combine(a, b * scale), context, x, y, alpha)
 
 
-def _check_fits(context: Context, number: Operand | None) -> None:
+def check_fits(context: Context, number: Operand | None) -> None:
     """PyTorch raises an error for some numbers that would wrap around, so it gets them all."""
     if context.dtype.is_floating_point or not isinstance(number, int | torch.SymInt):
         return
@@ -170,31 +192,24 @@ def _check_fits(context: Context, number: Operand | None) -> None:
 def check_filling(context: Context, value: Operand) -> None:
     """A size is taken to fit, so that it cuts no kernel."""
     if isinstance(value, int | float) and math.isfinite(value):
-        _check_fits(context, int(value))
+        check_fits(context, int(value))
 
 
-def _check_divisor(context: Context, divisor: Operand) -> None:
-    if context.dtype.is_floating_point:
-        raise UnsupportedError("it rounds a quotient of floats")
-    if not isinstance(divisor, int | torch.SymInt) or not extent_of(divisor).is_positive:
-        raise UnsupportedError("its divisor may be zero or negative")
-    _check_fits(context, divisor)
+def _raise(exponent: int, x: Scalar) -> Scalar:
+    if exponent == 1:
+        return x
+    even = _raise(exponent // 2, x * x)
+    return even * x if exponent % 2 else even
 
 
-@rule(Kind.MAP, aten.div, aten.true_divide)
-def divide(context: Context, x: Operand, y: Operand, rounding_mode: str | None = None) -> Tensor:
-    if rounding_mode:
-        _check_divisor(context, y)
-    return arithmetic(_binary("floordiv" if rounding_mode == "floor" else "div"), context, x, y)
-
-
-def remainder(division: str, context: Context, x: Operand, y: Operand) -> Tensor:
-    _check_divisor(context, y)
-    return arithmetic(lambda a, b: a - a.binary(division, b) * b, context, x, y)
-
-
-rule(Kind.MAP, aten.remainder)(partial(remainder, "floordiv"))
-rule(Kind.MAP, aten.fmod)(partial(remainder, "div"))
+@rule(Kind.MAP, aten.round.decimals)
+def round_to_decimals(context: Context, x: Tensor, decimals: int) -> Tensor:
+    if not x.dtype.is_floating_point or abs(decimals) > 22:
+        raise UnsupportedError("its power of ten is not exact")
+    scale = 10.0 ** abs(decimals)
+    if decimals < 0:
+        return arithmetic(lambda a: (a / scale).math("roundeven") * scale, context, x)
+    return arithmetic(lambda a: (a * scale).math("roundeven") / scale, context, x)
 
 
 @rule(Kind.MAP, aten.pow)
@@ -202,7 +217,9 @@ def power(context: Context, base: Operand, exponent: Operand) -> Tensor:
     if isinstance(exponent, int | float) and exponent in (1, 2, 3):
         return arithmetic(lambda x: reduce(mul, [x] * int(exponent)), context, base)
     if not context.dtype.is_floating_point:
-        raise UnsupportedError("it is a power of integers")
+        if type(exponent) is not int or exponent < 1:
+            raise UnsupportedError("it is a power of integers, whose exponent may not be positive")
+        return arithmetic(partial(_raise, exponent), context, base)
     if isinstance(exponent, float) and abs(exponent) == 0.5:
         return arithmetic(_math("sqrt" if exponent > 0 else "rsqrt"), context, base)
     return arithmetic(_math("powf"), context, base, exponent)
@@ -213,7 +230,7 @@ def clamp(
     context: Context, x: Tensor, min: Operand | None = None, max: Operand | None = None
 ) -> Tensor:
     for kind, bound in ("max", min), ("min", max):
-        _check_fits(context, bound)
+        check_fits(context, bound)
         x = x if bound is None else arithmetic(_binary(kind), context, x, bound)
     return x
 
@@ -254,7 +271,11 @@ def iota(context: Context, _: object, *, start: int, step: int, **__: object) ->
 
 
 @rule(
-    Kind.MAP, aten.empty.memory_format, aten.empty_permuted.default, aten.new_empty_strided.default
+    Kind.MAP,
+    aten.empty.memory_format,
+    aten.empty_permuted.default,
+    aten.empty_strided.default,
+    aten.new_empty_strided.default,
 )
 def empty(context: Context, *_: object, **__: object) -> Tensor:
     """A loop may fill it slice by slice."""

@@ -221,7 +221,7 @@ def index_copy(context: Context, x: Tensor, dim: int, indices: Tensor, source: T
     return _write_slices(context, x, dim, indices, source, None)
 
 
-@rule(Kind.REDUCTION, aten.index_fill.int_Scalar)
+@rule(Kind.REDUCTION, aten.index_fill.int_Scalar, aten.index_fill.int_Tensor)
 def index_fill(context: Context, x: Tensor, dim: int, indices: Tensor, value: Operand) -> Tensor:
     return _write_slices(context, x, dim, indices, value, None)
 

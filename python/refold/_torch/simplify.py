@@ -3,6 +3,7 @@
 import torch
 from torch.fx import Graph, Node
 
+from .checks import attach_assertions
 from .nodes import bodies_of, control_of, kind_of, long_dims, tensor_inputs, value_of
 from .parts import split_results
 from .table import Kind, aten
@@ -18,6 +19,7 @@ def simplify(graph: Graph) -> None:
             _simplify_control(control)
     _pack_pieces(graph)
     split_results(graph)
+    attach_assertions(graph)
 
 
 def _simplify_control(control: Node) -> None:
@@ -31,7 +33,11 @@ def _simplify_control(control: Node) -> None:
 
 def _pack_pieces(graph: Graph) -> None:
     """What is assigned to a slice is traced with that slice's gaps, though nothing needs them."""
-    scatters = aten.select_scatter.default, aten.slice_scatter.default
+    scatters = (
+        aten.select_scatter.default,
+        aten.slice_scatter.default,
+        aten.as_strided_scatter.default,
+    )
     for node in graph.nodes:
         if node.target in scatters:
             base, piece = node.args[:2]

@@ -122,11 +122,11 @@ def test_an_op_outside_the_table_runs_between_kernels():
     [
         lambda x: torch.fft.rfft(x * 2).abs() + 1,
         lambda x: (x[:0] + 1, x[:0].sum(0) + x[0]),
-        lambda x: x.long() // (x.long().abs() + 1) + 1,
-        lambda x: (x + 1).as_strided((2, 2), (1, 3), 2) * 2,
+        lambda x: x.long() ** x.long().abs() + 1,
+        lambda x: (x + 1)[:, :3].as_strided((2, 2), (1, 3)) * 2,
         lambda x: (x + 1)[x > 0].exp().sum(),
     ],
-    ids=["complex", "empty", "division", "as-strided", "mask"],
+    ids=["complex", "empty", "power", "as-strided", "mask"],
 )
 def test_what_falls_back_is_still_right(function):
     assert check(function, *randn((4, 6))).fallbacks
