@@ -7,10 +7,10 @@
 
 namespace refold::python {
 
-/// Defines `Launcher`. It trusts the element types and devices of its tensors,
-/// which PyTorch's guards have checked, and reads them through DLPack's table
-/// of C functions, which costs far less than `__dlpack__`.
+/// These three serve the PyTorch backend.
+void bindTorch(nanobind::module_ &m);
 void bindLauncher(nanobind::module_ &m);
+void bindChain(nanobind::module_ &m);
 
 /// Adds `use_workers`, after which a compilation stops if a signal's handler
 /// raises, and `Stop`, for the threads on which no handler runs.

@@ -10,7 +10,7 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/refold)
 
 # In a domain of its own, the module's settings reach no other that uses nanobind.
 nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN refold
-  Arrays.cpp Errors.cpp Interrupts.cpp Launcher.cpp Module.cpp)
+  Arrays.cpp Chain.cpp Errors.cpp Interrupts.cpp Launcher.cpp Module.cpp Torch.cpp)
 target_link_libraries(_core PRIVATE RefoldEngine)
 add_dependencies(_core refold-worker)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -7,6 +7,7 @@
 #include "refold/Engine/Kernel.h"
 #include "refold/Engine/Object.h"
 #include "refold/Engine/Reference.h"
+#include "refold/Support/CacheFile.h"
 #include "refold/Target/GPU/Machine.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -18,6 +19,7 @@
 
 namespace nb = nanobind;
 using namespace nb::literals;
+using refold::CacheFile;
 using namespace refold::engine;
 using namespace refold::python;
 
@@ -251,6 +253,26 @@ static void bindKernel(nb::module_ &m) {
       .def("scratch_bytes", getScratchBytes);
 }
 
+static void bindCacheFile(nb::module_ &m) {
+  auto toRef = [](const nb::bytes &bytes) {
+    return llvm::StringRef(bytes.c_str(), bytes.size());
+  };
+  nb::class_<CacheFile>(m, "CacheFile")
+      .def("__init__",
+           [=](CacheFile *self, const std::string &kind, const nb::bytes &key) {
+             new (self) CacheFile(kind, toRef(key));
+           })
+      .def("read",
+           [](const CacheFile &file) {
+             std::optional<std::string> data = file.read();
+             return data ? nb::object(nb::bytes(data->data(), data->size()))
+                         : nb::object(nb::none());
+           })
+      .def("write", [=](const CacheFile &file, const nb::bytes &data) {
+        llvm::consumeError(file.write(toRef(data)));
+      });
+}
+
 static void bindReference(nb::module_ &m) {
   nb::class_<Reference>(m, "Reference")
       .def_static("compile",
@@ -279,6 +301,9 @@ NB_MODULE(_core, m) {
   bindCall(m);
   bindObject(m);
   bindKernel(m);
+  bindTorch(m);
   bindLauncher(m);
+  bindChain(m);
   bindReference(m);
+  bindCacheFile(m);
 }

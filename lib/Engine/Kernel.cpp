@@ -249,8 +249,9 @@ Error Kernel::runInto(ArrayRef<TensorView> inputs, ArrayRef<TensorView> outputs,
   return (*call)->run(outputs);
 }
 
-Error Kernel::runAt(ArrayRef<TensorView> inputs, ArrayRef<Room> outputs,
-                    const CallOptions &how) {
+Expected<Kernel::PlannedCall> Kernel::planAt(ArrayRef<TensorView> inputs,
+                                             ArrayRef<Room> outputs,
+                                             const CallOptions &how) {
   if (Error error =
           checkCount(outputs.size(), signature.outputs.size(), "output"))
     return error;
@@ -261,7 +262,8 @@ Error Kernel::runAt(ArrayRef<TensorView> inputs, ArrayRef<Room> outputs,
   Expected<std::unique_ptr<Call>> call = plan(inputs, views, how);
   if (!call)
     return call.takeError();
-  SmallVector<Extents, 4> strides(outputs.size());
+  // The views point into these, so moving them may not move their elements.
+  std::vector<Extents> strides(outputs.size());
   for (auto [index, room, type, view, dense] :
        enumerate(outputs, (*call)->getOutputTypes(), views, strides)) {
     if (type.getBytes() != room.bytes)
@@ -270,7 +272,8 @@ Error Kernel::runAt(ArrayRef<TensorView> inputs, ArrayRef<Room> outputs,
     dense = getDenseStrides(type.extents);
     view = {room.data, type.element, type.extents, dense, room.onDevice};
   }
-  return (*call)->run(views);
+  return [call = std::move(*call), views = std::move(views),
+          strides = std::move(strides)] { return call->run(views); };
 }
 
 Expected<Tensor> Kernel::upload(const TensorView &view, void *stream) {

@@ -11,6 +11,7 @@
 #include <memory>
 #include <pthread.h>
 #include <sched.h>
+#include <span>
 #include <thread>
 #include <vector>
 
@@ -41,7 +42,10 @@ public:
        int64_t threads)
       : task(task), context(context), first(first), end(end),
         shares(std::min(threads, mostShares)),
-        run(1 + (end - first - 1) / (shares * rounds)) {}
+        run(1 + (end - first - 1) / (shares * rounds)) {
+    for (Counter &counter : std::span(counters).first(shares))
+      counter.claimed = 0;
+  }
 
   /// Works through the thread's share, and then what is left of the others.
   void drain(int64_t thread) {
@@ -58,14 +62,15 @@ private:
       return first + (claimed / run * shares + share) * run + claimed % run;
     };
     // Load first, since a write to a finished share would move its cache line.
-    std::atomic<int64_t> &claimed = counters[share].claimed;
+    std::atomic_ref claimed(counters[share].claimed);
     return indexOf(claimed.load(std::memory_order_relaxed)) < end
                ? indexOf(claimed.fetch_add(1, std::memory_order_relaxed))
                : end;
   }
 
+  /// Only those in use are initialized, which matters to a short loop.
   struct alignas(64) Counter {
-    std::atomic<int64_t> claimed = 0;
+    int64_t claimed;
   };
 
   RefoldTask task;
@@ -86,6 +91,7 @@ public:
   bool start() {
     auto main = [](void *self) -> void * {
       static_cast<Worker *>(self)->serve();
+      return nullptr;
     };
     pthread_t handle;
     if (pthread_create(&handle, nullptr, main, this) != 0)
@@ -106,11 +112,11 @@ public:
       waitWhile(State::Working);
   }
 
-private:
-  enum class State : int { Idle, Invited, Working };
+  /// Makes `serve` return. The worker must have been dismissed.
+  void retire() { announce(State::Retired); }
 
-  [[noreturn]] void serve() {
-    while (true) {
+  void serve() {
+    while (state != State::Retired) {
       waitWhile(State::Idle);
       State invited = State::Invited;
       if (!state.compare_exchange_strong(invited, State::Working))
@@ -120,6 +126,9 @@ private:
     }
   }
 
+private:
+  enum class State : int { Idle, Invited, Working, Retired };
+
   void announce(State next) {
     state = next;
     state.notify_all();
@@ -127,9 +136,18 @@ private:
 
   void waitWhile(State current) {
     using Clock = std::chrono::steady_clock;
-    Clock::time_point bedtime = Clock::now() + spinTime;
-    while (state == current && Clock::now() < bedtime)
-      relax();
+    auto endsSoon = [&] {
+      constexpr int spins = 32;
+      for (int spin = 0; spin < spins && state == current; ++spin)
+        relax();
+      return state != current;
+    };
+    // Reading the clock takes as long as handing over a loop.
+    if (endsSoon())
+      return;
+    for (auto bedtime = Clock::now() + spinTime; Clock::now() < bedtime;)
+      if (endsSoon())
+        return;
     state.wait(current);
   }
 
@@ -137,6 +155,23 @@ private:
   Loop *loop = nullptr;
   int64_t thread;
 };
+
+using Workers = std::vector<std::unique_ptr<Worker>>;
+
+} // namespace
+
+/// Runs the tasks from `first` up to `end` on this thread and the `helpers`.
+static void share(std::span<const std::unique_ptr<Worker>> helpers,
+                  RefoldTask task, void *context, int64_t first, int64_t end) {
+  Loop loop(task, context, first, end, helpers.size() + 1);
+  for (const std::unique_ptr<Worker> &helper : helpers)
+    helper->invite(loop);
+  loop.drain(/*thread=*/0);
+  for (const std::unique_ptr<Worker> &helper : helpers)
+    helper->dismiss();
+}
+
+namespace {
 
 class Pool {
 public:
@@ -150,12 +185,7 @@ public:
     if (taken.test_and_set(std::memory_order_acquire))
       return false;
     size_t helpers = hire(threads - 1);
-    Loop loop(task, context, first, end, helpers + 1);
-    for (size_t i = 0; i < helpers; ++i)
-      workers[i]->invite(loop);
-    loop.drain(/*thread=*/0);
-    for (size_t i = 0; i < helpers; ++i)
-      workers[i]->dismiss();
+    share(std::span(workers).first(helpers), task, context, first, end);
     taken.clear(std::memory_order_release);
     return true;
   }
@@ -182,7 +212,7 @@ private:
   static inline Pool *instance = createFirst();
 
   std::atomic_flag taken;
-  std::vector<std::unique_ptr<Worker>> workers;
+  Workers workers;
 };
 
 } // namespace
@@ -202,26 +232,55 @@ RefoldThreads runtime::borrowThreads(int64_t count) {
   return {parallelFor, count};
 }
 
-static void parallelForOnOpenMp(RefoldThreads *self, int64_t tasks,
-                                RefoldTask task, void *context) {
-  if (std::min(tasks, self->count) <= 1)
-    return parallelFor(self, tasks, task, context);
-  struct Team {
-    Loop loop;
-    runtime::OpenMp openMp;
-  } team{{task, context, /*first=*/0, tasks, self->count},
-         static_cast<runtime::OpenMpThreads *>(self)->openMp};
-  // GNU's runtime would end the threads that a smaller team leaves out.
-  team.openMp.parallel(
-      [](void *data) {
-        auto *shared = static_cast<Team *>(data);
-        shared->loop.drain(shared->openMp.getThread());
-      },
-      &team, self->count, /*flags=*/0);
+/// Calls `body` with the number of each thread of a team, which may turn out
+/// smaller than `count`. The caller is thread 0.
+template <typename Body>
+static void runTeam(runtime::OpenMp openMp, int64_t count, Body body) {
+  auto member = [&] { body(openMp.getThread()); };
+  openMp.parallel(
+      [](void *data) { (*static_cast<decltype(member) *>(data))(); }, &member,
+      count, /*flags=*/0);
 }
 
+struct runtime::OpenMpThreads::Team {
+  Workers workers;
+};
+
 runtime::OpenMpThreads::OpenMpThreads(OpenMp openMp, int64_t count)
-    : RefoldThreads{parallelForOnOpenMp, count}, openMp(openMp) {}
+    : RefoldThreads{[](RefoldThreads *self, auto... loop) {
+                      static_cast<OpenMpThreads *>(self)->runLoop(loop...);
+                    },
+                    count},
+      openMp(openMp) {}
+
+void runtime::OpenMpThreads::runLoop(int64_t tasks, RefoldTask task,
+                                     void *context) {
+  int64_t threads = std::min(tasks, count);
+  if (threads <= 1)
+    return ::parallelFor(this, tasks, task, context);
+  ++sharedLoops;
+  if (kept)
+    return share(std::span(kept->workers).first(threads - 1), task, context,
+                 /*first=*/0, tasks);
+  // GNU's runtime would end the threads that a smaller team leaves out.
+  Loop loop(task, context, /*first=*/0, tasks, count);
+  runTeam(openMp, count, [&](int64_t thread) { loop.drain(thread); });
+}
+
+void runtime::OpenMpThreads::keepTeam(const std::function<void()> &body) {
+  Team team;
+  for (int64_t thread = 1; thread < count; ++thread)
+    team.workers.push_back(std::make_unique<Worker>(thread));
+  kept = &team;
+  runTeam(openMp, count, [&](int64_t thread) {
+    if (thread > 0)
+      return team.workers[thread - 1]->serve();
+    body();
+    for (const std::unique_ptr<Worker> &worker : team.workers)
+      worker->retire();
+  });
+  kept = nullptr;
+}
 
 int64_t runtime::countUsableCpus() {
   cpu_set_t allowed;

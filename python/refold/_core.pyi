@@ -1,5 +1,5 @@
 import enum
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from ._remarks import Remark
@@ -103,24 +103,43 @@ class Kernel:
     def scratch_bytes(self, inputs: tuple[Any, ...], how: CallOptions, /) -> int: ...
     def upload(self, inputs: tuple[Any, ...], how: CallOptions, /) -> tuple[Any, ...]: ...
 
+class Torch:
+    def __init__(
+        self, exchange: object, parallel: int, get_thread: int, count_threads: Callable[[], int], /
+    ) -> None: ...
+    def may_overlap(self, objects: tuple[Any, ...], written: list[tuple[int, bool]], /) -> bool: ...
+
 class Launcher:
     def __init__(
         self,
+        torch: Torch,
         kernel: Kernel,
         orders: list[list[int]],
         shapes: list[list[int]],
-        exchange: object,
-        parallel: int,
-        get_thread: int,
-        count_threads: Callable[[], int],
         conform: Callable[[Any, int], Any],
         gpu: int,
         allocate: Callable[[int], Any],
         /,
     ) -> None: ...
-    def launch(
+    def __call__(
         self, arguments: tuple[Any, ...], results: tuple[Any, ...], stream: int = 0, /
     ) -> None: ...
+
+class Chain:
+    def __init__(
+        self,
+        torch: Torch,
+        links: Sequence[tuple[object, list[int], list[int]]],
+        temporaries: Sequence[tuple[int, int, list[int]]],
+        buffers: int,
+        /,
+    ) -> None: ...
+    def __call__(self, objects: tuple[Any, ...], /) -> None: ...
+
+class CacheFile:
+    def __init__(self, kind: str, key: bytes, /) -> None: ...
+    def read(self) -> bytes | None: ...
+    def write(self, data: bytes, /) -> None: ...
 
 class Reference:
     @staticmethod

@@ -38,7 +38,7 @@ static void runTeam(void (*body)(void *), void *data, unsigned threads,
   body(data);
 }
 
-static void call(int64_t tasks, RefoldThreads &&threads) {
+static void call(int64_t tasks, RefoldThreads &threads) {
   int64_t count = threads.count;
   // Large enough to be handed from one thread to the next when it is freed.
   Buffer result = Buffer::allocate(size_t{1} << 17);
@@ -60,6 +60,10 @@ static void call(int64_t tasks, RefoldThreads &&threads) {
   require(tasks == 0);
 }
 
+static void call(int64_t tasks, RefoldThreads &&threads) {
+  call(tasks, threads);
+}
+
 int main() {
   std::vector<std::jthread> callers;
   for (int64_t count : {1, 2, 3, 7})
@@ -71,6 +75,14 @@ int main() {
   // So many threads have shares in common.
   for (int64_t tasks : {69, 70, 71, 1000})
     call(tasks, borrowThreads(70));
+  OpenMp openMp{runTeam, [] { return member; }};
   for (int64_t tasks = 0; tasks < 100; ++tasks)
-    call(tasks, OpenMpThreads({runTeam, [] { return member; }}, 3));
+    call(tasks, OpenMpThreads(openMp, 3));
+  for (int64_t count : {1, 2, 5}) {
+    OpenMpThreads threads(openMp, count);
+    threads.keepTeam([&] {
+      for (int64_t tasks = 0; tasks < 100; ++tasks)
+        call(tasks, threads);
+    });
+  }
 }

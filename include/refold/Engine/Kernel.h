@@ -9,6 +9,8 @@
 #include "refold/Runtime/Threads.h"
 #include "refold/Simulator/Simulator.h"
 
+#include "llvm/ADT/FunctionExtras.h"
+
 #include <map>
 #include <vector>
 
@@ -78,9 +80,12 @@ public:
     size_t bytes;
     bool onDevice;
   };
-  /// As `runInto`, for a caller that knows only the outputs' sizes.
-  llvm::Error runAt(llvm::ArrayRef<TensorView> inputs,
-                    llvm::ArrayRef<Room> outputs, const CallOptions &how = {});
+  using PlannedCall = llvm::unique_function<llvm::Error()>;
+  /// Does all of `runInto` that needs no elements, for a caller that knows only
+  /// the outputs' sizes. The arguments must outlive the result.
+  llvm::Expected<PlannedCall> planAt(llvm::ArrayRef<TensorView> inputs,
+                                     llvm::ArrayRef<Room> outputs,
+                                     const CallOptions &how);
 
   /// Copies a dense tensor to the GPU of a kernel for `Target::Cuda`.
   llvm::Expected<Tensor> upload(const TensorView &view, void *stream);

@@ -5,6 +5,8 @@
 
 #include "refold/Runtime/Abi.h"
 
+#include <functional>
+
 namespace refold::runtime {
 
 /// The most threads that a caller may ask for.
@@ -31,10 +33,26 @@ struct OpenMp {
 
 /// Lends the threads of an OpenMP runtime that the process has already, so that
 /// two pools do not compete for its CPUs.
-struct OpenMpThreads : RefoldThreads {
+class OpenMpThreads : public RefoldThreads {
+public:
   OpenMpThreads(OpenMp openMp, int64_t count);
 
+  /// Runs `body` on this thread, with one team for all the loops that it
+  /// starts. Handing a loop to threads that wait for it costs a fraction of
+  /// starting a team.
+  void keepTeam(const std::function<void()> &body);
+
+  /// How many loops have had work for several threads.
+  int64_t getSharedLoops() const { return sharedLoops; }
+
+private:
+  struct Team;
+
+  void runLoop(int64_t tasks, RefoldTask task, void *context);
+
   OpenMp openMp;
+  Team *kept = nullptr;
+  int64_t sharedLoops = 0;
 };
 
 } // namespace refold::runtime

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from .._arrays import count_spanned_bytes
+from .launch import HOST
 from .nodes import PLAIN_TENSORS, hint
 
 
@@ -51,8 +52,11 @@ def guard_aliasing(
     if not any(mutated) or len(written) < 2:
         return compiled
     traced = set(_find_overlaps(examples, written, _locate_in_trace))
+    flags = list(written.items())
 
     def call(*arguments: Any) -> Any:
+        if not traced and not HOST.may_overlap(arguments, flags):
+            return compiled(*arguments)
         overlaps = set(_find_overlaps(arguments, written, torch.Tensor.data_ptr))
         return (compiled if overlaps == traced else eager)(*arguments)
 

@@ -99,7 +99,7 @@ class Compiler:
     def _compile_backward(self, module: GraphModule, _: object) -> Boxed:
         simplify(module.graph)
         untranspose_gradients(module.graph)
-        return self._rewrite(module, {})
+        return self._rewrite(module, {}, is_backward=True)
 
     def _compile_for_inference(self, module: GraphModule, _: object) -> Boxed:
         facts = self._read_facts()
@@ -112,18 +112,24 @@ class Compiler:
         return self._rewrite(module, {})
 
     def _rewrite(
-        self, module: GraphModule, weights: Constants, returned: int | None = None
+        self,
+        module: GraphModule,
+        weights: Constants,
+        returned: int | None = None,
+        is_backward: bool = False,
     ) -> Boxed:
         with unset_fake_temporarily(), torch.no_grad():
             constants = find_literals(module) | fold(module, weights)
-            function = rewrite(module, constants, self.targets, self.explanation, returned)
+            program = rewrite(
+                module, constants, self.targets, self.explanation, returned, is_backward
+            )
         if self.required and all(x.subject != self.required for x in self.explanation.derived):
             reasons = (x for x in self.explanation.declined if x.subject == self.required)
             lines = [f"{x.place}: {x.text}" for x in dict.fromkeys(reasons)]
             raise _core.CompileError(
                 "\n  ".join([f"{self.required} is required, but did not fire", *lines])
             )
-        return function
+        return program.link()
 
 
 def compile_graph(

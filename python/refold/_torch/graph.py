@@ -8,6 +8,7 @@ from torch.fx import GraphModule, Node
 
 from .._compiler import Kernel
 from .._explanation import Explanation, Finding
+from .chains import Chain, Launch, join
 from .crossing import is_repeated
 from .kernels import compile_all
 from .lowering import Constants, Source, Support, lower, order_inputs
@@ -20,7 +21,7 @@ from .squares import Squares
 from .stored import explain_crossings
 from .targets import Target, Targets
 from .updates import plan_updates
-from .writer import Boxed, Writer, find_symbols
+from .writer import Program, Writer, find_symbols
 
 
 def rewrite(
@@ -29,8 +30,9 @@ def rewrite(
     targets: Targets,
     explanation: Explanation,
     returned: int | None = None,
-) -> Boxed:
-    """Returns a function that computes what `module` does.
+    is_backward: bool = False,
+) -> Program:
+    """Returns a program that computes what `module` does.
 
     If it is a forward pass, only so many of its results are `returned`, and the rest are saved.
     """
@@ -68,12 +70,12 @@ def rewrite(
                 outcomes[position] = reason
     outcomes |= zip(sources, compile_all(requests), strict=True)
 
-    writer = Writer(graph, symbols, support)
+    work: list[Node | Launch] = []
     for position, step in enumerate(plan):
         if isinstance(step, Node):
-            writer.value(step)
+            work.append(step)
         elif isinstance(outcome := outcomes[position], Kernel):
-            writer.launch(step, sources[position], outcome)
+            work.append(Launch(step, sources[position], outcome))
             record_remarks(outcome, sources[position], squares, explanation)
             explanation.stored += explain_crossings(step, squares, compiled, returned)
         else:
@@ -83,8 +85,17 @@ def rewrite(
                 stacklevel=1,
             )
             fallbacks.append(failure)
-            for node in step.nodes:
-                writer.value(node)
+            work += step.nodes
     explanation.graphs += 1
     explanation.fallbacks += fallbacks
+
+    writer = Writer(graph, symbols, support)
+    # A chain would hold the saved tensors that a backward pass frees as it goes.
+    for part in work if is_backward else join(work):
+        if isinstance(part, Chain):
+            writer.chain(part)
+        elif isinstance(part, Launch):
+            writer.launch(part)
+        else:
+            writer.value(part)
     return writer.finish(module)

@@ -80,6 +80,9 @@ def _find_openmp() -> list[int]:
 
 
 _PARALLEL, _GET_THREAD = _find_openmp()
+HOST = _core.Torch(
+    torch.Tensor.__dlpack_c_exchange_api__, _PARALLEL, _GET_THREAD, torch.get_num_threads
+)
 
 
 def _align(x: Any) -> Any:
@@ -91,13 +94,10 @@ def create_launch(
 ) -> Callable[[tuple[Any, ...], tuple[torch.Tensor, ...]], None]:
     """Returns a function of the kernel's arguments and of the tensors that take its results."""
     launcher = _core.Launcher(
+        HOST,
         kernel._native,
         [parameter.order for parameter in parameters],
         [parameter.shape for parameter in parameters],
-        torch.Tensor.__dlpack_c_exchange_api__,
-        _PARALLEL,
-        _GET_THREAD,
-        torch.get_num_threads,
         partial(_conform, parameters),
         device.index or 0,
         partial(torch.empty, dtype=torch.uint8, device=device),
@@ -105,9 +105,37 @@ def create_launch(
 
     def launch_on_gpu(arguments: tuple[Any, ...], results: tuple[torch.Tensor, ...]) -> None:
         inputs, outputs = tuple(map(_align, arguments)), tuple(map(_align, results))
-        launcher.launch(inputs, outputs, torch.cuda.current_stream(device).cuda_stream)
+        launcher(inputs, outputs, torch.cuda.current_stream(device).cuda_stream)
         for result, output in zip(results, outputs, strict=True):
             if output is not result:
                 result.copy_(output)
 
-    return launcher.launch if device.type == "cpu" else launch_on_gpu
+    return launcher if device.type == "cpu" else launch_on_gpu
+
+
+class Link(NamedTuple):
+    """One launch of a chain. An operand is a position among the chain's, or ~n for temporary n."""
+
+    kernel: Kernel
+    parameters: list[Parameter]
+    arguments: list[int]
+    results: list[int]
+
+
+class Temporary(NamedTuple):
+    """A dense tensor that only passes between the launches of a chain."""
+
+    buffer: int
+    itemsize: int
+    extents: list[int]
+    """In the order of its memory. A dynamic one is ~n, if it is the chain's operand n."""
+
+
+def create_chain(
+    links: list[Link], temporaries: list[Temporary]
+) -> Callable[[tuple[Any, ...]], None]:
+    """Returns a function of all the arguments and results that are no temporaries."""
+    cpu = torch.device("cpu")
+    launches = [(create_launch(x.kernel, x.parameters, cpu), x.arguments, x.results) for x in links]
+    buffers = 1 + max((x.buffer for x in temporaries), default=-1)
+    return _core.Chain(HOST, launches, temporaries, buffers)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import sympy
 import torch
@@ -15,12 +15,12 @@ from torch.fx.graph_module import _forward_from_src
 from torch.utils._sympy.printers import PythonPrinter
 
 from .._compiler import Kernel
+from .chains import Chain, Launch
 from .function import extent_of
-from .launch import create_launch, describe_parameters
-from .lowering import Source, Support
+from .launch import Link, Temporary, create_chain, create_launch, describe_parameters
+from .lowering import Support
 from .memory import LARGE_BYTES, share_storages
 from .nodes import OVERWRITES, dense_strides, hint, is_tensor, long_dims, size_of, value_of
-from .partition import Segment
 
 Boxed: TypeAlias = Callable[[list[Any]], Any]
 """It takes its arguments as one list, which it empties."""
@@ -30,6 +30,32 @@ def boxed(function: Boxed) -> Boxed:
     """Tells AOTAutograd that the arguments come as one list."""
     vars(function)["_boxed_call"] = True
     return function
+
+
+class Program(NamedTuple):
+    """A Python function that is yet to be made. All of it but its kernels can be pickled."""
+
+    source: str
+    globals: dict[str, Any]
+    makers: dict[str, Callable[[], Any]]
+    """Each makes a function that the program finds in its `self`."""
+    constants: dict[str, Any]
+    """What else it finds there."""
+    kernels: list[Kernel]
+
+    def link(self) -> Boxed:
+        functions = {name: make() for name, make in self.makers.items()}
+        # Holding the kernels keeps them among those in use.
+        attributes = SimpleNamespace(**functions, **self.constants, kernels=self.kernels)
+        return boxed(partial(_forward_from_src(self.source, self.globals), attributes))
+
+
+def _create_formula(source: str) -> Any:
+    return eval(source, {"math": math, "torch": torch})
+
+
+def _create_large_empty() -> Callable[..., torch.Tensor]:
+    return share_storages().empty
 
 
 def find_symbols(graph: Graph) -> dict[sympy.Symbol, tuple[Node, int | None]]:
@@ -58,12 +84,13 @@ class Writer:
             node: self._graph.node_copy(node) for node in old.find_nodes(op="placeholder")
         }
         self._sizes: dict[sympy.Expr, Any] = {}
-        self._attributes: dict[str, Any] = {"kernels": []}
-        """What the program finds in its `self`."""
+        self._makers: dict[str, Callable[[], Any]] = {}
+        self._kernels: dict[Kernel, None] = {}
 
-    def _call(self, function: Callable[..., Any], *arguments: Any) -> Node:
-        name = f"call{len(self._attributes)}"
-        self._attributes[name] = function
+    def _call(self, make: Callable[[], Any], *arguments: Any) -> Node:
+        """Calls the function that `make` will return."""
+        name = f"call{len(self._makers)}"
+        self._makers[name] = make
         return self._graph.call_module(name, arguments)
 
     def value(self, node: Node) -> Any:
@@ -92,9 +119,8 @@ class Writer:
             else:
                 symbols = sorted(extent.free_symbols, key=str)
                 # Dynamo's guards spell sizes in the same way.
-                names = {"math": math, "torch": torch}
-                function = sympy.lambdify(symbols, extent, [names], PythonPrinter())
-                size = self._call(function, *map(self.size, symbols))
+                source = f"lambda {', '.join(map(str, symbols))}: {PythonPrinter().doprint(extent)}"
+                size = self._call(partial(_create_formula, source), *map(self.size, symbols))
             self._sizes[extent] = size
         return self._sizes[extent]
 
@@ -114,7 +140,7 @@ class Writer:
             tuple(self.size(strides[d]) for d in range(like.ndim)),
         )
         if like.device.type == "cpu" and size_of(node) * like.dtype.itemsize >= LARGE_BYTES:
-            self._values[node] = self._call(share_storages().empty, *layout, like.dtype)
+            self._values[node] = self._call(_create_large_empty, *layout, like.dtype)
         elif like.device.type == "cpu":
             empty = _empty_strided_cpu
             self._values[node] = self._graph.call_function(empty, (*layout, like.dtype))
@@ -123,17 +149,41 @@ class Writer:
             self._values[node] = self._graph.call_function(torch.empty_strided, layout, how)
         return self._values[node]
 
-    def launch(self, segment: Segment, source: Source, kernel: Kernel) -> None:
+    def launch(self, launch: Launch) -> None:
+        segment, source, kernel = launch
         parameters = describe_parameters(list(map(value_of, source.inputs)))
-        launch = create_launch(kernel, parameters, segment.device)
+        make = partial(create_launch, kernel, parameters, segment.device)
         arguments = (*map(self.value, source.inputs), *map(self.size, source.symbols))
-        self._call(launch, arguments, tuple(map(self.allocate, segment.outputs)))
-        # Holding the kernels keeps them among those in use.
-        self._attributes["kernels"].append(kernel)
+        self._call(make, arguments, tuple(map(self.allocate, segment.outputs)))
+        self._kernels[kernel] = None
 
-    def finish(self, module: GraphModule) -> Boxed:
+    def chain(self, chain: Chain) -> None:
+        operands: dict[Any, int] = {}
+        numbers = {node: ~n for n, node in enumerate(chain.buffers)}
+
+        def position(value: Any) -> int:
+            return operands.setdefault(value, len(operands))
+
+        def describe(node: Node) -> Temporary:
+            like = value_of(node)
+            sizes = (self.size(extent_of(like.shape[dim])) for dim in long_dims(like))
+            extents = [x if isinstance(x, int) else ~position(x) for x in sizes]
+            return Temporary(chain.buffers[node], like.itemsize, extents)
+
+        links = []
+        for segment, source, kernel in chain.launches:
+            arguments = [numbers.get(x) or position(self.value(x)) for x in source.inputs]
+            arguments += (position(self.size(x)) for x in source.symbols)
+            results = [numbers.get(x) or position(self.allocate(x)) for x in segment.outputs]
+            parameters = describe_parameters(list(map(value_of, source.inputs)))
+            links.append(Link(kernel, parameters, arguments, results))
+            self._kernels[kernel] = None
+        temporaries = list(map(describe, chain.buffers))
+        self._call(partial(create_chain, links, temporaries), tuple(operands))
+
+    def finish(self, module: GraphModule) -> Program:
         names = (node.target.partition(".")[0] for node in self._graph.find_nodes(op="get_attr"))
-        attributes = SimpleNamespace(**self._attributes, **{x: getattr(module, x) for x in names})
+        constants = {name: getattr(module, name) for name in names}
         self._graph.set_codegen(_BoxedCodeGen())
         code = self._graph.python_code("self")
-        return boxed(partial(_forward_from_src(code.src, code.globals), attributes))
+        return Program(code.src, code.globals, self._makers, constants, list(self._kernels))
