@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from bench import chart, report
+from bench.language import LANGUAGE, Language
 from bench.machine import Probes, processor_name
 from bench.models import MODELS, Model
 from bench.pairs import PAIRS
@@ -19,13 +20,14 @@ from bench.timing import best_seconds, keep_freed_memory
 from bench.training import TRAINING, Training
 from bench.workloads import WORKLOADS, Workload
 
-USUAL: list[Workload | Training | Recurrent | FineTuning | Model] = [
+USUAL: list[Workload | Training | Recurrent | FineTuning | Model | Language] = [
     *WORKLOADS,
     *PAIRS,
     *TRAINING,
     *RECURRENCES,
     *STEPS,
     *MODELS,
+    *LANGUAGE,
 ]
 ROWS = [*USUAL, *SWEEP]
 

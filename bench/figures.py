@@ -53,7 +53,8 @@ class Limits:
 @dataclass(frozen=True)
 class Result:
     seconds: float
-    error: float
+    error: float | None
+    """None for a program that gives only its time."""
     compile_seconds: float
     """For a peer this includes its first call, and Inductor may find its work on disk."""
     tolerance: float = TOLERANCE
@@ -61,7 +62,7 @@ class Result:
     @property
     def is_right(self) -> bool:
         """False for an error of NaN too."""
-        return self.error <= self.tolerance
+        return self.error is None or self.error <= self.tolerance
 
 
 @dataclass(frozen=True)

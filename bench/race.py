@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -38,6 +38,8 @@ class Contest:
     forward: Peer | None = None
     """Refold with no gradients, in a row that trains."""
     tolerance: float = TOLERANCE
+    programs: Mapping[str, Callable[[], float]] = field(default_factory=dict)
+    """Peers that time themselves, and give their best seconds. Their results are not checked."""
 
 
 @dataclass(frozen=True)
@@ -120,10 +122,14 @@ def race(contest: Contest, probes: Probes, settings: Settings) -> Row:
             for name, runner in runners.items()
         }
 
+    others = results(theirs)
+    for name, program in contest.programs.items() if settings.with_peers else ():
+        others[name] = Result(program(), None, 0)
+
     outputs = contest.expected if isinstance(contest.expected, tuple) else [contest.expected]
     work = Work(
         flops=2 * contest.multiply_adds,
         bytes_read=sum(tensor.nbytes for tensor in contest.tensors),
         bytes_written=sum(output.size for output in outputs) * np.float32().itemsize,
     )
-    return Row(contest.name, work, results(ours), results(theirs), refusals, seconds.get("forward"))
+    return Row(contest.name, work, results(ours), others, refusals, seconds.get("forward"))

@@ -24,7 +24,7 @@ def table(row: Row, limits: Limits) -> Iterator[str]:
             f"{result.seconds * 1e3:.2f}",
             f"{floor / result.seconds:.0%}",
             f"{speedup:.2f}x" if speedup else "",
-            f"{result.error:.0e}",
+            "" if result.error is None else f"{result.error:.0e}",
             f"{result.compile_seconds:.2f}",
         )
         yield line if result.is_right else f"{line}  WRONG"
@@ -67,7 +67,7 @@ def record(row: Row, limits: Limits) -> dict[str, object]:
             "ms": result.seconds * 1e3,
             "of_limit": floor / result.seconds,
             "vs_best_peer": row.speedup(result),
-            "error": result.error if math.isfinite(result.error) else None,
+            "error": result.error if math.isfinite(result.error or 0) else None,
             "right": result.is_right,
             "compile_s": result.compile_seconds,
         }

@@ -7,6 +7,11 @@
 using namespace refold;
 using Unit = Contraction::Unit;
 
+bool refold::isCode(Expr value) {
+  return isa<IntegerType>(value->type) ? !value->type.isInteger(1)
+                                       : bytesOf(value->type) == 1;
+}
+
 bool refold::extendsHalf(Expr value) {
   return value->is<arith::ExtFOp>() &&
          isa<Float16Type, BFloat16Type>(value->operands[0]->type);
@@ -50,4 +55,31 @@ std::optional<Contraction> refold::matchContraction(const Stage &stage) {
       if (auto pair = join(stage, left, right))
         return pair;
   return std::nullopt;
+}
+
+std::optional<ThinProduct> refold::matchThinProduct(const Stage &stage) {
+  constexpr double mostRows = 16, leastColumns = 4;
+  std::optional<Combiner> sum =
+      stage.accumulators.size() == 1 ? combinerOf(stage) : std::nullopt;
+  Exprs accesses = accessesOf(stage.terms());
+  if (!sum || !sum->op->is<arith::AddFOp, arith::AddIOp>() ||
+      accesses.empty() || anyPart(stage.terms(), isHeavy))
+    return std::nullopt;
+  Expr matrix = *std::ranges::max_element(accesses, {}, [&](Expr access) {
+    // A code book is gathered at each point, but is not large.
+    return readsOf(access).empty() || access->isRead() ||
+                   !(readsOf(access)[0]->axes & stage.reductionAxes())
+               ? volumeOf(stage, access->axes)
+               : 0;
+  });
+  ThinProduct product{matrix, stage.parallelAxes() & ~matrix->axes,
+                      stage.parallelAxes() & matrix->axes};
+  auto isReused = [&](Expr access) {
+    return (access->axes & matrix->axes & stage.reductionAxes()) &&
+           volumeOf(stage, product.columns & ~access->axes) >= leastColumns;
+  };
+  if (volumeOf(stage, product.rows) > mostRows ||
+      llvm::none_of(accesses, isReused))
+    return std::nullopt;
+  return product;
 }

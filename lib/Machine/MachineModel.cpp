@@ -16,10 +16,16 @@ std::unique_ptr<MachineModel> MachineModel::of(TargetAttr target) {
   return createModel.load()(target);
 }
 
+const MatrixInstruction *
+Chip::instructionFor(MatrixInstruction::Factor factor) const {
+  const auto *found =
+      std::ranges::find(instructions, factor, &MatrixInstruction::factor);
+  return found == instructions.end() ? nullptr : found;
+}
+
 int64_t Chip::countDotTerms() const {
-  const auto *dot =
-      std::ranges::find(instructions, 1, &MatrixInstruction::rows);
-  return dot == instructions.end() ? 1 : dot->terms;
+  const auto *dot = instructionFor(MatrixInstruction::Factor::BF16);
+  return dot && dot->rows == 1 ? dot->terms : 1;
 }
 
 TargetAttr Chip::toAttribute(MLIRContext *context) const {
@@ -62,10 +68,8 @@ MachineModel::findInstruction(const Contraction &contraction) const {
     return nullptr;
   auto factor = contraction.unit == Contraction::Unit::Tf32    ? TF32
                 : contraction.left->operands[0]->type.isBF16() ? BF16
-                                                               : F16;
-  const auto *found =
-      std::ranges::find(instructions, factor, &MatrixInstruction::factor);
-  return found == instructions.end() ? nullptr : found;
+: F16;
+  return instructionFor(factor);
 }
 
 int64_t MachineModel::stepForTerms(const Stage &stage, unsigned axis,

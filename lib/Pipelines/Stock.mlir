@@ -28,6 +28,7 @@ compile.script {
   // How a sum rounds is settled first, so that it cannot depend on what is fused.
   // A chain of maps has to be one stage before a reduction can pull it in whole.
   %rounding = compile.pass "refold-choose-rounding"
+  %decoding = compile.pass "refold-fuse-decoding"
   %fusion = compile.pass "refold-fusion"
   %siblings = compile.pass "refold-fuse-cse" with {"traffic-only" = true}
   %open-loops = compile.pass "refold-open-loops"
@@ -35,7 +36,7 @@ compile.script {
   %merge-rows = compile.pass "refold-merge-rows"
   %block-reductions = compile.pass "refold-block-reductions"
   %fuse = compile.list(
-    %rounding, %fusion, %siblings, %open-loops, %order, %merge-rows,
+    %rounding, %decoding, %fusion, %siblings, %open-loops, %order, %merge-rows,
     %block-reductions, %fusion)
 
   // A loop is split before it can join a group. Groups and their sizes are then

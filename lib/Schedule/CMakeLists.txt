@@ -4,6 +4,7 @@ refold_library(RefoldSchedule
   ChooseRounding.cpp
   DescribeWork.cpp
   FindGroups.cpp
+  FuseDecoding.cpp
   FuseSiblings.cpp
   Fusion.cpp
   Group.cpp

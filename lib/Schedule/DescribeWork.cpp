@@ -35,6 +35,22 @@ findStencils(const Stage &stage) {
   });
 }
 
+/// Narrow factors are widened or decoded once, when they are packed.
+static void countTermOps(Work &work) {
+  const Stage &stage = *work.stage;
+  Expr term = stage.accumulators[0].term;
+  work.termOps = countOps(stage.terms());
+  if (!work.contraction || !term->is<arith::MulFOp, arith::MulIOp>())
+    return;
+  if (llvm::any_of(readsOf(term), isCode) && !matchThinProduct(stage)) {
+    work.termOps = 1;
+    for (Expr factor : term->operands)
+      work.decodings.emplace_back(factor->axes, countOps(factor));
+  } else if (work.contraction->unit == Contraction::Unit::Halves) {
+    work.termOps -= countOps(term->operands);
+  }
+}
+
 static Work describe(const Group &group, const Group::Member &member) {
   const Stage &stage = *member.stage;
   Work work{member.op, &stage, member.cuts, matchContraction(stage)};
@@ -51,10 +67,8 @@ static Work describe(const Group &group, const Group::Member &member) {
       work.repeats *= tripsOf(outer);
     work.skippable = !loop.getYield().getGuards().empty();
   }
-  work.termOps = stage.reduces() ? countOps(stage.terms()) : 0;
-  // Halves are widened once, when they are packed.
-  if (work.contraction && work.contraction->unit == Contraction::Unit::Halves)
-    work.termOps -= countOps({work.contraction->left, work.contraction->right});
+  if (stage.reduces())
+    countTermOps(work);
   work.outputOps = countOutputOps(stage);
   work.reorders = mayReorder(stage);
 

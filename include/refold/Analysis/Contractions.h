@@ -31,6 +31,21 @@ struct Contraction {
 
 std::optional<Contraction> matchContraction(const Stage &stage);
 
+/// A sum of products with so few rows that it takes as long as reading its
+/// matrix does. That may hold codes, which the terms decode.
+struct ThinProduct {
+  /// The largest access of the terms.
+  Expr matrix;
+  /// The parallel axes that `matrix` lacks, which may be none, and the others.
+  AxisSet rows, columns;
+};
+
+std::optional<ThinProduct> matchThinProduct(const Stage &stage);
+
+/// Whether `value` has a type that narrow weights are stored as: an integer of
+/// several bits, or a float of 8.
+bool isCode(Expr value);
+
 /// Whether `value` extends an f16 or a bf16.
 bool extendsHalf(Expr value);
 

@@ -30,10 +30,11 @@ struct MemoryLevel {
 };
 
 /// An instruction that adds a `rows` x `terms` matrix times a `terms` x
-/// `columns` one to sums in f32. A dot product has one row, and a column for
-/// each lane.
+/// `columns` one to sums of 32 bits. A dot product has one row, and a column
+/// for each lane.
 struct MatrixInstruction {
-  enum class Factor { F16, BF16, TF32 };
+  /// `Bytes` are unsigned on the left, and signed on the right.
+  enum class Factor { F16, BF16, TF32, I16, Bytes };
 
   StringRef name;
   Factor factor;
@@ -111,7 +112,9 @@ struct TaskTraits {
 struct Chip {
   enum Level { L1, L2, LastCache, MainMemory };
 
-  /// The terms of its dot product, or 1 if it has none.
+  /// Its instruction for `factor`, or null.
+  const MatrixInstruction *instructionFor(MatrixInstruction::Factor factor) const;
+  /// The terms of its dot product of bf16, or 1 if it has none.
   int64_t countDotTerms() const;
   /// The attribute that records this chip and its limits on a module.
   TargetAttr toAttribute(MLIRContext *context) const;

@@ -65,6 +65,9 @@ struct Work {
   bool skippable = false, reorders = false;
   /// The simple ops for each term, and for each output.
   double termOps = 0, outputOps = 0;
+  /// The axes of each factor that a task decodes as it packs it, and the ops
+  /// for each of its elements.
+  SmallVector<std::pair<AxisSet, double>, 1> decodings;
   SmallVector<Access> accesses;
 };
 

@@ -20,6 +20,19 @@ def ChooseRoundingPass : Pass<"refold-choose-rounding", "::mlir::func::FuncOp"> 
   let dependentDialects = ["::refold::RefoldDialect"];
 }
 
+def FuseDecodingPass : Pass<"refold-fuse-decoding", "::mlir::func::FuncOp"> {
+  let summary = "Let a product read narrow weights, and decode them itself";
+  let description = [{
+    A factor that maps make from integers or 8-bit floats, and from small
+    tensors such as scales, is spelt out in the product's term, so that its wide
+    form is never stored. If the product may contract, is not pinned, and its
+    total is rounded to a half, then the decoding skips its own roundings to that
+    half. With more than 16 rows it keeps the last, and on a GPU it stays apart.
+    Example: test/Schedule/fuse-decoding.mlir
+  }];
+  let dependentDialects = ["::refold::RefoldDialect"];
+}
+
 def OpenLoopsPass : Pass<"refold-open-loops", "::mlir::func::FuncOp"> {
   let summary = "Let the cores share each step of a loop that has few rows";
   let description = [{

@@ -2,9 +2,12 @@ refold_library(RefoldTargetCPU
   Accesses.cpp
   Borders.cpp
   Chips.cpp
+  DotProducts.cpp
   Extremes.cpp
   Interface.cpp
+  Intrinsics.cpp
   LaneScans.cpp
+  LaneTotals.cpp
   LayoutPass.cpp
   Legalize.cpp
   Machine.cpp
@@ -13,7 +16,6 @@ refold_library(RefoldTargetCPU
   Model.cpp
   Optimize.cpp
   Packing.cpp
-  Pairs.cpp
   Panels.cpp
   PeelBlocks.cpp
   Prefetch.cpp
@@ -23,6 +25,8 @@ refold_library(RefoldTargetCPU
   Streams.cpp
   TaskTime.cpp
   Tasks.cpp
+  ThinProducts.cpp
+  TileCodes.cpp
   TileMemory.cpp
   TileTransposes.cpp
   TileValues.cpp

@@ -42,19 +42,26 @@ constexpr std::array<MemoryLevel, 4> memory{{
   {8 << 20,    0.25,  4,    6},
   {INFINITY,   1,     12,   16}}};
 
+/// A chip that has one of these has all that follow it.
 constexpr MatrixInstruction dotProducts[] = {
   // name       factor  rows  columns  terms  per cycle  denormals
-  {"vdpbf16ps", BF16,   1,    16,      2,     32,        false}};
+  {"vdpbf16ps", BF16,   1,    16,      2,     32,        false},
+  {"vpdpbusd",  Bytes,  1,    16,      4,     64,        false},
+  {"vpmaddwd",  I16,    1,    16,      2,     32,        false}};
+constexpr ArrayRef<MatrixInstruction> byteDots(dotProducts + 1, 2),
+                                      shortDots(dotProducts + 2, 1);
 
 /// A row is named after the feature of LLVM's that selects it. The first that a
 /// processor has applies, and the last needs none.
 constexpr Chip chips[] = {
   // name        bits  registers  cores  block  warps
   {"avx512bf16", 512,  32,        1,     64,    0, memory, dotProducts, rates, {}, traits},
-  {"avx512f",    512,  32,        1,     64,    0, memory, {},          rates, {}, traits},
-  {"avx",        256,  16,        1,     64,    0, memory, {},          rates, {}, traits},
+  {"avx512vnni", 512,  32,        1,     64,    0, memory, byteDots,    rates, {}, traits},
+  {"avx512f",    512,  32,        1,     64,    0, memory, shortDots,   rates, {}, traits},
+  {"avxvnni",    256,  16,        1,     64,    0, memory, byteDots,    rates, {}, traits},
+  {"avx",        256,  16,        1,     64,    0, memory, shortDots,   rates, {}, traits},
   {"neon",       128,  32,        1,     64,    0, memory, {},          rates, {}, traits},
-  {"sse2",       128,  16,        1,     64,    0, memory, {},          rates, {}, traits}};
+  {"sse2",       128,  16,        1,     64,    0, memory, shortDots,   rates, {}, traits}};
 // clang-format on
 
 ArrayRef<Chip> cpu::allChips() { return chips; }

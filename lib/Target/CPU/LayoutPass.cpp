@@ -9,6 +9,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Borders.h"
+#include "DotProducts.h"
 #include "Packing.h"
 #include "RegisterTiles.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -124,16 +125,19 @@ static void schedule(RewriterBase &rewriter, SymbolTable &symbols, StageOp op,
   // A packed copy has its padding written out, so the term keeps the test, as a
   // mask that the vectorizer takes out of its inner loop.
   LiveTaps taps = findLiveTaps(op, stage);
-  SmallVector<StageOp> packs = pairTerms(rewriter, op, stage, target);
-  if (packs.empty()) {
+  bool wasLight = hasLightTerms(stage);
+  SmallVector<StageOp> packs = packWords(rewriter, op, stage, target);
+  if (packs.empty() && !matchDotProduct(stage, axis, target)) {
     packConstants(rewriter, symbols, stage, target);
-    bool wasLight = hasLightTerms(stage);
     packs = packOperands(rewriter, op, stage, axis);
-    // Packing has taken arithmetic out of the term.
-    if (!wasLight && hasLightTerms(stage))
-      stage.schedule =
-          chooseRegisterTile(stage, stage.schedule.getVector(), target);
   }
+  // Packing has taken arithmetic out of the term, and may have left one word of
+  // the last axis.
+  axis = stage.schedule.getVector();
+  if (!packs.empty() && isOneInteger(stage.axes.back().extent))
+    orderTerms(stage, axis);
+  if (!wasLight && (hasLightTerms(stage) || matchDotProduct(stage, axis, target)))
+    stage.schedule = chooseRegisterTile(stage, axis, target);
   maskDeadTaps(rewriter, op, stage, taps, packs);
   for (StageOp pack : packs)
     schedule(rewriter, symbols, pack, target);

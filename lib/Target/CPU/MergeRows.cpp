@@ -8,7 +8,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "DotProducts.h"
 #include "Model.h"
+#include "ThinProducts.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Contractions.h"
 #include "refold/Dialect/Refold/Simplify.h"
@@ -120,7 +122,9 @@ static LogicalResult mergeTwo(StageOp op, Stage &stage,
 LogicalResult cpu::Model::adaptShapes(Operation *function) const {
   MLIRContext *context = function->getContext();
   RewritePatternSet patterns(context);
-  patterns.add<OnStage<mergeTwo>>(context);
+  patterns.add<OnStage<mergeTwo>, OnStage<spellOutCodes>>(context);
+  if (instructionFor(MatrixInstruction::Factor::Bytes))
+    patterns.add<OnStage<mixSigns>>(context);
   tensor::CollapseShapeOp::getCanonicalizationPatterns(patterns, context);
   tensor::ExpandShapeOp::getCanonicalizationPatterns(patterns, context);
   return simplify(function, std::move(patterns));

@@ -2,6 +2,7 @@
 
 #include "Model.h"
 #include "Runs.h"
+#include "ThinProducts.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Dialect/Refold/Neighbours.h"
@@ -11,13 +12,13 @@ using namespace refold;
 using namespace refold::cpu;
 
 Model::Model(TargetAttr target) : MachineModel(allChips(), target) {
-  // The target may grant or withhold a dot product, whatever its row has.
-  if (countDotTerms() == target.getDotTerms())
-    return;
-  instructions = {};
-  for (const Chip &chip : allChips())
-    if (chip.countDotTerms() == target.getDotTerms())
-      instructions = chip.instructions;
+  // The target may grant or withhold the dot product of bf16, whatever its row
+  // has. That is the first instruction of the first row.
+  const Chip &newest = allChips().front();
+  if (target.getDotTerms() == newest.countDotTerms())
+    instructions = newest.instructions;
+  else if (countDotTerms() > 1)
+    instructions = instructions.drop_front();
 }
 
 std::unique_ptr<MachineModel> cpu::createModel(TargetAttr target) {
@@ -57,6 +58,10 @@ int64_t Model::termsInBlock(const Stage &stage) const {
            (read->axes & stage.parallelAxes()) &&
            volumeOf(stage, stage.parallelAxes() & ~read->axes) >= leastReuse;
   };
+  // Blocks would cut the one stream of its matrix into many.
+  if (streamsItsMatrix(stage) && !sumsDoubles(stage) &&
+      volumeOf(stage, stage.parallelAxes()) >= rates.tasksPerCore * cores * runInTask)
+    return 0;
   // One panel of a contraction, as wide as a register tile, stays in L1. If few
   // terms would fill that, it streams from L2.
   if (llvm::count_if(readsOf(stage.terms()), isReused) >= 2) {

@@ -18,7 +18,8 @@ public:
                      double stateElements) const override;
   /// Multiplies a softmax's weights by the reciprocal of their sum.
   void adaptRounding(RewriterBase &rewriter, StageOp op) const override;
-  /// Merges the short rows of a contraction.
+  /// Merges the short rows of a contraction, and suits narrow factors to the
+  /// lanes and the dot products.
   LogicalResult adaptShapes(Operation *function) const override;
 
   /// The vectors in one row of a contraction's register tile.

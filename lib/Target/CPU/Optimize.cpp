@@ -1,5 +1,6 @@
 //===- Optimize.cpp - LLVM's passes, and ways round its faults ------------===//
 
+#include "Intrinsics.h"
 #include "refold/Support/Llvm.h"
 #include "refold/Target/CPU/Chips.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -7,7 +8,6 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/IntrinsicsX86.h"
 #include "llvm/Support/KnownBits.h"
 #include "llvm/TargetParser/SubtargetFeature.h"
 
@@ -57,39 +57,12 @@ static void splitMasked(llvm::IntrinsicInst *access, uint64_t registerBits) {
     splitMasked(cast<llvm::IntrinsicInst>(part), registerBits);
 }
 
-/// A target may have dot products that the machine lacks.
-static void expandDotProduct(llvm::IntrinsicInst *dot) {
-  llvm::IRBuilder<> builder(dot);
-  auto *type = cast<llvm::FixedVectorType>(dot->getType());
-  llvm::Value *sums = dot->getArgOperand(0);
-  for (unsigned half : {1, 0}) {
-    auto factor = [&](unsigned operand) {
-      return builder.CreateFPExt(
-          builder.CreateShuffleVector(
-              dot->getArgOperand(operand),
-              llvm::createStrideMask(half, 2, type->getNumElements())),
-          type);
-    };
-    sums = builder.CreateFAdd(sums, builder.CreateFMul(factor(1), factor(2)));
-  }
-  dot->replaceAllUsesWith(sums);
-  dot->eraseFromParent();
-}
-
 static void legalize(llvm::IntrinsicInst *call, const TargetMachine &machine) {
-  switch (call->getIntrinsicID()) {
-  case llvm::Intrinsic::masked_load:
-  case llvm::Intrinsic::masked_store:
-    return splitMasked(call, chipOf(machine).vectorBits);
-  case llvm::Intrinsic::x86_avx512bf16_dpbf16ps_128:
-  case llvm::Intrinsic::x86_avx512bf16_dpbf16ps_256:
-  case llvm::Intrinsic::x86_avx512bf16_dpbf16ps_512:
-    if (chipOf(machine).instructions.empty())
-      expandDotProduct(call);
-    return;
-  default:
-    return;
-  }
+  if (llvm::is_contained({llvm::Intrinsic::masked_load, llvm::Intrinsic::masked_store},
+                         call->getIntrinsicID()))
+    splitMasked(call, chipOf(machine).vectorBits);
+  else
+    expandIfMissing(call, machine);
 }
 
 /// Whether `vector` has constants in all its lanes but the first.

@@ -1,6 +1,7 @@
 //===- Packing.cpp - Copying operands to where a tile wants them ----------===//
 
 #include "Packing.h"
+#include "ThinProducts.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "refold/Analysis/Formula.h"
 
@@ -174,7 +175,11 @@ SmallVector<StageOp> cpu::packOperands(OpBuilder &builder, StageOp op,
     cutIntoPanels(stage, width);
   SmallVector<StageOp> packs;
   DenseMap<Expr, Expr> packed;
+  // A copy of a stream would only wait for memory, with nothing to overlap.
+  std::optional<ThinProduct> stream = matchStream(stage, vectorAxis);
   auto pack = [&](Expr part) -> Expr {
+    if (stream && (part->axes & stream->columns) == stream->columns)
+      return nullptr;
     if (packed.contains(part))
       return packed[part];
     if (!(part->axes & stage.reductionAxes()) ||

@@ -1,7 +1,9 @@
 //===- RegisterTiles.cpp - The lanes and the unrolling of one stage -------===//
 
 #include "RegisterTiles.h"
+#include "DotProducts.h"
 #include "Packing.h"
+#include "ThinProducts.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Contractions.h"
 
@@ -142,8 +144,10 @@ LaneChoice cpu::chooseLanes(StageOp op, const Stage &stage, TargetAttr target,
   LaneChoice best{-1,
                   volumeOf(stage, stage.allAxes()) *
                       (countOps(stage.roots()) + (stage.reduces() ? 4 : 2))};
-  bool reorders = mayReorder(stage);
+  bool reorders = mayReorder(stage), streams = streamsItsMatrix(stage);
   for (auto [position, axis] : llvm::enumerate(stage.axes)) {
+    if (streams && !matchStream(stage, position))
+      continue;
     if (axis.reduces && !reorders)
       continue;
     double ops =
@@ -242,9 +246,16 @@ ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
     return done();
   }
 
+  if (std::optional<ThinProduct> stream = matchStream(stage, vectorAxis)) {
+    std::optional<DotProduct> dot = matchDotProduct(stage, vectorAxis, target);
+    unroll = chooseStreamTile(stage, *stream, vectorAxis,
+                              lanes * (dot ? dot->instruction->terms : 1), target);
+    return done();
+  }
+
   // Three quarters of the registers hold sums. The rest hold the vectors of one
   // step, and a broadcast.
-  bool light = hasLightTerms(stage);
+  bool light = hasLightTerms(stage) || matchDotProduct(stage, vectorAxis, target);
   int64_t registersInSum = 0;
   for (Expr term : stage.terms())
     registersInSum += llvm::divideCeil(lanes * 8 * bytesOf(term->type),

@@ -111,6 +111,15 @@ static double stageCycles(const MachineModel &machine, const Work &work,
                       (terms * work.termOps + outputs * work.outputOps) *
                       machine.rates.opCycles / machine.getLanes();
   double total = work.repeats * machine.rates.stageCycles + arithmetic;
+  for (auto [axes, ops] : work.decodings) {
+    // Each vector is also stored, and transposed.
+    constexpr double packingOps = 6;
+    double cycles = work.repeats * (ops + packingOps) * machine.rates.opCycles /
+                    machine.getLanes();
+    for (auto [axis, extent] : llvm::enumerate(extents))
+      cycles *= axes & axisBit(axis) ? extent : 1;
+    total += cycles;
+  }
   for (auto [access, supply] : llvm::zip(work.accesses, supplies)) {
     double moving =
         access.repeats * trafficCycles(machine, access, supply, extents);

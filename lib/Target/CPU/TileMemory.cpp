@@ -2,6 +2,7 @@
 
 #include "Accesses.h"
 #include "Borders.h"
+#include "DotProducts.h"
 #include "TileValues.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -96,6 +97,33 @@ Value TileValues::loadEveryOther(Value elements, Value address, Value mask,
   });
 }
 
+Value TileValues::loadWord(Expr word, const Point &point) {
+  Exprs fields = inLanes(word) ? matchWord(word) : Exprs();
+  if (fields.empty() || maskAt(point))
+    return nullptr;
+  ExprPool &pool = *word->pool;
+  Expr first = fields[0];
+  int64_t count = fields.size();
+  if (stepOf(first, tile.vectorAxis) != indexConstant(pool, count))
+    return nullptr;
+  std::optional<unsigned> dim;
+  for (auto [own, index] : llvm::enumerate(first->indices))
+    if (index.isFunctionOfDim(tile.vectorAxis) &&
+        viewOf(first->source).strides[own] == indexConstant(pool, 1))
+      dim = own;
+  if (!dim)
+    return nullptr;
+  for (Indices place = first->indices; Expr field : fields) {
+    if (field != pool.read(first->source, place))
+      return nullptr;
+    place[*dim] = place[*dim] + 1;
+  }
+  Value elements = vector::LoadOp::create(
+      builder, VectorType::get(tile.lanes * count, first->type),
+      viewOf(first->source).elements, addressOf(first, point));
+  return vector::BitCastOp::create(builder, vectorOf(word->type), elements);
+}
+
 Value TileValues::load(Expr read, const Point &point) {
   if (std::optional<unsigned> axis = findRunAxis(read, point))
     return loadTransposed(read, point, *axis);
@@ -161,6 +189,18 @@ Value TileValues::load(Expr read, const Point &point) {
   return vector::FromElementsOp::create(builder, type, lanes);
 }
 
+Value TileValues::firstOfRow(Expr gather, const Point &point) {
+  const FlatView &view = viewOf(gather->source);
+  Value first = scalar(view.offset);
+  for (auto [index, stride] : llvm::zip(gather->operands, view.strides))
+    first = arith::AddIOp::create(
+        builder, first,
+        inLanes(index) ? firstLane(index, point)
+                       : builder.createOrFold<arith::MulIOp>(get(index, point),
+                                                             scalar(stride)));
+  return first;
+}
+
 Value TileValues::gather(Expr expr, const Point &point) {
   const FlatView &view = viewOf(expr->source);
   Expr position = view.offset;
@@ -173,13 +213,7 @@ Value TileValues::gather(Expr expr, const Point &point) {
 
   // An embedding or a page is picked by data, and then read along a row.
   if (isContiguous(expr, tile.vectorAxis)) {
-    Value first = scalar(view.offset);
-    for (auto [index, stride] : llvm::zip(expr->operands, view.strides))
-      first = arith::AddIOp::create(
-          builder, first,
-          inLanes(index) ? firstLane(index, point)
-                         : builder.createOrFold<arith::MulIOp>(
-                               get(index, point), scalar(stride)));
+    Value first = firstOfRow(expr, point);
     if (Value mask = maskAt(point))
       return vector::MaskedLoadOp::create(builder, type, view.elements, first,
                                           mask, zeros);
@@ -202,6 +236,20 @@ void TileValues::prefetch(Expr read) {
       memref::PrefetchOp::create(
           builder, viewOf(read->source).elements, addressOf(read, point, lane),
           /*isWrite=*/false, /*localityHint=*/2, /*isDataCache=*/true);
+  }
+}
+
+void TileValues::prefetch(Expr access, int64_t bytes) {
+  Point origin(stage.axes.size(), 0);
+  Value first =
+      access->isRead() ? addressOf(access, origin) : firstOfRow(access, origin);
+  for (int64_t offset = 0; offset < bytes; offset += lineBytes) {
+    Value line = builder.createOrFold<arith::AddIOp>(
+        first,
+        arith::ConstantIndexOp::create(builder, offset / bytesOf(access->type)));
+    memref::PrefetchOp::create(builder, viewOf(access->source).elements, line,
+                               /*isWrite=*/false, /*localityHint=*/3,
+                               /*isDataCache=*/true);
   }
 }
 

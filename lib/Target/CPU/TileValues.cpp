@@ -64,6 +64,15 @@ Value TileValues::maskAt(const Point &point) const {
              : Value();
 }
 
+Value TileValues::clearMissing(Value vector, const Point &point) {
+  Value mask = maskAt(point);
+  if (!mask)
+    return vector;
+  Value zeros =
+      arith::ConstantOp::create(builder, builder.getZeroAttr(vector.getType()));
+  return arith::SelectOp::create(builder, mask, vector, zeros);
+}
+
 Value TileValues::scalar(Expr expr) {
   return createScalar(builder, builder.getLoc(), expr, tile.origin, scalars);
 }
@@ -156,6 +165,8 @@ Value TileValues::createApply(Expr expr, const Point &point) {
   if (expr->is<arith::SelectOp>())
     if (std::optional<bool> holds = decide(expr->operands[0], point))
       return get(expr->operands[*holds ? 1 : 2], point);
+  if (Value words = loadWord(expr, point))
+    return words;
   if (inLanes(expr) && hasSlack(expr, point.size()))
     return arith::CmpIOp::create(builder, arith::CmpIPredicate::sge,
                                  createSlack(expr, point),
@@ -189,6 +200,8 @@ Value TileValues::createApply(Expr expr, const Point &point) {
 }
 
 Value TileValues::create(Expr expr, const Point &point) {
+  if (Value decoded = decode(expr, point))
+    return decoded;
   switch (expr->kind) {
   case ExprKind::Constant:
   case ExprKind::Outside:

@@ -29,6 +29,8 @@ struct Tile {
   int64_t lanes = 1;
   /// The lanes of the last vector that exist, unless all do.
   Value tailMask;
+  /// False while the table of a code is being computed.
+  bool looksUpCodes = true;
 };
 
 /// A position in a tile, in the units of its counts.
@@ -40,6 +42,12 @@ SmallVector<Point> pointsOf(const Tile &tile, AxisSet axes);
 /// A scalar that is false if a mask in the epilogue of `stage` hides every sum
 /// of `tile`.
 Expr mayShowSums(const Stage &stage, const Tile &tile);
+
+/// Four bits of an integer that is read from memory.
+struct Code {
+  Expr word;
+  unsigned shift;
+};
 
 /// Creates the values of expressions at the points of a tile, each once. A
 /// value that is the same in all lanes is a scalar.
@@ -60,11 +68,15 @@ public:
   /// Asks for the lines of `read`, which is contiguous along the lanes or in
   /// runs.
   void prefetch(Expr read);
+  /// Asks for `bytes` from where `access` is at the tile's origin.
+  void prefetch(Expr access, int64_t bytes);
 
   /// `value` in every lane, unless it is a vector already.
   Value spread(Value value);
   /// The lanes that exist at `point`, or null if all do.
   Value maskAt(const Point &point) const;
+  /// `vector`, with zeros in the other lanes.
+  Value clearMissing(Value vector, const Point &point);
 
 private:
   using Key = std::pair<Expr, Point>;
@@ -80,6 +92,11 @@ private:
   /// The value of a test of axes that are unrolled whole.
   std::optional<bool> decide(Expr condition, const Point &point) const;
   Value createApply(Expr expr, const Point &point);
+  /// A faster form of a function of a few bits of a word, or null.
+  Value decode(Expr expr, const Point &point);
+  Value lookUp(Expr expr, const Code &code, const Point &point);
+  /// The word of `code` in lanes of 32 bits, with the code at the bottom.
+  Value shiftDown(const Code &code, const Point &point);
   Value createLaneByLane(Expr expr, ValueRange operands);
   /// Lanes of i32 that are negative where tests of indices fail.
   Value createSlack(Expr test, const Point &point);
@@ -99,9 +116,12 @@ private:
   Value laneOffsets(Expr read);
   Value loadEveryOther(Value elements, Value address, Value mask,
                        TypedAttr fill);
+  /// One load for an i32 that joins neighbouring elements, or null.
+  Value loadWord(Expr word, const Point &point);
   Value load(Expr read, const Point &point);
   void store(Expr place, const Point &point, Value value);
   Value gather(Expr expr, const Point &point);
+  Value firstOfRow(Expr gather, const Point &point);
   Value allLanesOr(Value mask);
 
   /// An unrolled axis along which `access` is contiguous, if the lanes are not,
@@ -127,6 +147,11 @@ Expr orderZeros(Expr part);
 
 /// A faster form of a maximum or a minimum of two variables, or null.
 Expr expandExtreme(Expr part);
+
+/// Combines the lanes of each tuple of vectors in `sums`, and returns scalars.
+SmallVector<SmallVector<Value>>
+joinLanes(ImplicitLocOpBuilder &builder, SmallVector<SmallVector<Value>> sums,
+          function_ref<SmallVector<Value>(ArrayRef<Value>, ArrayRef<Value>)> combine);
 
 /// A reduction in which lane i combines the terms 0 to i: a prefix scan.
 struct LaneScan {

@@ -1,9 +1,10 @@
 //===- Vectorize.cpp - refold-cpu-vectorize: the loops of a stage ---------===//
 
 #include "Borders.h"
-#include "Packing.h"
+#include "DotProducts.h"
 #include "RegisterTiles.h"
 #include "Runs.h"
+#include "ThinProducts.h"
 #include "TileValues.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -36,12 +37,16 @@ public:
     }
     tile.lanes = lanesOf(stage, TargetAttr::lookUp(op));
     liveTaps = takeLiveTaps(stage);
-    pairs = matchPairs(stage, TargetAttr::lookUp(op));
     acrossLanes = tile.vectorAxis >= 0 && stage.axes[tile.vectorAxis].reduces;
     if (acrossLanes && !reorders) {
       tile.vectorAxis = -1;
       acrossLanes = false;
     }
+    dot = matchDotProduct(stage, tile.vectorAxis, TargetAttr::lookUp(op));
+    stream = matchStream(stage, tile.vectorAxis);
+    sumLanes = tile.lanes;
+    if (dot && acrossLanes)
+      tile.lanes *= dot->instruction->terms;
 
     walk(stage.roots(), [&](Expr part) { addView(part->source); });
     for (const Output &output : stage.outputs)
@@ -109,6 +114,8 @@ private:
         return 2;
       if (inOrder)
         return 0;
+      if (stream)
+        return bool(stream->rows & axisBit(axis));
       if (stage.reduces() && !rowsFirst)
         return unroll[axis] > 1                                    ? 4
                : panel && !acrossLanes && !(panel & axisBit(axis)) ? 3
@@ -273,7 +280,7 @@ private:
       unroll[axis] = 1;
 
     bool runs = !acrossLanes && takesRuns(stage);
-    TileValues start(builder, stage, views, tile);
+    TileValues start = valuesOfSums();
     auto startPart = [&](Values &state, bool fromInit) {
       for (const Point &point : points)
         for (auto [number, accumulator] : llvm::enumerate(stage.accumulators)) {
@@ -290,13 +297,15 @@ private:
     arguments.append(stage.terms());
     auto steps =
         llvm::map_to_vector(stage.accumulators, [&](const Accumulator &one) {
-          return prepare(contractStep(stage, bind(one.combine, arguments)));
+          return prepare(contractStep(stage, chainCodes(stage, bind(one.combine, arguments))));
         });
     Exprs prefetches = findTermPrefetches(stage, innermost, tile.vectorAxis);
     auto addTerms = [&](Values sums) {
       TileValues values(builder, stage, views, tile);
       for (Expr read : prefetches)
         values.prefetch(read);
+      if (auto ahead = findLookahead(stage, tile.counts[innermost] * tile.lanes))
+        values.prefetch(ahead->first, ahead->bytes);
       if (anyPart(stage.terms(), isHeavy))
         values.interleave(steps, pointsOf(tile, stage.allAxes()));
       for (int64_t term : llvm::seq(tile.counts[innermost]))
@@ -305,10 +314,14 @@ private:
           point[innermost] = term;
           auto own = MutableArrayRef(sums).slice(
               (term % parts * points.size() + number) * count, count);
-          if (!pairs.empty()) {
-            own[0] = createDotProduct(
-                builder, own[0], values.spread(values.get(pairs[0], point)),
-                values.spread(values.get(pairs[1], point)));
+          if (dot) {
+            // Along the terms, a lane that does not exist must add nothing.
+            auto get = [&](Expr factor) {
+              Value value = values.spread(values.get(prepare(factor), point));
+              return acrossLanes ? values.clearMissing(value, point) : value;
+            };
+            Value left = get(dot->left), right = get(dot->right);
+            own[0] = dot->create(builder, own[0], left, right);
             continue;
           }
           for (auto [total, sum] : llvm::zip(totals, own))
@@ -378,7 +391,7 @@ private:
   /// Joins two partial totals of each accumulator.
   Values combine(ArrayRef<Value> left, ArrayRef<Value> right) {
     Point origin(stage.axes.size(), 0);
-    TileValues values(builder, stage, views, tile);
+    TileValues values = valuesOfSums();
     for (auto [number, total] : llvm::enumerate(totals)) {
       values.set(total, origin, left[number]);
       values.set(stage.pool->argument(totals.size() + number, total->type),
@@ -389,43 +402,37 @@ private:
     });
   }
 
-  /// Leaves the totals of all lanes as scalars.
-  Values joinLanes(Values sums) {
-    for (int64_t half = tile.lanes / 2; half > 0; half /= 2) {
-      auto partners = llvm::map_to_vector(
-          llvm::seq(tile.lanes), [&](int64_t lane) { return lane ^ half; });
-      sums = combine(sums, llvm::map_to_vector(sums, [&](Value sum) -> Value {
-                       return vector::ShuffleOp::create(builder, sum, sum,
-                                                        partners);
-                     }));
-    }
-    return llvm::map_to_vector(sums, [&](Value sum) -> Value {
-      return vector::ExtractOp::create(builder, sum, 0);
-    });
+  TileValues valuesOfSums() {
+    Tile sums = tile;
+    sums.lanes = sumLanes;
+    return {builder, stage, views, sums};
   }
 
   Values joinParts(ArrayRef<Value> state, ArrayRef<Point> points) {
-    TileValues start(builder, stage, views, tile);
-    Values joined;
-    for (auto [number, point] : llvm::enumerate(points)) {
+    SmallVector<Values> sums;
+    for (size_t number : llvm::seq(points.size())) {
       auto partOf = [&](int64_t part) {
         return state.slice((part * points.size() + number) * totals.size(),
                            totals.size());
       };
-      Values sums(partOf(0));
+      sums.emplace_back(partOf(0));
       for (int64_t part = 1; part < parts; ++part)
-        sums = combine(sums, partOf(part));
-      if (acrossLanes) {
-        sums = joinLanes(sums);
-        sums = combine(llvm::map_to_vector(stage.inits(),
-                                           [&](Expr init) {
-                                             return start.get(prepare(init),
-                                                              point);
-                                           }),
-                       sums);
-      }
-      joined.append(sums);
+        sums.back() = combine(sums.back(), partOf(part));
     }
+    if (acrossLanes) {
+      sums = joinLanes(builder, sums,
+                       [&](auto left, auto right) { return combine(left, right); });
+      TileValues start = valuesOfSums();
+      for (auto [own, point] : llvm::zip(sums, points))
+        own = combine(llvm::map_to_vector(stage.inits(),
+                                          [&](Expr init) {
+                                            return start.get(prepare(init), point);
+                                          }),
+                      own);
+    }
+    Values joined;
+    for (const Values &own : sums)
+      joined.append(own);
     return joined;
   }
 
@@ -467,8 +474,12 @@ private:
   Exprs totals;
   /// Where this fails, the innermost loop would only add zeros.
   Expr liveTaps;
-  /// The operands of the dot-product instruction, if that adds the terms.
-  Exprs pairs;
+  /// The instruction that adds the terms, if there is one.
+  std::optional<DotProduct> dot;
+  /// The lanes of a vector of sums. With a dot product along the terms, `tile`
+  /// has several for each.
+  int64_t sumLanes;
+  std::optional<ThinProduct> stream;
 };
 
 struct CpuVectorize : refold::impl::CpuVectorizePassBase<CpuVectorize> {
