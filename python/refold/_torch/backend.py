@@ -1,7 +1,7 @@
 """What `torch.compile` calls."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from inspect import signature
 from typing import Any
@@ -11,10 +11,10 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._functorch._aot_autograd.schemas import ViewAndMutationMeta
 from torch._higher_order_ops.wrap import tag_activation_checkpoint
 from torch._subclasses.fake_tensor import unset_fake_temporarily
-from torch.fx import GraphModule
+from torch.fx import Graph, GraphModule, Node
 
 from .. import _core
-from .._compiler import Options, _options
+from .._compiler import Options, _options, is_on
 from .._explanation import Explanation
 from .aliasing import guard_aliasing
 from .attention import spell_out_attention
@@ -22,17 +22,20 @@ from .cells import spell_out_cell
 from .constants import find_literals, fold
 from .crossing import divide
 from .decompositions import decompositions
+from .epilogue import add_epilogue
 from .freezing import freeze
 from .graph import rewrite
 from .inplace import write_in_place
 from .lowering import Constants
 from .mending import join_halves, keep_strides, spell_out_fma
+from .programs import find_or_write
 from .reroll import reroll
 from .saved import copy_what_may_change
 from .scans import adapt_scan, spell_out_associative_scans
 from .simplify import simplify, untranspose_gradients
 from .targets import Targets
-from .writer import Boxed
+from .tracing import Trace, trace
+from .writer import Boxed, Program
 
 
 def _prepare(root: GraphModule) -> None:
@@ -56,13 +59,24 @@ def _prepare(root: GraphModule) -> None:
             module.recompile()
 
 
-class Compiler:
-    """Compiles the graphs that AOTAutograd makes of one of Dynamo's."""
+def _tidy(module: GraphModule, changed: Mapping[int, bool]) -> None:
+    """Rewrites an ATen graph for inference."""
+    simplify(module.graph)
+    if changed:
+        write_in_place(module.graph, changed)
 
-    def __init__(self, options: Options, explanation: Explanation) -> None:
+
+def _is_weight(placeholder: Node) -> bool:
+    return bool(placeholder.meta.get("tensor_dict", {}).get("_dynamo_static_input_type"))
+
+
+class Compiler:
+    """Compiles the ATen graphs that tracing makes of one of Dynamo's."""
+
+    def __init__(self, options: Options, explanation: Explanation | None) -> None:
         keys = {"cache": True, **options}
         self.freezes = keys.pop("freeze", False)
-        self.explanation = explanation
+        self.explanation = explanation or Explanation()
         if not isinstance(self.freezes, bool):
             raise _core.CompileError(f"freeze must be True or False, but is {self.freezes!r}")
         # Any one of the kernels may meet it.
@@ -70,11 +84,20 @@ class Compiler:
         if self.required is not None:
             _options(None, {"require": self.required}, "cpu", None)
         self.targets = Targets(keys)
+        # A program on disk has no findings, and no weights.
+        self.keeps_programs = is_on(keys, "cache") and not (
+            explanation or self.required or self.freezes
+        )
         self._mutated: list[bool] = []
         """Whether the graph writes to each of AOTAutograd's inputs."""
 
     def compile(self, module: GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:
         _prepare(module)
+        if traced := trace(module.graph, examples):
+            self._mutated = [n in traced.written for n in range(len(examples))]
+            program = self._compile_trace(traced, module.graph)
+            function = add_epilogue(program, traced.written, traced.dynamic)
+            return guard_aliasing(function, module, examples, self._mutated)
         function = aot_autograd(
             fw_compiler=self._compile_forward,
             bw_compiler=self._compile_backward,
@@ -94,30 +117,45 @@ class Compiler:
         facts = self._read_facts()
         copy_what_may_change(module.graph, facts)
         simplify(module.graph)
-        return self._rewrite(module, {}, facts.num_forward)
+        return self._write(module, {}, facts.num_forward).link()
 
     def _compile_backward(self, module: GraphModule, _: object) -> Boxed:
         simplify(module.graph)
         untranspose_gradients(module.graph)
-        return self._rewrite(module, {}, is_backward=True)
+        return self._write(module, {}, is_backward=True).link()
 
     def _compile_for_inference(self, module: GraphModule, _: object) -> Boxed:
         facts = self._read_facts()
-        simplify(module.graph)
-        if facts.mutated_inp_runtime_indices and not facts.tokens:
-            write_in_place(module.graph, facts)
-        frozen = [n for n in facts.static_input_indices if not facts.input_info[n].mutates_data]
-        if self.freezes and frozen:
-            return freeze(module.graph, frozen, partial(self._rewrite, module))
-        return self._rewrite(module, {})
+        infos = {n: facts.input_info[n] for n in facts.mutated_inp_runtime_indices}
+        changed = {n: x.mutates_data and not x.mutates_metadata for n, x in infos.items()}
+        _tidy(module, {} if facts.tokens else changed)
+        return self._link(module, facts.static_input_indices)
 
-    def _rewrite(
+    def _compile_trace(self, traced: Trace, graph: Graph) -> Boxed:
+        def build() -> GraphModule:
+            _tidy(module := traced.build(), dict.fromkeys(traced.written, True))
+            return module
+
+        if self.keeps_programs:
+            key = repr(self.targets), *traced.describe()
+            return find_or_write(key, lambda: self._write(build(), {})).link()
+        inputs = enumerate(graph.find_nodes(op="placeholder"))
+        return self._link(build(), [n for n, x in inputs if _is_weight(x)])
+
+    def _link(self, module: GraphModule, weights: Sequence[int]) -> Boxed:
+        """For inference. The `weights` are the positions of the parameters and the buffers."""
+        frozen = [n for n in weights if not self._mutated[n]]
+        if self.freezes and frozen:
+            return freeze(module.graph, frozen, lambda x: self._write(module, x).link())
+        return self._write(module, {}).link()
+
+    def _write(
         self,
         module: GraphModule,
         weights: Constants,
         returned: int | None = None,
         is_backward: bool = False,
-    ) -> Boxed:
+    ) -> Program:
         with unset_fake_temporarily(), torch.no_grad():
             constants = find_literals(module) | fold(module, weights)
             program = rewrite(
@@ -129,7 +167,7 @@ class Compiler:
             raise _core.CompileError(
                 "\n  ".join([f"{self.required} is required, but did not fire", *lines])
             )
-        return program.link()
+        return program
 
 
 def compile_graph(
@@ -143,7 +181,7 @@ def compile_graph(
 ) -> Callable[..., Any]:
     if mode:
         raise _core.CompileError(f"refold has options, but no mode such as {mode!r}")
-    return Compiler(options or {}, explanation or Explanation()).compile(module, examples)
+    return Compiler(options or {}, explanation).compile(module, examples)
 
 
 def explain(

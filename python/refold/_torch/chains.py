@@ -12,11 +12,13 @@ from .memory import LARGE_BYTES
 from .nodes import OVERWRITES, kind_of, reach, size_of, tensor_inputs, value_of
 from .partition import Segment
 from .table import Kind
+from .targets import Target
 
 
 class Launch(NamedTuple):
     segment: Segment
     source: Source
+    target: Target
     kernel: Kernel
 
 

@@ -11,7 +11,8 @@ from .._explanation import Explanation, Finding
 from .chains import Chain, Launch, join
 from .crossing import is_repeated
 from .kernels import compile_all
-from .lowering import Constants, Source, Support, lower, order_inputs
+from .layers import Layers
+from .lowering import Constants, Source, Support, order_inputs
 from .nodes import is_tensor, place_of
 from .partition import Partition, Segment
 from .random import SEED
@@ -60,11 +61,11 @@ def rewrite(
     repeated = {node for node, count in copies.items() if count > 1 or is_repeated(node)}
     sources: dict[int, Source] = {}
     outcomes: dict[int, Kernel | Exception] = {}
-    requests = []
+    requests, layers = [], Layers(constants, repeated)
     for position, step in enumerate(plan):
         if isinstance(step, Segment):
             try:
-                sources[position] = lower(step.nodes, step.outputs, constants, repeated)
+                sources[position] = layers.lower(step)
                 requests.append((sources[position].text, chosen[position]))
             except UnsupportedError as reason:
                 outcomes[position] = reason
@@ -75,7 +76,7 @@ def rewrite(
         if isinstance(step, Node):
             work.append(step)
         elif isinstance(outcome := outcomes[position], Kernel):
-            work.append(Launch(step, sources[position], outcome))
+            work.append(Launch(step, sources[position], chosen[position], outcome))
             record_remarks(outcome, sources[position], squares, explanation)
             explanation.stored += explain_crossings(step, squares, compiled, returned)
         else:
@@ -98,4 +99,5 @@ def rewrite(
             writer.launch(part)
         else:
             writer.value(part)
-    return writer.finish(module)
+    has_failures = not all(isinstance(x, Kernel) for x in outcomes.values())
+    return writer.finish(module)._replace(has_failures=has_failures)

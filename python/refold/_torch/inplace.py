@@ -5,11 +5,10 @@ input itself, that copy does nothing.
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from torch._functorch._aot_autograd.schemas import ViewAndMutationMeta
 from torch.fx import Graph, Node
 from torch.fx.node import map_arg
 
@@ -109,13 +108,16 @@ def _may_replace(old: Node, new: Node, results: Sequence[Any]) -> bool:
     return len(layouts) == 1 and sum(result in aliases for result in results) == 1
 
 
-def write_in_place(graph: Graph, facts: ViewAndMutationMeta) -> None:
-    """The graph's first results are the new values of the inputs that it changes."""
+def write_in_place(graph: Graph, changed: Mapping[int, bool]) -> None:
+    """The graph's first results are the new values of the inputs at the `changed` positions.
+
+    Each position has whether only the input's elements change.
+    """
     _drop_whole_slices(graph)
     placeholders, results = graph.find_nodes(op="placeholder"), graph.output_node().args[0]
-    for position, new in zip(facts.mutated_inp_runtime_indices, results, strict=False):
-        old, info = placeholders[position], facts.input_info[position]
+    for position, new in zip(changed, results, strict=False):
+        old = placeholders[position]
         if _may_overwrite(old, new, results):
             new.target = IN_PLACE[new.target]
-        elif info.mutates_data and not info.mutates_metadata and _may_replace(old, new, results):
+        elif changed[position] and _may_replace(old, new, results):
             new.meta[OVERWRITES] = old

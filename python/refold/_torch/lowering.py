@@ -151,6 +151,7 @@ class Support:
     def __init__(self, symbols: Collection[sympy.Symbol]) -> None:
         self._symbols = symbols
         self._known: dict[str | Node, str | None] = {}
+        self._summaries = Summaries()
 
     def knows(self, number: int | torch.SymInt | torch.SymFloat) -> bool:
         """Whether the number follows from the sizes of the graph's inputs."""
@@ -171,7 +172,7 @@ class Support:
             for user in filter(is_tensor, node.users)
         ):
             return "it picks a scalar on the CPU for a GPU"
-        key = repr((node.target, map_arg((node, node.args, node.kwargs), _summary)))
+        key = repr((node.target, map_arg((node, node.args, node.kwargs), self._summaries.of)))
         # Only these depend on where their operand comes from.
         if node.target in (aten.as_strided.default, aten.as_strided_scatter.default):
             self._known.pop(key, None)
@@ -241,8 +242,21 @@ def _takes_floats(node: Node) -> bool:
     return is_pointwise or node.target in fills
 
 
-def _summary(node: Node) -> str:
-    value = value_of(node)
-    if not isinstance(value, torch.Tensor) or value.layout != torch.strided:
-        return repr(value)
-    return repr((value.dtype, value.device, value.shape, value.stride(), value.is_neg()))
+class Summaries:
+    """Numbers values by all that a rule can see of them. Nodes of like layers may share one."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = {}
+        self._seen: dict[int, tuple[Any, str]] = {}
+
+    def of(self, node: Node) -> str:
+        value = value_of(node)
+        if id(value) not in self._seen:
+            seen = value
+            if isinstance(value, torch.Tensor) and value.layout == torch.strided:
+                layout = value.shape, value.stride(), value.storage_offset()
+                seen = value.dtype, value.device, layout, value.is_neg()
+            number = self._numbers.setdefault(repr(seen), len(self._numbers))
+            # Holding the value keeps its id from being used again.
+            self._seen[id(value)] = value, f"%{number}"
+        return self._seen[id(value)][1]

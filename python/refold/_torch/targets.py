@@ -55,6 +55,9 @@ class Targets:
             if torch.backends.cudnn.conv.fp32_precision == "tf32":
                 self._in_tf32.add("conv")
 
+    def __repr__(self) -> str:
+        return f"Targets({self._options}, {self._arch!r}, {sorted(self._in_tf32)})"
+
     def choose(self, device: torch.device, nodes: Iterable[Node], training: bool) -> Target:
         """The user's options outrank what follows from PyTorch's state."""
         arch = self._arch if device.type == self._arch_is_for else None

@@ -21,6 +21,7 @@ from .launch import Link, Temporary, create_chain, create_launch, describe_param
 from .lowering import Support
 from .memory import LARGE_BYTES, share_storages
 from .nodes import OVERWRITES, dense_strides, hint, is_tensor, long_dims, size_of, value_of
+from .targets import Target
 
 Boxed: TypeAlias = Callable[[list[Any]], Any]
 """It takes its arguments as one list, which it empties."""
@@ -41,12 +42,15 @@ class Program(NamedTuple):
     """Each makes a function that the program finds in its `self`."""
     constants: dict[str, Any]
     """What else it finds there."""
-    kernels: list[Kernel]
+    kernels: dict[Kernel, tuple[str, Target]]
+    """What each was compiled from."""
+    has_failures: bool = False
+    """Whether PyTorch runs ops whose kernel could not be compiled."""
 
     def link(self) -> Boxed:
         functions = {name: make() for name, make in self.makers.items()}
         # Holding the kernels keeps them among those in use.
-        attributes = SimpleNamespace(**functions, **self.constants, kernels=self.kernels)
+        attributes = SimpleNamespace(**functions, **self.constants, kernels=[*self.kernels])
         return boxed(partial(_forward_from_src(self.source, self.globals), attributes))
 
 
@@ -85,7 +89,7 @@ class Writer:
         }
         self._sizes: dict[sympy.Expr, Any] = {}
         self._makers: dict[str, Callable[[], Any]] = {}
-        self._kernels: dict[Kernel, None] = {}
+        self._kernels: dict[Kernel, tuple[str, Target]] = {}
 
     def _call(self, make: Callable[[], Any], *arguments: Any) -> Node:
         """Calls the function that `make` will return."""
@@ -150,12 +154,12 @@ class Writer:
         return self._values[node]
 
     def launch(self, launch: Launch) -> None:
-        segment, source, kernel = launch
+        segment, source, target, kernel = launch
         parameters = describe_parameters(list(map(value_of, source.inputs)))
         make = partial(create_launch, kernel, parameters, segment.device)
         arguments = (*map(self.value, source.inputs), *map(self.size, source.symbols))
         self._call(make, arguments, tuple(map(self.allocate, segment.outputs)))
-        self._kernels[kernel] = None
+        self._kernels[kernel] = source.text, target
 
     def chain(self, chain: Chain) -> None:
         operands: dict[Any, int] = {}
@@ -171,13 +175,13 @@ class Writer:
             return Temporary(chain.buffers[node], like.itemsize, extents)
 
         links = []
-        for segment, source, kernel in chain.launches:
+        for segment, source, target, kernel in chain.launches:
             arguments = [numbers.get(x) or position(self.value(x)) for x in source.inputs]
             arguments += (position(self.size(x)) for x in source.symbols)
             results = [numbers.get(x) or position(self.allocate(x)) for x in segment.outputs]
             parameters = describe_parameters(list(map(value_of, source.inputs)))
             links.append(Link(kernel, parameters, arguments, results))
-            self._kernels[kernel] = None
+            self._kernels[kernel] = source.text, target
         temporaries = list(map(describe, chain.buffers))
         self._call(partial(create_chain, links, temporaries), tuple(operands))
 
@@ -186,4 +190,4 @@ class Writer:
         constants = {name: getattr(module, name) for name in names}
         self._graph.set_codegen(_BoxedCodeGen())
         code = self._graph.python_code("self")
-        return Program(code.src, code.globals, self._makers, constants, list(self._kernels))
+        return Program(code.src, code.globals, self._makers, constants, self._kernels)
