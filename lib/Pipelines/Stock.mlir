@@ -25,6 +25,10 @@ compile.script {
   %device = compile.pass "refold-attach-target" with {arch = "sm_80", keep = true}
   %tier = compile.pass "refold-tier" with {profile = "balanced"}
 
+  // These two match formulas as import leaves them, before fusion hides their parts.
+  %sort-ranks = compile.pass "refold-sort-ranks"
+  %group-rows = compile.pass "refold-group-rows"
+
   // How a sum rounds is settled first, so that it cannot depend on what is fused.
   // A chain of maps has to be one stage before a reduction can pull it in whole.
   %rounding = compile.pass "refold-choose-rounding"
@@ -36,8 +40,8 @@ compile.script {
   %merge-rows = compile.pass "refold-merge-rows"
   %block-reductions = compile.pass "refold-block-reductions"
   %fuse = compile.list(
-    %rounding, %decoding, %fusion, %siblings, %open-loops, %order, %merge-rows,
-    %block-reductions, %fusion)
+    %sort-ranks, %group-rows, %rounding, %decoding, %fusion, %siblings, %open-loops,
+    %order, %merge-rows, %block-reductions, %fusion)
 
   // A loop is split before it can join a group. Groups and their sizes are then
   // recorded in the IR, and tiling obeys.

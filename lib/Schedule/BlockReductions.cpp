@@ -117,6 +117,18 @@ static void createLoop(RewriterBase &rewriter, StageOp op, Stage source,
   stage.replace(rewriter, op);
 }
 
+void refold::blockReduction(RewriterBase &rewriter, StageOp op,
+                            const MachineModel &machine) {
+  ExprPool pool(op.getContext());
+  Stage stage(pool, op);
+  unsigned axis = chooseAxis(stage, machine);
+  rewriter.setInsertionPoint(op);
+  if (splitRanking(rewriter, op, stage, machine))
+    return;
+  if (int64_t step = stage.reduces() ? chooseStep(stage, axis, machine) : 0)
+    createLoop(rewriter, op, stage, axis, step);
+}
+
 namespace {
 struct BlockReductions
     : refold::impl::BlockReductionsPassBase<BlockReductions> {
@@ -134,15 +146,7 @@ struct BlockReductions
         rewriter.eraseOp(op);
         continue;
       }
-      ExprPool pool(&getContext());
-      Stage stage(pool, op);
-      unsigned axis = chooseAxis(stage, *machine);
-      rewriter.setInsertionPoint(op);
-      if (splitRanking(rewriter, op, stage, *machine))
-        continue;
-      if (int64_t step =
-              stage.reduces() ? chooseStep(stage, axis, *machine) : 0)
-        createLoop(rewriter, op, stage, axis, step);
+      blockReduction(rewriter, op, *machine);
     }
   }
 };

@@ -2,6 +2,7 @@ refold_library(RefoldSchedule
   BlockReductions.cpp
   BlockScans.cpp
   ChooseRounding.cpp
+  CountingSort.cpp
   DescribeWork.cpp
   FindGroups.cpp
   FuseDecoding.cpp
@@ -9,11 +10,14 @@ refold_library(RefoldSchedule
   Fusion.cpp
   Group.cpp
   GroupOps.cpp
+  GroupRows.cpp
   LoopEpilogues.cpp
   OrderDimensions.cpp
   Passes.cpp
   ReportStored.cpp
+  RowGroups.cpp
   SizeGroups.cpp
+  SortRanks.cpp
   SplitLoops.cpp
   SplitRankings.cpp
   StepLoops.cpp

@@ -23,6 +23,10 @@ void splitInTwoPasses(RewriterBase &rewriter, LoopOp loop, LoopOp summary,
 bool tileInTurns(RewriterBase &rewriter, LoopOp loop,
                  const MachineModel &machine);
 
+/// Turns a long reduction into a loop over blocks, if the machine wants those.
+void blockReduction(RewriterBase &rewriter, StageOp op,
+                    const MachineModel &machine);
+
 /// Replaces a reduction to the best few terms of a long row with two rounds, so
 /// that the row has work for many lanes. Says whether it has.
 bool splitRanking(RewriterBase &rewriter, StageOp op, Stage stage,

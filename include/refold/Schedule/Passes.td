@@ -5,6 +5,41 @@
 
 include "mlir/Pass/PassBase.td"
 
+def SortRanksPass : Pass<"refold-sort-ranks", "::mlir::func::FuncOp"> {
+  let summary = "Count the keys that come before each key with a radix sort";
+  let description = [{
+    `rank[i] = sum_j (k[j] < k[i] or (k[j] == k[i] and j < i))` then takes linear
+    time, and each row is a task. The keys are signed integers of at least 32
+    bits, read from a tensor, and they may rise or fall. The count may be spelt in
+    any way that compares only those and their positions. A row of up to 128 keys
+    stays as it is. So does any in a `refold.loop`, or on a GPU.
+    Example: test/Schedule/sort-ranks.mlir
+  }];
+  let options = [Option<"explain", "explain", "bool", "false",
+                        "Print the remarks, if nothing collects them">];
+  let dependentDialects = ["::mlir::scf::SCFDialect",
+                           "::mlir::tensor::TensorDialect",
+                           "::refold::RefoldDialect"];
+}
+
+def GroupRowsPass : Pass<"refold-group-rows", "::mlir::func::FuncOp"> {
+  let summary = "Multiply the rows that pick the same weights together";
+  let description = [{
+    `y[r, n] = sum_k x[r, k] * w[e[r], k, n]` becomes a counting sort of the rows
+    by `e`, and an ordinary product for each block of rows with one `e`. So does
+    its gradient `d[g, k, n] = sum_r (e[r] == g ? x[r, k] * y[r, n] : 0)`, which
+    may be spelt as a scatter of outer products. A row whose terms are all masked
+    takes no work. A product with under 256 weights for each group stays as it
+    is. So does any in a `refold.loop`, or on a GPU.
+    Example: test/Schedule/group-rows.mlir
+  }];
+  let options = [Option<"explain", "explain", "bool", "false",
+                        "Print the remarks, if nothing collects them">];
+  let dependentDialects = ["::mlir::scf::SCFDialect",
+                           "::mlir::tensor::TensorDialect",
+                           "::refold::RefoldDialect"];
+}
+
 def ChooseRoundingPass : Pass<"refold-choose-rounding", "::mlir::func::FuncOp"> {
   let summary = "Settle how sums and quotients round, before anything is fused";
   let description = [{

@@ -178,6 +178,25 @@ static Float expandErf(Float x) {
   return far.unless(size.is(CmpFPredicate::OLT, 1), near);
 }
 
+/// A long division in f64, with digits of 48 bits. Six of those span the range
+/// of f32. Each step is exact, even where its digit is off by one.
+static Float expandRemainder(Float x, Float y) {
+  constexpr int digitBits = 48, digits = 6;
+  Type wide = Float64Type::get(x.pool().getContext());
+  Float size = x.apply<math::AbsFOp>(), unit = y.apply<math::AbsFOp>();
+  Float rest{convert(size.expr, wide)}, divisor{convert(unit.expr, wide)};
+  Float inverse = divisor.number(1) / divisor;
+  for (int place : llvm::reverse(llvm::seq(digits))) {
+    double scale = std::ldexp(1, place * digitBits);
+    Float digit = (rest * (inverse * (1 / scale))).apply<math::RoundEvenOp>();
+    rest = digit.fma(divisor * -scale, rest);
+  }
+  rest = rest.unless(rest.is(CmpFPredicate::OLT, 0), rest + divisor);
+  return Float{convert(rest.expr, x.expr->type)}
+      .apply<math::CopySignOp>(x)
+      .unless(compare(CmpFPredicate::OLT, size.expr, unit.expr), x);
+}
+
 static Expr expandFunction(Expr part) {
   if (!part->name || !part->type.isF32())
     return part;
@@ -197,6 +216,8 @@ static Expr expandFunction(Expr part) {
     return expandLog1p(x).expr;
   if (part->is<math::ErfOp>())
     return expandErf(x).expr;
+  if (part->is<arith::RemFOp>())
+    return expandRemainder(x, {part->operands[1]}).expr;
   return part;
 }
 

@@ -13,7 +13,7 @@ from torch.utils.checkpoint import CheckpointPolicy
 from .nodes import control_of, is_tensor, kind_of, reach, tensor_inputs, value_of
 from .products import GIVEN_PRODUCT
 from .random import SEED
-from .squares import PRODUCTS, Squares
+from .squares import PRODUCTS, Squares, is_copy
 from .table import Kind, aten
 from .widening import cancel_whole_weights, is_half, skip_roundings, widen_product
 
@@ -111,6 +111,17 @@ def _repeat_loops(graph: Graph, squares: Squares, returned: int) -> None:
             node.meta["recompute"] = CheckpointPolicy.MUST_RECOMPUTE
 
 
+def _repeat_picks(graph: Graph) -> None:
+    """The matrices that tokens pick for a product are never copied, not even for a few tokens."""
+    for target in aten.index.Tensor, aten.index_select.default:
+        for pick in graph.find_nodes(op="call_function", target=target):
+            copies = reach([pick], lambda x: filter(is_copy, x.users))
+            is_factor = any(user.target is aten.bmm.default for x in copies for user in x.users)
+            if is_factor and value_of(pick.args[0]).ndim > 2:
+                for node in copies:
+                    node.meta["recompute"] = CheckpointPolicy.MUST_RECOMPUTE
+
+
 def _mark_repeats(forward: Graph, backward: Graph) -> None:
     """Marks what both passes compute."""
     again = {
@@ -135,6 +146,7 @@ def divide(joint: GraphModule, inputs: Any, **how: Any) -> tuple[GraphModule, Gr
         elif node.target is SEED or _may_be_derived(node, squares):
             node.meta["recompute"] = CheckpointPolicy.MUST_SAVE
     _repeat_loops(joint.graph, squares, how["num_fwd_outputs"])
+    _repeat_picks(joint.graph)
     _offer_results(joint.graph, squares)
     forward, backward = min_cut_rematerialization_partition(joint, inputs, **how)
     _mark_repeats(forward.graph, backward.graph)

@@ -12,11 +12,13 @@ from torch.utils._pytree import tree_map
 
 from .adaptive import ADAPTIVE_POOLS
 from .foreach import foreach_decompositions
+from .groups import grouped_decompositions
 from .masks import MASKED_WRITES
 from .moves import put
 from .random import DISTRIBUTIONS
 from .ranks import RANKINGS
 from .scalars import widened
+from .sorts import SORTS
 from .table import aten, find_rule
 
 # PyTorch has these decompositions too, but counts the ops among its core, in some versions or all.
@@ -216,8 +218,12 @@ def unless_halves_meet_a_number(decompose: Any, *args: Any, **kwargs: Any) -> An
     return NotImplemented if has_number and has_halves else decompose(*args, **kwargs)
 
 
-@cache
 def decompositions() -> dict[Any, Any]:
+    return _collect() | grouped_decompositions()
+
+
+@cache
+def _collect() -> dict[Any, Any]:
     theirs = {**core_aten_decompositions(), **get_decompositions(FURTHER)}
     # It returns the weights in place of their logarithmic sums, which the gradient reads.
     del theirs[aten._scaled_dot_product_flash_attention_for_cpu.default]
@@ -236,6 +242,7 @@ def decompositions() -> dict[Any, Any]:
         **DISTRIBUTIONS,
         **MASKED_WRITES,
         **RANKINGS,
+        **SORTS,
         **foreach_decompositions(),
         aten._weight_norm_interface_backward.default: weight_norm_gradient,
         aten.addbmm.default: add_sum_of_products,

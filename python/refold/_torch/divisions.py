@@ -7,9 +7,12 @@ import torch
 
 from .checks import require
 from .function import Tensor, extent_of
+from .nodes import size_of, value_of
 from .pointwise import Operand, arithmetic, check_fits, keeps_digits
 from .scalars import Scalar, UnsupportedError
 from .table import Context, Kind, aten, rule
+
+MOST_DOUBLES = 1024
 
 
 def _signs_differ(rest: Scalar, b: Scalar) -> Scalar:
@@ -31,6 +34,13 @@ def _floor_quotient(narrow: Callable[[Scalar], Scalar], a: Scalar, b: Scalar) ->
     whole = (near - whole).compare("gt", 0.5).select(whole + 1, whole)
     signed = near.compare("ne", 0).select(whole, near.like(0).math("copysign", plain))
     return b.compare("eq", 0).select(plain, signed)
+
+
+def _check_speed(context: Context) -> None:
+    """A CPU's kernel calls the C library for each remainder of f64, where PyTorch has vectors."""
+    value = value_of(context.node)
+    if value.is_cpu and value.dtype == torch.float64 and size_of(context.node) > MOST_DOUBLES:
+        raise UnsupportedError("PyTorch finds many remainders of f64 faster")
 
 
 def _divide_integers(kind: str, context: Context, x: Operand, y: Operand) -> Tensor:
@@ -73,6 +83,7 @@ def divide(context: Context, x: Operand, y: Operand, rounding_mode: str | None =
     if not context.dtype.is_floating_point:
         return _divide_integers("floordiv" if rounding_mode == "floor" else "div", context, x, y)
     if rounding_mode == "floor":
+        _check_speed(context)
         return arithmetic(partial(_floor_quotient, narrow), context, x, y)
     return arithmetic(lambda a, b: narrow(a / b).math("trunc"), context, x, y)
 
@@ -80,6 +91,7 @@ def divide(context: Context, x: Operand, y: Operand, rounding_mode: str | None =
 @rule(Kind.MAP, aten.remainder)
 def remainder(context: Context, x: Operand, y: Operand) -> Tensor:
     if context.dtype.is_floating_point:
+        _check_speed(context)
         return arithmetic(_floor_remainder, context, x, y)
     return _divide_integers("floorrem", context, x, y)
 
@@ -87,5 +99,6 @@ def remainder(context: Context, x: Operand, y: Operand) -> Tensor:
 @rule(Kind.MAP, aten.fmod)
 def truncated_remainder(context: Context, x: Operand, y: Operand) -> Tensor:
     if context.dtype.is_floating_point:
+        _check_speed(context)
         return arithmetic(lambda a, b: a.binary("rem", b), context, x, y)
     return _divide_integers("rem", context, x, y)

@@ -10,12 +10,8 @@ from typing import Any
 import torch
 from torch.fx.experimental.symbolic_shapes import has_free_unbacked_symbols
 
+from .moves import laid_out_as
 from .table import aten
-
-
-def _laid_out_as(x: torch.Tensor, result: torch.Tensor) -> torch.Tensor:
-    copy: torch.Tensor = aten.copy.default(torch.empty_like(x), result)
-    return copy
 
 
 def _count_before(mask: torch.Tensor) -> torch.Tensor:
@@ -54,7 +50,7 @@ def put_through_mask(
     if values.ndim:
         values = _spread(values.view((1,) * (rank - values.ndim) + values.shape), first, mask)
     chosen = mask.view(mask.shape + (1,) * (x.ndim - last))
-    return _laid_out_as(x, torch.where(chosen, x + values if accumulate else values, x))
+    return laid_out_as(x, torch.where(chosen, x + values if accumulate else values, x))
 
 
 def masked_scatter(x: torch.Tensor, mask: torch.Tensor, source: torch.Tensor) -> Any:

@@ -22,6 +22,12 @@ def put(items: Sequence[T], position: int, *new: T) -> tuple[T, ...]:
     return (*items[:position], *new, *items[position + 1 :])
 
 
+def laid_out_as(x: torch.Tensor, result: torch.Tensor) -> torch.Tensor:
+    """For a decomposition: `result`, with its dimensions in the order of those of `x`."""
+    copy: torch.Tensor = aten.copy.default(torch.empty_like(x, dtype=result.dtype), result)
+    return copy
+
+
 def transpose(function: Function, x: Tensor, order: Sequence[int]) -> Tensor:
     shape = tuple(x.shape[dim] for dim in order)
     if [dim for dim in order if dim in x.dims] == x.dims:

@@ -29,7 +29,7 @@ def _comparable(dtype: torch.dtype) -> torch.dtype:
     return widened(dtype) if dtype.is_floating_point or dtype.itemsize >= 4 else torch.int32
 
 
-def _position_type(context: Context, dims: Sequence[int]) -> torch.dtype:
+def position_type(context: Context, dims: Sequence[int]) -> torch.dtype:
     sizes = context.node.all_input_nodes[0].meta["val"].shape
     is_short = guard_or_false(math.prod(sizes[dim] for dim in dims) < 2**31)
     return torch.int32 if is_short else torch.int64
@@ -56,7 +56,7 @@ def position_of_extreme(
 ) -> Tensor:
     rank, function = len(x.shape), context.function
     dims = list(range(rank)) if dim is None or not rank else [dim % rank]
-    extents, counter = [x.shape[d] for d in dims], _position_type(context, dims)
+    extents, counter = [x.shape[d] for d in dims], position_type(context, dims)
     wide = _comparable(x.dtype)
 
     def terms(body: Body, at: Index, over: Index) -> list[Scalar]:
@@ -85,7 +85,7 @@ def _key_type(dtype: torch.dtype) -> torch.dtype:
     return torch.int64 if dtype.itemsize == 8 else torch.int32
 
 
-def _key(x: Scalar) -> Scalar:
+def key_of(x: Scalar) -> Scalar:
     """An integer that sorts as `x` does. NaN is greatest, and no float has an extreme key."""
     dtype = _key_type(x.dtype)
     if not x.dtype.is_floating_point:
@@ -116,13 +116,13 @@ def _insert_position(
 
 def top(of_positions: bool, context: Context, x: Tensor, k: int, dim: int, largest: bool) -> Tensor:
     """One reduction, which carries the best `k` so far, in order."""
-    function, counter = context.function, _position_type(context, [dim])
+    function, counter = context.function, position_type(context, [dim])
     worst = combiner("max" if largest else "min", _key_type(x.dtype))[1]
     # An integer may be as bad as the key of an empty place, and still has to take that place.
     may_be_worst = x.dtype == _key_type(x.dtype)
 
     def terms(body: Body, at: Index, over: Index) -> list[Scalar]:
-        key = _key(body.load(x, put(at, dim, *over)))
+        key = key_of(body.load(x, put(at, dim, *over)))
         return [key] * k + [body.number(over[0], counter)] * (k * of_positions)
 
     def insert(totals: Sequence[Scalar], new: Sequence[Scalar]) -> list[Scalar]:

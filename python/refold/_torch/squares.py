@@ -44,11 +44,11 @@ def _records_without_weights(control: Node, result: Node) -> bool:
         return False
     placeholders = bodies_of(control)[0].graph.find_nodes(op="placeholder")
     weights = placeholders[len(control.args[1]) + len(control.args[2]) :]
-    views = reach(filter(is_tensor, weights), lambda x: (y for y in x.users if _is_copy(y)))
+    views = reach(filter(is_tensor, weights), lambda x: (y for y in x.users if is_copy(y)))
     return all(kind_of(user) != Kind.CONTRACTION for x in views for user in x.users)
 
 
-def _is_copy(node: Node) -> bool:
+def is_copy(node: Node) -> bool:
     return kind_of(node) == Kind.VIEW or node.target is aten.clone.default
 
 

@@ -120,6 +120,16 @@ def test_arithmetic_on_special_values(op, oracle):
         np.testing.assert_array_equal(compile_map(f"arith.{op}", "f32", 2)(x, y), oracle(x, y))
 
 
+def test_the_remainder_is_exact():
+    bits = np.random.default_rng(0).integers(2**32, size=600, dtype=np.uint32)
+    small = np.arange(-20, 20, dtype=np.float32) / 3
+    x, y = pairs(np.concatenate([special_values(np.float32), small, bits.view(np.float32)]))
+    with np.errstate(all="ignore"):
+        got, expected = compile_map("arith.remf", "f32", 2)(x, y), np.fmod(x, y)
+    np.testing.assert_array_equal(np.isnan(got), np.isnan(expected))
+    assert_same_bits(got[~np.isnan(got)], expected[~np.isnan(got)])
+
+
 @pytest.mark.parametrize("dtype", [np.float16, bfloat16])
 def test_narrowing_rounds_to_nearest_even(dtype):
     ties = (np.arange(2**20, dtype=np.uint32) << 12).view(np.float32)

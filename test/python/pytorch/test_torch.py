@@ -107,12 +107,12 @@ def test_one_graph_serves_every_length(function, member):
 def test_an_op_outside_the_table_runs_between_kernels():
     def function(q, k, v):
         weights = scores(q, k).softmax(-1)
-        return weights @ (v * 2).sort(0).values
+        return weights @ (v * 2).lgamma()
 
     explanation = check(function, *randn(*[(300, 8)] * 3))
     line = inspect.getsourcelines(function)[1] + 2
     assert explanation.fallbacks == [
-        (f"{__file__}:{line}", "aten.sort.default", "Refold does not compile this op")
+        (f"{__file__}:{line}", "aten.lgamma.default", "Refold does not compile this op")
     ]
     assert fired(explanation, "online-softmax")
 
@@ -382,7 +382,7 @@ def test_a_chain_of_views_longer_than_any_recursion():
     def function(x):
         for _ in range(sys.getrecursionlimit() // 2):
             x = x[1:].t()
-        return x + 1, x.sort().values
+        return x + 1, x.lgamma()
 
     check(function, torch.randn([sys.getrecursionlimit() // 4 + 3] * 2))
 
@@ -516,7 +516,7 @@ def test_the_gradient_of_a_maximum_finds_it_among_recomputed_scores(maximum):
 def test_the_gradient_of_a_maximum_that_another_kernel_feeds(shapes):
     def function(x, w):
         y = x * w + 0.7
-        return y.detach().sort().values[:, 0] + y.amax(1)
+        return y.detach().median(1).values + y.amax(1)
 
     assert_same_gradients(function, *randn(*shapes, requires_grad=True))
 

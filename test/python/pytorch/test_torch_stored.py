@@ -26,9 +26,9 @@ def returns_weights(q, k, v):
     return weights @ v, weights
 
 
-def sorts_scores(q, k, v):
+def leaves_scores(q, k, v):
     s = q @ k.mT
-    return s.sort().values @ v
+    return s.lgamma() @ v
 
 
 @pytest.mark.parametrize("dynamic", [False, True])
@@ -44,11 +44,11 @@ def test_a_square_that_is_returned(dynamic):
 
 @pytest.mark.filterwarnings("ignore:refold leaves")
 def test_a_square_that_pytorch_needs():
-    explanation = refold.explain(sorts_scores, *qkv())
+    explanation = refold.explain(leaves_scores, *qkv())
     (stored,) = explanation.stored
-    assert stored.place.endswith(place_of(sorts_scores, "k.mT"))
+    assert stored.place.endswith(place_of(leaves_scores, "k.mT"))
     assert stored.bytes == SQUARE_BYTES
-    assert "aten.sort" in stored.text
+    assert "aten.lgamma" in stored.text
 
     heading, line, *_ = str(explanation).splitlines()
     assert "stored" in heading

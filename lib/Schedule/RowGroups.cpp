@@ -1,0 +1,200 @@
+//===- RowGroups.cpp - Products whose rows fall into groups ---------------===//
+
+#include "RowGroups.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "refold/Analysis/Combiners.h"
+#include "refold/Analysis/Contractions.h"
+#include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Formula.h"
+
+using namespace refold;
+using arith::CmpIPredicate;
+
+/// A group with fewer weights than this is not worth a task.
+constexpr double leastWeights = 256;
+
+static Expr asIndex(Expr value) {
+  ExprPool &pool = *value->pool;
+  Type index = IndexType::get(pool.getContext());
+  return value->type == index ? value
+                              : pool.apply<arith::IndexCastOp>(index, {value});
+}
+
+/// The operand of `part` that is data, if it gathers a matrix for each row.
+static Expr keyOf(const Stage &stage, Expr part) {
+  if (part->kind != ExprKind::Gather)
+    return nullptr;
+  Expr key = nullptr;
+  AxisSet others = 0;
+  for (Expr operand : part->operands) {
+    if (operand->kind == ExprKind::Index)
+      others |= operand->axes;
+    else if (std::exchange(key, operand))
+      return nullptr;
+  }
+  bool picksMatrix = (others & stage.parallelAxes()) &&
+                     (others & stage.reductionAxes()) &&
+                     volumeOf(stage, others) >= leastWeights;
+  return picksMatrix && llvm::has_single_bit(key->axes) &&
+                 !(key->axes & (others | stage.reductionAxes()))
+             ? key
+             : nullptr;
+}
+
+/// Inlines the maps that gather matrices, and the light ones that follow, such
+/// as the decoding of narrow weights.
+static Expr exposeGathers(const Stage &stage, Expr term) {
+  auto isLarge = [](Expr read) { return llvm::popcount(read->axes) > 2; };
+  return replace(term, [&](Expr part) -> Expr {
+    if (!part->isRead())
+      return nullptr;
+    Expr inlined = expand(part, isLarge);
+    return anyPart(inlined, [&](Expr e) { return keyOf(stage, e); }) &&
+                   !anyPart(inlined, isHeavy)
+               ? inlined
+               : part;
+  });
+}
+
+/// c ? t : 0  ->  t
+///
+/// Returns `c`, or null. What is left of a product rounds as any other does.
+static Expr takeMask(Stage &stage) {
+  Expr &term = stage.accumulators[0].term;
+  if (!term->is<arith::SelectOp>() || term->operands[2]->number() != 0.0)
+    return nullptr;
+  Expr mask = term->operands[0];
+  term = term->operands[1];
+  stage.wide &= !term->is<arith::MulFOp>();
+  return mask;
+}
+
+/// sum_k f(x[r, k], w[e[r], k, n])
+static std::optional<RowGroups> matchPicks(OpBuilder &builder, Stage stage) {
+  ExprPool &pool = *stage.pool;
+  Expr mask = takeMask(stage);
+  Expr &term = stage.accumulators[0].term;
+  term = exposeGathers(stage, term);
+  Exprs accesses = accessesOf(term);
+  auto *pick =
+      llvm::find_if(accesses, [&](Expr part) { return keyOf(stage, part); });
+  if (pick == accesses.end() || stage.axes.size() == maxAxes)
+    return std::nullopt;
+  Expr key = keyOf(stage, *pick);
+  if (mask && mask->axes != key->axes)
+    return std::nullopt;
+
+  unsigned groupAxis = stage.axes.size();
+  unsigned dim = llvm::find((*pick)->operands, key) - (*pick)->operands.begin();
+  stage.axes.push_back({extentOf(builder, (*pick)->source, dim)});
+  term = replacePart(term, key, pool.index(pool.axis(groupAxis)));
+  return RowGroups{stage, unsigned(llvm::countr_zero(key->axes)), groupAxis,
+                   key, mask ? mask : pool.boolean(true)};
+}
+
+/// The axis that `value` counts along, in a type that no extent outgrows.
+static std::optional<unsigned> countedAxis(Expr value) {
+  if (value->is<arith::IndexCastOp>() &&
+      (value->type.isInteger(32) || value->type.isInteger(64)))
+    value = value->operands[0];
+  return value->kind == ExprKind::Index ? asAxis(value->indices[0])
+                                        : std::nullopt;
+}
+
+/// sum_r (e[r] == g ? f(x[r, k], y[r, n]) : 0)
+static std::optional<RowGroups> matchSums(Stage stage) {
+  ExprPool &pool = *stage.pool;
+  Expr mask = takeMask(stage);
+  if (!mask || !mask->is<arith::CmpIOp>() || !matchContraction(stage) ||
+      !llvm::has_single_bit(stage.reductionAxes()))
+    return std::nullopt;
+  for (unsigned side : {0, 1}) {
+    Expr key = mask->operands[side], count = mask->operands[1 - side];
+    std::optional<unsigned> axis = countedAxis(count);
+    if (!axis || stage.axes[*axis].reduces ||
+        key->axes != stage.reductionAxes() ||
+        mask !=
+            compare(CmpIPredicate::eq, mask->operands[0], mask->operands[1]))
+      continue;
+    Expr groups = pool.index(pool.symbol(stage.axes[*axis].extent));
+    return RowGroups{stage, unsigned(llvm::countr_zero(key->axes)), *axis,
+                     asIndex(key),
+                     compare(CmpIPredicate::ult, asIndex(key), groups)};
+  }
+  return std::nullopt;
+}
+
+std::optional<RowGroups> refold::matchRowGroups(OpBuilder &builder,
+                                                Stage stage) {
+  if (!summandOf(stage) || stage.outputs.size() != 1)
+    return std::nullopt;
+  std::optional<RowGroups> groups = matchPicks(builder, stage);
+  if (!groups)
+    groups = matchSums(stage);
+  if (!groups)
+    return std::nullopt;
+  // What depends on the row is copied into the order of the groups.
+  const Stage &product = groups->product;
+  auto cannotMove = [&](Expr part) {
+    return part->uses(groups->rowAxis) && part->source &&
+           (part->attribute || part->uses(groups->groupAxis) ||
+            part->axes == (product.allAxes() & ~axisBit(groups->groupAxis)));
+  };
+  if (anyPart({product.terms()[0], product.inits()[0]}, cannotMove))
+    return std::nullopt;
+  return groups;
+}
+
+void refold::spellOutGroupSums(RewriterBase &rewriter, ScatterOp op) {
+  auto values = op.getValues().getDefiningOp<tensor::CollapseShapeOp>(),
+       dest = op.getDest().getDefiningOp<tensor::CollapseShapeOp>();
+  Value terms = op.getValues(), start = op.getDest();
+  bool isFlattened = values && dest &&
+                     values.getReassociation() == dest.getReassociation() &&
+                     values.getReassociationIndices()[0].size() == 1;
+  if (isFlattened) {
+    terms = values.getSrc();
+    start = dest.getSrc();
+  }
+  auto map = terms.getDefiningOp<StageOp>();
+  if (op.getAxis() != 0 || op.getCombine().empty() || !map ||
+      !isElementwise(map) || !op.getValues().hasOneUse() ||
+      !terms.hasOneUse() || map.getStaticExtents().size() >= maxAxes)
+    return;
+
+  rewriter.setInsertionPoint(op);
+  ExprPool pool(op.getContext());
+  Stage stage = stageLike(rewriter, pool, op.getLoc(), start);
+  if (!llvm::equal(llvm::drop_begin(extentsOf(rewriter, terms)),
+                   llvm::drop_begin(extentsOf(rewriter, start))))
+    return;
+  Expr init = pool.read(start, stage.identity());
+  if (Expr fill = lookThrough(init); fill && fill->isConstant())
+    init = fill;
+  Indices at = stage.identity();
+  Expr group = pool.index(std::exchange(at[0], pool.axis(at.size())));
+  Expr term = expand(pool.read(terms, at), [&](Expr read) {
+    return llvm::popcount(read->axes) == std::ssize(at);
+  });
+  Expr step =
+      liftBody(pool, op.getCombine().front(),
+               {pool.argument(0, term->type), pool.argument(1, term->type)})[0];
+  if (!step->is<arith::AddFOp>())
+    return;
+  Expr picks = compare(CmpIPredicate::eq,
+                       asIndex(pool.read(op.getIndices(), at[0])), group);
+  stage.axes.push_back({extentOf(rewriter, terms, 0), /*reduces=*/true});
+  stage.accumulators = {
+      {init, select(picks, term, pool.number(term->type, -0.0)), step}};
+  stage.outputs[0].value = pool.argument(0, term->type);
+  stage.licence = map.getLicence();
+  if (!matchRowGroups(rewriter, stage))
+    return;
+
+  Value sums =
+      castTo(rewriter, stage.build(rewriter).getResult(0), start.getType());
+  if (isFlattened)
+    sums = tensor::CollapseShapeOp::create(rewriter, op.getLoc(), op.getType(),
+                                           sums, dest.getReassociation());
+  rewriter.replaceOp(op, sums);
+}
