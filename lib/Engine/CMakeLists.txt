@@ -9,6 +9,7 @@ refold_library(RefoldEngine
   Emit.cpp
   Executable.cpp
   Failure.cpp
+  FreeExtents.cpp
   FrontEnds.cpp
   GpuCall.cpp
   Jobs.cpp
@@ -23,6 +24,7 @@ refold_library(RefoldEngine
   Timer.cpp
   Trial.cpp
   Tuning.cpp
+  Variants.cpp
   Worker.cpp
   WorkerPool.cpp
   LINKS RefoldPipelines RefoldReference RefoldRuntime RefoldSimulator)

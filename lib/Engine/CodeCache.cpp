@@ -11,10 +11,10 @@ using namespace refold::engine;
 
 static std::string getKey(const CompileJob &job, const TargetMachine &machine) {
   const auto &[source, options, layouts] = job;
-  std::string key =
-      pack(source, layouts, options.getPassOptions(), options.getStartAfter(),
-           describeFile(options.getLibdevice()), machine.getTargetCPU().str(),
-           machine.getTargetFeatureString().str());
+  std::string key = pack(
+      source, layouts, options.getPassOptions(), options.getStartAfter(),
+      options.hasVariants(), describeFile(options.getLibdevice()),
+      machine.getTargetCPU().str(), machine.getTargetFeatureString().str());
   MLIRContext context(MLIRContext::Threading::DISABLED);
   context.loadDialect<RefoldDialect>();
   raw_string_ostream(key) << cpu::describe(&context, machine,

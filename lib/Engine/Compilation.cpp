@@ -2,6 +2,7 @@
 
 #include "Compilation.h"
 #include "Tuning.h"
+#include "Variants.h"
 
 #include "refold/Engine/Failure.h"
 #include "refold/Pipelines/Pipelines.h"
@@ -72,6 +73,7 @@ Expected<Compilation> Compilation::start(const Source &source,
   if (llvm::Error error = Program::parse(source).moveInto(compilation.program))
     return error;
   setLayouts(compilation.program->getEntry(), layouts);
+  narrowInputs(compilation.program->getEntry(), layouts);
   if (options.get("autotune") == "timing")
     compilation.sourceToTime = source;
   return compilation;
@@ -204,7 +206,18 @@ Expected<Code> CompileJob::run() const {
       Compilation::start(source, options, layouts);
   if (!compilation)
     return compilation.takeError();
-  return compilation->finish();
+  FreeExtents free;
+  if (layouts.empty() && options.hasVariants()) {
+    func::FuncOp entry = compilation->getProgram().getEntry();
+    free = findFreeExtents(entry);
+    Layouts first(entry.getNumArguments());
+    addRanges(free, chooseFirstRanges(free), first);
+    narrowInputs(entry, first);
+  }
+  Expected<Code> code = compilation->finish();
+  if (code)
+    code->signature.free = std::move(free);
+  return code;
 }
 
 Expected<std::string> Compilation::print(Phase phase) {

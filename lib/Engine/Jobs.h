@@ -60,8 +60,20 @@ inline auto fieldsOf(ElementType &x) { return std::tie(x.kind, x.bits); }
 inline auto fieldsOf(TensorSpec &x) {
   return std::tie(x.element, x.extents, x.isScalar);
 }
-inline auto fieldsOf(Signature &x) { return std::tie(x.inputs, x.outputs); }
-inline auto fieldsOf(Layout &x) { return std::tie(x.strides, x.multiple); }
+inline auto fieldsOf(SizeRange &x) { return std::tie(x.least, x.most); }
+inline auto fieldsOf(FreeExtent &x) {
+  return std::tie(x.places, x.declared, x.hint, x.expected, x.isReduced,
+                  x.isPinned, x.isRowLength);
+}
+inline auto fieldsOf(FreeExtents &x) {
+  return std::tie(x.extents, x.staticPoints);
+}
+inline auto fieldsOf(Signature &x) {
+  return std::tie(x.inputs, x.outputs, x.free);
+}
+inline auto fieldsOf(Layout &x) {
+  return std::tie(x.strides, x.multiple, x.ranges);
+}
 inline auto fieldsOf(PlacedRemark &x) {
   return std::tie(x.remark.verdict, x.remark.member, x.remark.text,
                   x.remark.figures, x.filename, x.line, x.column);

@@ -4,6 +4,7 @@
 
 #include "Call.h"
 #include "Compilation.h"
+#include "Variants.h"
 #include "refold/Engine/Failure.h"
 #include "refold/Target/CPU/Chips.h"
 
@@ -45,6 +46,7 @@ Expected<std::unique_ptr<Executable>> Kernel::build(const Layouts &layouts) {
   if (layouts.empty()) {
     signature = std::move(code->signature);
     remarks = std::move(code->remarks);
+    firstRanges = chooseFirstRanges(signature.free);
   }
   if (!cpu::runsOnHost(*machine))
     return nullptr;
@@ -116,19 +118,30 @@ static Layout getLayout(const TensorView &view, const TensorSpec &type,
   return layout;
 }
 
-/// Guards `strided` in all kernels. A fork waits for it, since no thread of the
-/// child would release it.
-static std::mutex stridedMutex;
-[[maybe_unused]] static const int forksWait =
-    pthread_atfork([] { stridedMutex.lock(); }, [] { stridedMutex.unlock(); },
-                   [] { stridedMutex.unlock(); });
+/// With static extents, a read out of bounds is an error when it is compiled.
+/// The general code finds it only if the call comes to it.
+static Error dropIfCompileFailure(Error error) {
+  return handleErrors(std::move(error), [](std::unique_ptr<Failure> failure) {
+    return failure->getKind() == Failure::Kind::Compile
+               ? Error(Error::success())
+               : Error(std::move(failure));
+  });
+}
 
-Expected<const Executable *>
-Kernel::getExecutable(ArrayRef<TensorView> inputs) {
+/// Guards `variants` in all kernels. A fork waits for it, since no thread of
+/// the child would release it.
+static std::mutex variantsMutex;
+[[maybe_unused]] static const int forksWait =
+    pthread_atfork([] { variantsMutex.lock(); }, [] { variantsMutex.unlock(); },
+                   [] { variantsMutex.unlock(); });
+
+Expected<const Executable *> Kernel::getExecutable(ArrayRef<TensorView> inputs,
+                                                   const Ranges &ranges) {
   if (!dense)
     return refuse("this processor cannot run code for arch '{0}'",
                   options.getArch());
-  if (all_of(inputs, std::mem_fn(&TensorView::isDense)))
+  if (ranges == firstRanges &&
+      all_of(inputs, std::mem_fn(&TensorView::isDense)))
     return dense.get();
 
   for (auto [index, view] : enumerate(inputs))
@@ -139,6 +152,7 @@ Kernel::getExecutable(ArrayRef<TensorView> inputs) {
     for (auto [view, type] : zip_equal(inputs, signature.inputs))
       layouts.push_back(getLayout(view, type, mayFixStrides && type.isStatic(),
                                   options.isForGpu()));
+    addRanges(signature.free, ranges, layouts);
     return layouts;
   };
 
@@ -147,21 +161,26 @@ Kernel::getExecutable(ArrayRef<TensorView> inputs) {
   // first few layouts get code of their own.
   constexpr size_t mostFixedLayouts = 4;
   Layouts layouts = getLayouts(/*mayFixStrides=*/true);
-  {
-    std::lock_guard lock(stridedMutex);
-    if (strided.size() >= mostFixedLayouts && !strided.contains(layouts))
-      layouts = getLayouts(/*mayFixStrides=*/false);
-    if (auto found = strided.find(layouts); found != strided.end())
-      return found->second.get();
+  std::unique_lock lock(variantsMutex);
+  if (variants.size() >= mostFixedLayouts && !variants.contains(layouts))
+    layouts = getLayouts(/*mayFixStrides=*/false);
+  auto found = variants.find(layouts);
+  if (found == variants.end()) {
+    // Other calls go on meanwhile. If two compile one layout, the first is
+    // kept.
+    lock.unlock();
+    std::unique_ptr<Executable> built;
+    Error error = build(layouts).moveInto(built);
+    if (!ranges.empty())
+      error = dropIfCompileFailure(std::move(error));
+    if (error)
+      return error;
+    lock.lock();
+    found = variants.try_emplace(std::move(layouts), std::move(built)).first;
   }
-
-  // Other calls go on meanwhile. If two compile one layout, the first is kept.
-  Expected<std::unique_ptr<Executable>> executable = build(layouts);
-  if (!executable)
-    return executable.takeError();
-  std::lock_guard lock(stridedMutex);
-  return strided.try_emplace(std::move(layouts), std::move(*executable))
-      .first->second.get();
+  const Executable *executable = found->second.get();
+  lock.unlock();
+  return executable ? executable : getExecutable(inputs, /*ranges=*/{});
 }
 
 //===----------------------------------------------------------------------===//
@@ -183,7 +202,8 @@ Expected<std::unique_ptr<Call>> Kernel::plan(ArrayRef<TensorView> inputs,
                                              const CallOptions &how) {
   if (Error error = checkViews(inputs, signature.inputs, "input"))
     return error;
-  Expected<const Executable *> executable = getExecutable(inputs);
+  Expected<const Executable *> executable =
+      getExecutable(inputs, chooseRanges(signature.free, inputs));
   if (!executable)
     return executable.takeError();
   std::optional<const void *> onDevice = findOnDevice(inputs, outputs);

@@ -28,7 +28,8 @@ Expected<Object> refold::engine::emitObject(const Source &source,
                            "runtime is built for {1}",
                            options.getArch(), host.getArchName());
 
-  Expected<Code> code = perform(CompileJob{source, options});
+  Expected<Code> code =
+      perform(CompileJob{source, options.with("variants", "false")});
   if (!code)
     return code.takeError();
   Object object{std::move(*code)};

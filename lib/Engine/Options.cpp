@@ -72,6 +72,7 @@ static ArrayRef<Key> allKeys() {
       {"dot-terms", attachTarget, "1 2"},
       {"device-asserts", "refold-gpu-form-kernels", truths},
       {"autotune", "refold-autotune", "model timing", std::nullopt, "mode"},
+      {"variants", noPass, truths},
       {"cache", noPass, truths},
       {"log-level", noPass, "", 0},
   };
@@ -160,6 +161,12 @@ StringRef Options::get(const std::string &key) const {
 bool Options::isCached() const {
   // An entry's key does not tell the simulator's code from a GPU's.
   return target != Target::CudaSim && is_contained({"true", "1"}, get("cache"));
+}
+
+bool Options::hasVariants() const {
+  // No call should stop to time candidates.
+  return !is_contained({"false", "0"}, get("variants")) && startAfter.empty() &&
+         get("autotune") != "timing";
 }
 
 unsigned Options::getLogLevel() const {

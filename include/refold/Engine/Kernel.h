@@ -37,7 +37,8 @@ struct CallOptions {
 ///
 /// Inputs are read where they lie. The code for dense ones is compiled at once,
 /// and that for each other layout when a call first brings it. No stride may be
-/// negative.
+/// negative. Likewise, each range of the dynamic extents gets its code when a
+/// call first falls in it.
 ///
 /// A GPU gets copies of the tensors that are in the host's memory. If any input
 /// is on the GPU already, so are the results, and the call does not wait for
@@ -97,7 +98,7 @@ private:
   /// the signature and the remarks.
   llvm::Expected<std::unique_ptr<Executable>> build(const Layouts &layouts);
   llvm::Expected<const Executable *>
-  getExecutable(llvm::ArrayRef<TensorView> inputs);
+  getExecutable(llvm::ArrayRef<TensorView> inputs, const Ranges &ranges);
   llvm::Expected<std::unique_ptr<Call>> plan(llvm::ArrayRef<TensorView> inputs,
                                              llvm::ArrayRef<TensorView> outputs,
                                              const CallOptions &how);
@@ -110,7 +111,10 @@ private:
 
   /// Null if the host cannot run it.
   std::unique_ptr<Executable> dense;
-  std::map<Layouts, std::unique_ptr<Executable>> strided;
+  /// The ranges that `dense` is for.
+  Ranges firstRanges;
+  /// Null for ranges that could not be compiled.
+  std::map<Layouts, std::unique_ptr<Executable>> variants;
 };
 
 } // namespace refold::engine

@@ -42,6 +42,8 @@ public:
   }
   /// Whether compiled code is kept on disk.
   bool isCached() const;
+  /// Whether ranges of the dynamic extents get code of their own.
+  bool hasVariants() const;
   unsigned getLogLevel() const;
 
   /// What `settings` had for `key`, or nothing.

@@ -9,6 +9,8 @@
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
 
+#include <map>
+
 namespace refold::engine {
 
 /// An element as it lies in memory: a signless integer or an `index` counts as
@@ -80,9 +82,44 @@ struct Tensor {
 
 Extents getDenseStrides(llvm::ArrayRef<int64_t> extents);
 
+/// The sizes from `least` to `most`.
+struct SizeRange {
+  auto operator<=>(const SizeRange &) const = default;
+
+  int64_t least = 0, most = INT64_MAX;
+};
+
+/// A size that each call chooses, and that the work depends on.
+struct FreeExtent {
+  /// An input and one of its dimensions, which is 0 for an integer.
+  using Place = std::pair<unsigned, unsigned>;
+
+  /// All of these have to be equal.
+  std::vector<Place> places;
+  /// What `refold.extents` says. A size that it does not give is 0.
+  SizeRange declared;
+  int64_t hint = 0, expected = 0;
+  /// Whether a reduction or a loop runs along it, and whether a pinned stage
+  /// has it.
+  bool isReduced = false, isPinned = false;
+  /// Whether each place is its input's last dimension.
+  bool isRowLength = false;
+};
+
+struct FreeExtents {
+  std::vector<FreeExtent> extents;
+  /// The greatest product of one stage's static extents.
+  double staticPoints = 1;
+};
+
+/// One for each free extent.
+using Ranges = llvm::SmallVector<SizeRange, 4>;
+
 struct Signature {
   llvm::SmallVector<TensorSpec, 4> inputs;
   llvm::SmallVector<TensorSpec, 1> outputs;
+  /// None if the kernel has no variants.
+  FreeExtents free;
 };
 
 /// Checks the number of `views`, and the type of each. Messages call them by
@@ -94,11 +131,12 @@ llvm::Error checkViews(llvm::ArrayRef<TensorView> views,
 /// The part of `checkViews` that needs no tensors.
 llvm::Error checkCount(size_t given, size_t expected, llvm::StringRef noun);
 
-/// What the code may assume about where an input's elements lie.
+/// What the code may assume about an input's extents, and where its elements
+/// lie.
 struct Layout {
   bool operator<(const Layout &other) const {
-    return std::tie(strides, multiple) <
-           std::tie(other.strides, other.multiple);
+    return std::tie(strides, multiple, ranges) <
+           std::tie(other.strides, other.multiple, other.ranges);
   }
 
   /// None if the input is dense, and `ShapedType::kDynamic` for one that is
@@ -106,6 +144,8 @@ struct Layout {
   Extents strides;
   /// A number that divides each of those.
   int64_t multiple = 1;
+  /// For some of its dynamic dimensions.
+  std::map<unsigned, SizeRange> ranges;
 };
 using Layouts = std::vector<Layout>;
 

@@ -1,4 +1,5 @@
 refold_library(RefoldFromLinalg
+  AssertRanges.cpp
   Concatenation.cpp
   ConstantToStage.cpp
   Extents.cpp
@@ -15,6 +16,7 @@ refold_library(RefoldFromLinalg
   ScatterToStage.cpp
   ShapeArithmetic.cpp
   SplitAxes.cpp
+  StaticTypes.cpp
   TensorToStage.cpp
   UnifyExtents.cpp
   LINKS RefoldFromLoops RefoldSteps)

@@ -15,6 +15,9 @@ Value createExpansion(OpBuilder &builder, Location loc, Value array,
                       ArrayRef<ReassociationIndices> groups,
                       ArrayRef<OpFoldResult> extents);
 
+/// Makes each type as static as the casts and constants before it allow.
+LogicalResult spreadStaticExtents(func::FuncOp function);
+
 /// Removes the reshapes that cut an axis into parts which only occur together.
 LogicalResult joinSplitAxes(func::FuncOp function);
 
@@ -57,6 +60,9 @@ void lowerDynamicExpansions(Operation *root);
 /// Copies each result that a loop, a branch or a reshape gives a dynamic shape.
 /// The extents of the copy can then be traced to the inputs.
 void spellOutResultExtents(Block &entry);
+
+/// Checks at run time the ranges that the arguments give for their extents.
+LogicalResult assertRanges(func::FuncOp function);
 
 /// Gives extents that are asserted equal one value. Says if any changed.
 bool unifyExtents(Block &entry);

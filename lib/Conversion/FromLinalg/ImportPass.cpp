@@ -100,6 +100,9 @@ struct Import : refold::impl::ImportPassBase<Import> {
         failed(lowerStableHloControl(getOperation())) ||
         getOperation().walk(checkOp).wasInterrupted())
       return signalPassFailure();
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      if (failed(assertRanges(function)))
+        return signalPassFailure();
     getOperation().walk(keepApart);
     expandShortForms(getOperation());
     // Canonicalization takes casts on trust, and erases them.
@@ -122,7 +125,8 @@ struct Import : refold::impl::ImportPassBase<Import> {
         continue;
       // A producer is split last, when moves have been folded into the stages
       // that really read it.
-      if (failed(joinSplitAxes(function)) ||
+      if (failed(spreadStaticExtents(function)) ||
+          failed(joinSplitAxes(function)) ||
           failed(simplify(function, firstPatterns)) ||
           failed(reachFixpoint(function)))
         return signalPassFailure();

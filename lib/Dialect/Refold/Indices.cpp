@@ -5,6 +5,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "refold/Dialect/Refold/Ranges.h"
 
 using namespace refold;
 
@@ -131,8 +132,8 @@ SmallVector<OpFoldResult> refold::extentsOf(OpBuilder &builder, Value array) {
 }
 
 std::optional<int64_t> refold::boundOf(OpFoldResult extent) {
-  if (std::optional<int64_t> constant = getConstantIntValue(extent))
-    return constant;
+  if (auto limits = limitsOf(extent))
+    return limits->second;
   if (auto least = cast<Value>(extent).getDefiningOp<arith::MinSIOp>())
     return getConstantIntValue(least.getRhs());
   auto argument = dyn_cast<BlockArgument>(cast<Value>(extent));

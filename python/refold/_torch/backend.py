@@ -25,6 +25,7 @@ from .decompositions import decompositions
 from .epilogue import add_epilogue
 from .freezing import freeze
 from .graph import rewrite
+from .hints import note_widths
 from .inplace import write_in_place
 from .lowering import Constants
 from .mending import join_halves, keep_strides, spell_out_fma
@@ -92,10 +93,11 @@ class Compiler:
         """Whether the graph writes to each of AOTAutograd's inputs."""
 
     def compile(self, module: GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:
+        widths = note_widths(module, examples)
         _prepare(module)
         if traced := trace(module.graph, examples):
             self._mutated = [n in traced.written for n in range(len(examples))]
-            program = self._compile_trace(traced, module.graph)
+            program = self._compile_trace(traced, module.graph, sorted(map(str, widths)))
             function = add_epilogue(program, traced.written, traced.dynamic)
             return guard_aliasing(function, module, examples, self._mutated)
         function = aot_autograd(
@@ -131,13 +133,13 @@ class Compiler:
         _tidy(module, {} if facts.tokens else changed)
         return self._link(module, facts.static_input_indices)
 
-    def _compile_trace(self, traced: Trace, graph: Graph) -> Boxed:
+    def _compile_trace(self, traced: Trace, graph: Graph, widths: Sequence[str]) -> Boxed:
         def build() -> GraphModule:
             _tidy(module := traced.build(), dict.fromkeys(traced.written, True))
             return module
 
         if self.keeps_programs:
-            key = repr(self.targets), *traced.describe()
+            key = repr(self.targets), *widths, *traced.describe()
             return find_or_write(key, lambda: self._write(build(), {})).link()
         inputs = enumerate(graph.find_nodes(op="placeholder"))
         return self._link(build(), [n for n, x in inputs if _is_weight(x)])

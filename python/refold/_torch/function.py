@@ -200,7 +200,8 @@ class Function(Block):
 
     def __init__(self) -> None:
         super().__init__("v")
-        self.arguments: list[str] = []
+        self._arguments: list[tuple[str, Shape]] = []
+        """Each one's declaration, and its extents."""
         self.symbols: list[Extent] = []
         """The sizes and the floats that the caller works out. They are the last arguments."""
         self._reals: set[sympy.Expr] = set()
@@ -212,14 +213,23 @@ class Function(Block):
         """The argument whose memory a result may be given."""
         self._extents: dict[Extent, str] = {}
 
-    def text(self, results: Sequence[Tensor]) -> str:
-        """The ops start on line 2."""
-        sizes = (
-            f"{self._extents[x]}: {'f64' if x in self._reals else 'index'}" for x in self.symbols
-        )
+    def text(self, results: Sequence[Tensor], describe: Callable[[Extent], str]) -> str:
+        """The ops start on line 2. `describe` says what is known of a dynamic extent."""
+
+        def annotate(declaration: str, extents: Shape) -> str:
+            facts = list(map(describe, extents))
+            listed = ", ".join(f"{{{own}}}" for own in facts)
+            return f"{declaration} {{refold.extents = [{listed}]}}" if any(facts) else declaration
+
+        arguments = [annotate(*argument) for argument in self._arguments]
+        for x in self.symbols:
+            name = self._extents[x]
+            arguments.append(
+                f"{name}: f64" if x in self._reals else annotate(f"{name}: index", (x,))
+            )
         marks = {n: f" {{refold.overwrites = {old}}}" for n, old in self.overwrites.items()}
         marked = ", ".join(result.type + marks.get(n, "") for n, result in enumerate(results))
-        head = f"func.func @kernel({', '.join([*self.arguments, *sizes])}) -> ({marked}) {{"
+        head = f"func.func @kernel({', '.join(arguments)}) -> ({marked}) {{"
         blobs = f"{{-# dialect_resources: {{ builtin: {{ {', '.join(self.resources)} }} }} #-}}"
         return "\n".join(
             [head, *self.lines, f"return {names_of(results)} : {types_of(results)}", "}", blobs]
@@ -283,7 +293,8 @@ class Function(Block):
         """
         tensors = [Tensor(f"%arg{n}", *given) for n, given in enumerate(inputs)]
         for n, x in enumerate(tensors):
-            self.arguments.append(f"{x.name}: {TYPES[x.dtype] if n in scalars else x.type}")
+            declaration = f"{x.name}: {TYPES[x.dtype] if n in scalars else x.type}"
+            self._arguments.append((declaration, x.extents))
             if n in scalars:
                 tensors[n] = self._define(f"tensor.from_elements {x.name} : {x.type}", x)
         sizes = [

@@ -14,6 +14,7 @@ from torch.utils._pytree import tree_leaves
 from .._compiler import describe
 from .._core import CompileError
 from .function import Function, Tensor, extent_of, shape_of
+from .hints import Hints
 from .moves import transpose
 from .nodes import (
     OVERWRITES,
@@ -115,7 +116,8 @@ def lower(
         record(node)
         if (old := node.meta.get(OVERWRITES)) in inputs:
             function.overwrites[len(results) - 1] = inputs.index(old)
-    return Source(function.text(results), inputs, function.symbols, origins)
+    hints = Hints(map(value_of, (*inputs, *outputs)))
+    return Source(function.text(results, hints.describe), inputs, function.symbols, origins)
 
 
 def order_inputs(

@@ -122,7 +122,7 @@ def test_dynamic_rows_of_whole_vectors_move_as_vectors(formula):
     torch._dynamo.mark_dynamic(example, 1)
     [source] = trace(formula, example)
     kernel = source.compile("sm_80", **ONE_CORE)
-    for columns, widths in (1024, {16}), (2052, {16}), (1023, {4}), (2, {4}):
+    for columns, widths in (1024, {16}), (2052, {16}), (1023, {4}), (3, {4}):
         x = random((72, columns))
         np.testing.assert_allclose(kernel(x), formula(torch.tensor(x)), rtol=1e-5)
         assert widths_of_reads(kernel) == widths

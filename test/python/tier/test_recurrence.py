@@ -112,7 +112,7 @@ def test_a_short_recurrence_is_one_slab():
 def test_slabs_of_any_length():
     case = CHUNKED["mamba2"]
     calls = [case.inputs(length) for length in (1100, 512, 513, 3)]
-    assert_fired(check(case, *calls, dynamic=True, **insist()), SLABS, GRADIENT)
+    assert_fired(check(case, *calls, dynamic=True, variants=False, **insist()), SLABS, GRADIENT)
 
 
 @pytest.mark.parametrize("length", [1, 2, 15, 16, 17, 32])

@@ -1,0 +1,163 @@
+//===- Variants.cpp - Code for ranges of the dynamic extents --------------===//
+
+#include "Variants.h"
+
+#include "refold/Dialect/Refold/Ranges.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace refold;
+using namespace refold::engine;
+
+//===----------------------------------------------------------------------===//
+// Choosing ranges
+//===----------------------------------------------------------------------===//
+
+/// Whether `size` deserves code of its own.
+static bool isSpecial(const FreeExtent &extent, int64_t size) {
+  constexpr int64_t fewRows = 8, widestRow = 256;
+  if (size == extent.expected)
+    return true;
+  // Another kernel computes a pinned stage too, and has to know just as much of
+  // it, whatever else each of them does with the extent.
+  if (extent.isPinned)
+    return false;
+  // Each count of a few rows has its own register tile. What is reduced, such
+  // as a cache of keys, tends to grow through all the small sizes.
+  if (!extent.isReduced && size <= fewRows)
+    return true;
+  // With no word from the source, this looks like the size of a head.
+  return !extent.hint && !extent.expected && extent.isRowLength &&
+         size <= widestRow && llvm::isPowerOf2_64(size);
+}
+
+/// The ranges end at 16, 64, 256 and so on.
+static SizeRange rangeAround(const FreeExtent &extent, int64_t size) {
+  constexpr int64_t shortest = 16, growth = 4, longest = 1 << 30;
+  auto [least, most] = extent.declared;
+  if (size < std::max<int64_t>(least, 1) || size > std::min(most, longest))
+    return {};
+  if (isSpecial(extent, size))
+    return {size, size};
+  SizeRange range{1, shortest};
+  while (range.most < size)
+    range = {range.most + 1, range.most * growth};
+  return {std::max(range.least, least), std::min(range.most, most)};
+}
+
+static int64_t sizeAt(FreeExtent::Place place, ArrayRef<TensorView> inputs) {
+  const TensorView &view = inputs[place.first];
+  if (!view.extents.empty())
+    return view.extents[place.second];
+  int64_t size = -1;
+  if (!view.onDevice)
+    std::memcpy(&size, view.data, sizeof(size));
+  return size;
+}
+
+static bool isHinted(const FreeExtents &free) {
+  return llvm::all_of(free.extents, [](const FreeExtent &extent) {
+    return extent.hint || extent.expected;
+  });
+}
+
+Ranges engine::chooseRanges(const FreeExtents &free,
+                            ArrayRef<TensorView> inputs) {
+  // Such a call takes microseconds, and would never repay a compilation.
+  constexpr double fewPoints = 1 << 14;
+  Ranges ranges;
+  double points = free.staticPoints;
+  bool pins = false;
+  for (const FreeExtent &extent : free.extents) {
+    int64_t size = sizeAt(extent.places.front(), inputs);
+    // The general code says what is wrong with the call.
+    if (llvm::any_of(extent.places, [&](FreeExtent::Place place) {
+          return sizeAt(place, inputs) != size;
+        }))
+      return {};
+    ranges.push_back(rangeAround(extent, size));
+    points *= size;
+    pins |= extent.isPinned;
+  }
+  // Without hints, the general code is there already.
+  return points <= fewPoints && !pins && !isHinted(free) ? Ranges() : ranges;
+}
+
+Ranges engine::chooseFirstRanges(const FreeExtents &free) {
+  if (!isHinted(free))
+    return {};
+  return llvm::map_to_vector<4>(free.extents, [](const FreeExtent &extent) {
+    int64_t hint = std::min(std::max(extent.hint, extent.declared.least),
+                            extent.declared.most);
+    return rangeAround(extent, extent.expected ? extent.expected : hint);
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Telling the compiler
+//===----------------------------------------------------------------------===//
+
+void engine::addRanges(const FreeExtents &free, const Ranges &ranges,
+                       Layouts &layouts) {
+  for (auto [extent, range] : llvm::zip(free.extents, ranges))
+    for (auto [input, dim] : extent.places)
+      if (range != SizeRange())
+        layouts[input].ranges[dim] = range;
+}
+
+/// Gives `argument` a static extent, and its users the type that they had.
+static void fixExtent(OpBuilder &builder, BlockArgument argument, unsigned dim,
+                      int64_t size) {
+  builder.setInsertionPointToStart(argument.getOwner());
+  auto type = dyn_cast<RankedTensorType>(argument.getType());
+  if (!type) {
+    builder.getContext()->loadDialect<arith::ArithDialect>();
+    return argument.replaceAllUsesWith(arith::ConstantOp::create(
+        builder, argument.getLoc(),
+        builder.getIntegerAttr(argument.getType(), size)));
+  }
+  builder.getContext()->loadDialect<tensor::TensorDialect>();
+  SmallVector<int64_t> shape(type.getShape());
+  shape[dim] = size;
+  argument.setType(type.clone(shape));
+  auto cast =
+      tensor::CastOp::create(builder, argument.getLoc(), type, argument);
+  argument.replaceAllUsesExcept(cast, cast);
+}
+
+/// A result keeps the type of the argument that it may overwrite.
+static void retype(OpBuilder &builder, func::FuncOp entry) {
+  SmallVector<Type> results(entry.getResultTypes());
+  for (auto [number, type] : llvm::enumerate(results)) {
+    auto input =
+        entry.getResultAttrOfType<IntegerAttr>(number, "refold.overwrites");
+    if (!input || input.getValue().uge(entry.getNumArguments()))
+      continue;
+    unsigned position = input.getValue().getZExtValue();
+    Type fixed = entry.getArgument(position).getType();
+    if (type != entry.getArgumentTypes()[position] || type == fixed)
+      continue;
+    type = fixed;
+    for (auto exit : entry.getOps<func::ReturnOp>()) {
+      builder.setInsertionPoint(exit);
+      exit->setOperand(number,
+                       tensor::CastOp::create(builder, exit.getLoc(), fixed,
+                                              exit.getOperand(number)));
+    }
+  }
+  entry.setFunctionType(
+      builder.getFunctionType(entry.front().getArgumentTypes(), results));
+}
+
+void engine::narrowInputs(func::FuncOp entry, const Layouts &layouts) {
+  OpBuilder builder(entry);
+  for (auto [argument, layout] : llvm::zip(entry.getArguments(), layouts))
+    for (auto [dim, range] : layout.ranges)
+      if (range.least == range.most)
+        fixExtent(builder, argument, dim, range.most);
+      else
+        ExtentFacts{range.least, range.most}.attachTo(argument, dim);
+  retype(builder, entry);
+}
