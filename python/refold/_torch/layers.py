@@ -40,6 +40,9 @@ class Layers:
             (x.target, repr(map_arg((x.args, x.kwargs), number)), x in self._repeated)
             for x in segment.nodes
         ]
+        # The result of a loop reads the loop's operands.
+        for source in (source for x in segment.nodes for source in tensor_inputs(x)):
+            number(source)
         outputs = [(numbers[x], numbers.get(x.meta.get(OVERWRITES))) for x in segment.outputs]
         values = tuple(map(self._describe_value, numbers))
         return (*ops, *outputs, values), list(numbers)
