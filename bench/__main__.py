@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from bench import chart, report
+from bench import chart, report, start
 from bench.language import LANGUAGE, Language
 from bench.machine import Probes, processor_name
 from bench.models import MODELS, Model
@@ -51,7 +51,7 @@ def main() -> int:
         parser.error("--rounds must be at least 1")
     if args.chart and args.no_peers:
         parser.error("--chart needs the peers")
-    known = [workload.name for workload in ROWS]
+    known = [start.NAME, *(workload.name for workload in ROWS)]
     for prefix in args.names:
         if not any(name.startswith(prefix) for name in known):
             parser.error(f"no workload starts with '{prefix}'; the rows are listed in bench/")
@@ -68,9 +68,14 @@ def main() -> int:
             torch.manual_seed(0)
             rows.append(race(workload.prepare(), probes, settings))
 
+    starts = []
+    if start.NAME.startswith(tuple(args.names) or ""):
+        print(f"timing {start.NAME}", file=sys.stderr)
+        starts = start.measure()
+
     render = report.as_json if args.json else report.as_text
     machine = f"{processor_name()}, {probes.threads} threads"
-    print(render(machine, probes.limits, rows))
+    print(render(machine, probes.limits, rows, starts))
     if args.chart:
         bars = [(row.name, row.fastest_peer or "", row.ratio) for row in rows if row.ratio]
         caption = (

@@ -1,6 +1,7 @@
 """What a run measures, and what follows from it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 from typing import Any
 
 import numpy as np
@@ -111,3 +112,14 @@ class Row:
         if not self.first or not self.ratio:
             return False
         return self.ratio < CLIFF_RATIO and self.first.seconds > SHORT_SECONDS
+
+
+class Start(NamedTuple):
+    """The first `generate` of a language model, in seconds."""
+
+    refold: float
+    """Inside the backend: importing it, tracing to ATen, lowering, and compiling or loading."""
+    dynamo: float
+    """What else the first call takes longer than the second."""
+    generating: float
+    graphs: int

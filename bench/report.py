@@ -5,11 +5,15 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from statistics import geometric_mean
+from typing import TypeAlias
 
-from bench.figures import Limits, Result, Row
+from bench.figures import Limits, Result, Row, Start
 
 COLUMNS = "  {:<32}{:>9}{:>10}{:>14}{:>9}{:>11}"
+STARTS = "  {:<32}{:>10}{:>10}{:>10}{:>8}"
 SUMMARY = "{:<44}{:>10}{:>10}{:>10}{:>8}  {}"
+
+Starts: TypeAlias = Sequence[tuple[str, Start]]
 
 
 def table(row: Row, limits: Limits) -> Iterator[str]:
@@ -34,6 +38,13 @@ def table(row: Row, limits: Limits) -> Iterator[str]:
         yield f"  {name} FAILED: {message}"
 
 
+def start_table(starts: Starts) -> Iterator[str]:
+    yield "start: the first generate of SmolLM2-135M in bf16, in seconds"
+    yield STARTS.format("", "Refold", "Dynamo", "tokens", "graphs")
+    for name, (*seconds, graphs) in starts:
+        yield STARTS.format(name, *(f"{x:.2f}" for x in seconds), graphs)
+
+
 def summary(rows: Sequence[Row], limits: Limits) -> Iterator[str]:
     yield SUMMARY.format("", "ms", "of limit", "forwards", "ratio", "fastest peer")
     for row in rows:
@@ -48,12 +59,14 @@ def summary(rows: Sequence[Row], limits: Limits) -> Iterator[str]:
         yield SUMMARY.format("geometric mean", "", "", "", f"{geometric_mean(ratios):.2f}x", "")
 
 
-def as_text(machine: str, limits: Limits, rows: Sequence[Row]) -> str:
+def as_text(machine: str, limits: Limits, rows: Sequence[Row], starts: Starts = ()) -> str:
     heading = (
         f"{machine}: FMA peak {limits.flops / 1e9:.0f} GFLOP/s, "
         f"read {limits.read / 1e9:.1f} GB/s, copy {limits.copy / 1e9:.1f} GB/s"
     )
     tables = [table(row, limits) for row in rows]
+    if starts:
+        tables.append(start_table(starts))
     if any(row.ratio for row in rows):
         tables.append(summary(rows, limits))
     return "\n\n".join([heading, *map("\n".join, tables)])
@@ -85,12 +98,13 @@ def record(row: Row, limits: Limits) -> dict[str, object]:
     }
 
 
-def as_json(machine: str, limits: Limits, rows: Sequence[Row]) -> str:
+def as_json(machine: str, limits: Limits, rows: Sequence[Row], starts: Starts = ()) -> str:
     run = {
         "machine": machine,
         "fma_gflops": limits.flops / 1e9,
         "read_gb_per_s": limits.read / 1e9,
         "copy_gb_per_s": limits.copy / 1e9,
         "workloads": {row.name: record(row, limits) for row in rows},
+        "starts": {name: figures._asdict() for name, figures in starts},
     }
     return json.dumps(run, indent=2)

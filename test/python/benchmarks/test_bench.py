@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from bench import report, timing
-from bench.figures import Limits, Result, Row, Work, relative_error
+from bench.figures import Limits, Result, Row, Start, Work, relative_error
 
 LIMITS = Limits(flops=100e9, read=20e9, copy=10e9)
 
@@ -54,6 +54,14 @@ def test_a_wrong_result_fails(error):
     assert not row.passed
     assert "WRONG" in report.as_text("a machine", LIMITS, [row])
     json.loads(report.as_json("a machine", LIMITS, [row]), parse_constant=pytest.fail)
+
+
+def test_refolds_share_of_a_start_stands_apart():
+    starts = [("cold", Start(refold=4.5, dynamo=11, generating=0.5, graphs=3))]
+    lines = report.as_text("a machine", LIMITS, [], starts).splitlines()
+    assert lines[-1].split() == ["cold", "4.50", "11.00", "0.50", "3"]
+    record = json.loads(report.as_json("a machine", LIMITS, [], starts))
+    assert record["starts"]["cold"]["refold"] == 4.5
 
 
 def test_a_refused_program_fails():
