@@ -1,8 +1,7 @@
 """What a run measures, and what follows from it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 

@@ -35,17 +35,26 @@ struct Torch::Exchange {
   int (*borrow)(void *object, nb::dlpack::dltensor *tensor);
 };
 
-/// Python looks an interned name up fastest.
-static nb::object intern(const char *name) {
-  return nb::steal(PyUnicode_InternFromString(name));
-}
-
-Torch::Torch(const nb::capsule &exchange, runtime::OpenMp openMp,
+Torch::Torch(const nb::capsule &exchange, Getter getOffset,
+             Getter getStorageBytes, nb::callable isNeg, runtime::OpenMp openMp,
              nb::callable countThreads)
     : openMp(openMp), countThreads(std::move(countThreads)),
       exchange(*static_cast<Exchange *>(exchange.data("dlpack_exchange_api"))),
-      isNeg(intern("is_neg")), storage(intern("untyped_storage")),
-      nbytes(intern("nbytes")), offset(intern("storage_offset")) {}
+      getOffset(getOffset), getStorageBytes(getStorageBytes),
+      isNeg(std::move(isNeg)) {}
+
+/// The `at::Tensor` in an object, which is one pointer. It follows Python's
+/// header, as the backend has checked.
+static char **getHandle(nb::handle object) {
+  return reinterpret_cast<char **>(object.ptr() + 1);
+}
+
+void Torch::prefetch(const nb::tuple &objects) {
+  // A number has a word in that place too, and no prefetch faults.
+  for (nb::handle object : objects)
+    for (size_t offset : {0, 64, 128, 192})
+      __builtin_prefetch(*getHandle(object) + offset);
+}
 
 std::optional<TorchTensor> Torch::tryBorrow(nb::handle object) const {
   if (TorchTensor tensor; exchange.borrow(object.ptr(), &tensor) == 0)
@@ -65,14 +74,15 @@ bool Torch::holdsValues(nb::handle object, const TorchTensor &tensor) const {
   TensorView view = tensor.getView();
   if (view.isEmpty())
     return true;
-  if (!view.data || nb::cast<bool>(object.attr(isNeg)()))
+  int64_t offset = 0, bytes = 0;
+  if (!view.data || nb::cast<bool>(isNeg(object)) ||
+      getOffset(getHandle(object), &offset) != 0 ||
+      getStorageBytes(getHandle(object), &bytes) != 0)
     return false;
-  size_t skipped =
-      nb::cast<size_t>(object.attr(offset)()) * view.element.getBytes();
+  size_t skipped = offset * view.element.getBytes();
   // A view of a lazy zero has its offset as its address.
   return reinterpret_cast<uintptr_t>(view.data) != skipped &&
-         skipped + view.getSpanBytes() <=
-             nb::cast<size_t>(object.attr(storage)().attr(nbytes)());
+         skipped + view.getSpanBytes() <= static_cast<size_t>(bytes);
 }
 
 bool Torch::mayOverlap(const nb::tuple &objects,
@@ -81,6 +91,7 @@ bool Torch::mayOverlap(const nb::tuple &objects,
     uintptr_t start, end;
     bool isWritten;
   };
+  prefetch(objects);
   std::vector<Range> ranges;
   ranges.reserve(written.size());
   for (auto [position, isWritten] : written) {
@@ -128,12 +139,12 @@ void python::bindTorch(nb::module_ &m) {
   using runtime::OpenMp;
   nb::class_<Torch>(m, "Torch")
       .def("__init__",
-           [](Torch *self, const nb::capsule &exchange, uintptr_t parallel,
+           [](Torch *self, const nb::capsule &exchange, uintptr_t getOffset, uintptr_t getStorageBytes, nb::callable isNeg, uintptr_t parallel,
               uintptr_t getThread, nb::callable countThreads) {
              OpenMp openMp{
                  reinterpret_cast<decltype(OpenMp::parallel)>(parallel),
                  reinterpret_cast<decltype(OpenMp::getThread)>(getThread)};
-             new (self) Torch(exchange, openMp, std::move(countThreads));
+             new (self) Torch(exchange, reinterpret_cast<Torch::Getter>(getOffset), reinterpret_cast<Torch::Getter>(getStorageBytes), std::move(isNeg), openMp, std::move(countThreads));
            })
       .def("may_overlap",
            [](const Torch &torch, const nb::tuple &objects,

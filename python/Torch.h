@@ -26,8 +26,16 @@ struct TorchTensor : nanobind::dlpack::dltensor {
 /// which costs far less than `__dlpack__`.
 class Torch {
 public:
-  Torch(const nanobind::capsule &exchange, runtime::OpenMp openMp,
-        nanobind::callable countThreads);
+  /// A function of PyTorch's stable C interface, which reads one number.
+  using Getter = int32_t (*)(void *tensor, int64_t *number);
+
+  Torch(const nanobind::capsule &exchange, Getter getOffset,
+        Getter getStorageBytes, nanobind::callable isNeg,
+        runtime::OpenMp openMp, nanobind::callable countThreads);
+
+  /// Starts to load what describes each tensor among `objects`. After a pass
+  /// over a model's weights, none of that is in the caches.
+  static void prefetch(const nanobind::tuple &objects);
 
   /// Nothing if DLPack cannot describe it.
   std::optional<TorchTensor> tryBorrow(nanobind::handle object) const;
@@ -50,8 +58,8 @@ private:
   struct Exchange;
 
   const Exchange &exchange;
-  /// The names of methods.
-  nanobind::object isNeg, storage, nbytes, offset;
+  Getter getOffset, getStorageBytes;
+  nanobind::callable isNeg;
 };
 
 /// The threads of one call from PyTorch.

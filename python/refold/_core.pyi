@@ -105,7 +105,15 @@ class Kernel:
 
 class Torch:
     def __init__(
-        self, exchange: object, parallel: int, get_thread: int, count_threads: Callable[[], int], /
+        self,
+        exchange: object,
+        get_offset: int,
+        get_storage_bytes: int,
+        is_neg: Callable[[Any], bool],
+        parallel: int,
+        get_thread: int,
+        count_threads: Callable[[], int],
+        /,
     ) -> None: ...
     def may_overlap(self, objects: tuple[Any, ...], written: list[tuple[int, bool]], /) -> bool: ...
 

@@ -106,6 +106,18 @@ static void assertSameShape(OpBuilder &builder, Value a, Value b) {
           "a result must have the shape of the input that it overwrites");
 }
 
+/// Whether `op` only copies elements of `buffer` onto themselves.
+static bool copiesOntoItself(Operation *op, Value buffer) {
+  if (!isa<StageOp>(op))
+    return false;
+  ExprPool pool(op->getContext());
+  Stage stage(pool, cast<StageOp>(op));
+  return llvm::all_of(stage.outputs, [&](const Output &output) {
+    return output.buffer == buffer &&
+           output.value == pool.read(buffer, output.indices);
+  });
+}
+
 static Overwrite share(RewriterBase &rewriter, Value argument,
                        OpOperand &result) {
   Value computed = result.get();
@@ -132,7 +144,11 @@ static Overwrite share(RewriterBase &rewriter, Value argument,
   });
 
   if (isInPlace) {
+    Operation *writer = findFirstUser(own);
     rewriter.replaceOp(own, shared);
+    // A result that differs from the argument in a few rows starts as its copy.
+    if (copiesOntoItself(writer, shared))
+      rewriter.eraseOp(writer);
   } else {
     rewriter.setInsertionPoint(result.getOwner());
     createCopy(rewriter, computed.getLoc(), computed, shared);

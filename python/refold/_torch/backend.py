@@ -98,7 +98,7 @@ class Compiler:
         if traced := trace(module.graph, examples):
             self._mutated = [n in traced.written for n in range(len(examples))]
             program = self._compile_trace(traced, module.graph, sorted(map(str, widths)))
-            function = add_epilogue(program, traced.written, traced.dynamic)
+            function = add_epilogue(program, traced)
             return guard_aliasing(function, module, examples, self._mutated)
         function = aot_autograd(
             fw_compiler=self._compile_forward,

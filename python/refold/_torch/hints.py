@@ -82,6 +82,6 @@ class Hints:
             # Every size is at least 2, since Dynamo sets 0 and 1 apart.
             if limits.lower.is_Integer and limits.lower > 2:
                 entries.append(f"min = {limits.lower}")
-            if limits.upper.is_Integer and 0 <= limits.lower and limits.upper < 2**31:
+            if limits.upper.is_Integer and limits.lower >= 0 and limits.upper < 2**31:
                 entries.append(f"max = {limits.upper}")
         return ", ".join(entries)

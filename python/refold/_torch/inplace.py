@@ -14,6 +14,7 @@ from torch.fx.node import map_arg
 
 from .function import extent_of
 from .nodes import OVERWRITES, kind_of, long_dims, reach, tensor_inputs, value_of
+from .scalars import TYPES
 from .table import Kind, aten
 
 
@@ -108,6 +109,24 @@ def _may_replace(old: Node, new: Node, results: Sequence[Any]) -> bool:
     return len(layouts) == 1 and sum(result in aliases for result in results) == 1
 
 
+def _scatters_rows(old: Node, new: Node) -> bool:
+    """Whether a CPU's kernel would write only the rows that change, as it does for a cache."""
+    if new.target is aten.index_copy.default:
+        dim = new.args[1]
+    elif new.target is aten.index_put.default and not any(new.args[3:]):
+        *plain, indices = new.args[1]
+        if any(plain) or value_of(indices).dtype != torch.int64:
+            return False
+        dim = len(plain)
+    else:
+        return False
+    value = value_of(old)
+    dims = long_dims(value)
+    # With other dimensions, the scatter's operand would be reshaped or transposed first.
+    has_rows = dims == sorted(dims) and dims[-2:-1] == [dim % max(1, value.ndim)]
+    return has_rows and value.is_cpu and value.dtype in TYPES and _find_readers(old) == {new}
+
+
 def write_in_place(graph: Graph, changed: Mapping[int, bool]) -> None:
     """The graph's first results are the new values of the inputs at the `changed` positions.
 
@@ -117,7 +136,8 @@ def write_in_place(graph: Graph, changed: Mapping[int, bool]) -> None:
     placeholders, results = graph.find_nodes(op="placeholder"), graph.output_node().args[0]
     for position, new in zip(changed, results, strict=False):
         old = placeholders[position]
-        if _may_overwrite(old, new, results):
+        fits = changed[position] and _may_replace(old, new, results)
+        if _may_overwrite(old, new, results) and not (fits and _scatters_rows(old, new)):
             new.target = IN_PLACE[new.target]
-        elif changed[position] and _may_replace(old, new, results):
+        elif fits:
             new.meta[OVERWRITES] = old

@@ -18,6 +18,8 @@ from .nodes import long_dims
 OMP_PAUSE_SOFT = 1
 PF_FORKNOEXEC = 0x40
 
+_library = ctypes.CDLL(torch._C.__file__)
+
 
 class Parameter(NamedTuple):
     """The tensor that a kernel was compiled for."""
@@ -65,23 +67,40 @@ def _is_forked() -> bool:
     return bool(int(fields[6]) & PF_FORKNOEXEC)
 
 
+def _find(name: str) -> int:
+    """The address of a function in PyTorch's libraries."""
+    return ctypes.cast(getattr(_library, name), ctypes.c_void_p).value or 0
+
+
 def _find_openmp() -> list[int]:
     """The addresses of `GOMP_parallel` and `omp_get_thread_num`, or zeros for Refold's own pool.
 
     GNU's runtime does not notice that a forked child lacks its parent's threads, and waits for
     them. So it lets them go before each fork. After an earlier fork it cannot be trusted.
     """
-    library = ctypes.CDLL(torch._C.__file__)
-    if _is_forked() or not hasattr(library, "omp_pause_resource_all"):
+    if _is_forked() or not hasattr(_library, "omp_pause_resource_all"):
         return [0, 0]
-    os.register_at_fork(before=partial(library.omp_pause_resource_all, OMP_PAUSE_SOFT))
-    functions = library.GOMP_parallel, library.omp_get_thread_num
-    return [ctypes.cast(function, ctypes.c_void_p).value or 0 for function in functions]
+    os.register_at_fork(before=partial(_library.omp_pause_resource_all, OMP_PAUSE_SOFT))
+    return [_find("GOMP_parallel"), _find("omp_get_thread_num")]
 
 
+def _check_objects() -> None:
+    """PyTorch's C functions take the address of the pointer that a tensor's object starts with."""
+    tensor = torch.empty(0, device="cpu")
+    if ctypes.c_void_p.from_address(id(tensor) + object.__basicsize__).value != tensor._cdata:
+        raise ImportError(f"refold cannot read the tensors of this PyTorch, {torch.__version__}")
+
+
+_check_objects()
 _PARALLEL, _GET_THREAD = _find_openmp()
 HOST = _core.Torch(
-    torch.Tensor.__dlpack_c_exchange_api__, _PARALLEL, _GET_THREAD, torch.get_num_threads
+    torch.Tensor.__dlpack_c_exchange_api__,
+    _find("aoti_torch_get_storage_offset"),
+    _find("aoti_torch_get_storage_size"),
+    torch.Tensor.is_neg,
+    _PARALLEL,
+    _GET_THREAD,
+    torch.get_num_threads,
 )
 
 

@@ -1,12 +1,13 @@
 """Which nodes go into which kernel.
 
 A *light* node is never stored: each kernel that reads it gets a copy. So a mask that all layers
-share is still an index predicate in each. The other nodes wait until PyTorch needs one of them.
-Those that it depends on then form kernels, cut where a network's layers meet, so that like layers
-have equal text. No cut passes through a square, if that can be helped.
+share is still an index predicate in each, and a narrow weight is decoded beside its product.
+The other nodes wait until PyTorch needs one of them. Those that it depends on then form kernels,
+cut where a network's layers meet, so that like layers have equal text. No cut passes through a
+square, if that can be helped.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -14,12 +15,24 @@ from itertools import accumulate
 import torch
 from torch.fx import Graph, Node
 
-from .nodes import control_of, device_of, is_tensor, kind_of, reach, size_of, tensor_inputs
-from .squares import Squares
+from .nodes import (
+    control_of,
+    device_of,
+    is_tensor,
+    kind_of,
+    reach,
+    size_of,
+    tensor_inputs,
+    value_of,
+)
+from .squares import FAR, Squares
 from .table import Kind, aten
 
 LONGEST_LAYER = 16
 """In contractions. What stays live for longer is shared by the layers."""
+DEAR = aten.cos.default, aten.sin.default
+"""These take too long to compute in each layer, as a rotary embedding's would be."""
+LEAST_LAYERS = 3
 
 
 @dataclass(frozen=True)
@@ -35,6 +48,15 @@ class Segment:
 def _siblings(node: Node) -> Iterable[Node]:
     """All results of a loop come from one kernel."""
     return control.users if (control := control_of(node)) else ()
+
+
+def _decodes(node: Node, leaves: set[Node]) -> bool:
+    """Whether it is made from an input of bytes and from smaller ones, as a wide weight is."""
+    if not leaves or any(x.op != "placeholder" for x in leaves):
+        return False
+    codes = max(leaves, key=size_of)
+    dtype = value_of(codes).dtype
+    return dtype.itemsize == 1 and dtype != torch.bool and size_of(node) >= size_of(codes)
 
 
 def _group_by_device(nodes: Sequence[Node]) -> list[list[Node]]:
@@ -72,7 +94,10 @@ class Partition:
             *(self._leaves[x] if x in self._light else {x} for x in inputs)
         )
         spreads = kind == Kind.MAP and all(size_of(x) < size_of(node) for x in leaves)
-        if kind == Kind.VIEW or (spreads and node not in self._shown):
+        if spreads and node.target in DEAR:
+            spreads = all(FAR * size_of(x) <= size_of(node) for x in leaves)
+        is_cheap = spreads or (kind == Kind.MAP and _decodes(node, leaves))
+        if kind == Kind.VIEW or (is_cheap and node not in self._shown):
             self._light.add(node)
         else:
             for leaf in leaves:
@@ -83,7 +108,7 @@ class Partition:
             waiting = self._find_waiting(self._base(x) for x in tensor_inputs(step))
             self._done.update(waiting)
             for nodes in _group_by_device(waiting):
-                yield from map(self._segment, self._cut(nodes))
+                yield from map(self._segment, self._align(list(self._cut(nodes))))
             self._later.remove(step)
             yield step
 
@@ -128,6 +153,35 @@ class Partition:
         outputs = [node for node in nodes if node in self._shown or not self._readers[node] <= own]
         return Segment(
             self._reach(nodes, lambda x: x in own or x in self._light, tensor_inputs), outputs
+        )
+
+    def _align(self, pieces: list[list[Node]]) -> list[list[Node]]:
+        """Cuts off what the first and the last layer have beyond the others, so all share code."""
+        outlines = [tuple((x.target, size_of(x)) for x in piece) for piece in pieces]
+        counts = Counter(outlines)
+        layers = [outline for outline, count in counts.items() if count >= LEAST_LAYERS]
+        aligned: list[list[Node]] = []
+        left: list[Node] = []
+        for piece, outline in zip(pieces, outlines, strict=True):
+            start, end = 0, len(piece)
+            for layer in layers if counts[outline] == 1 else ():
+                if outline[-len(layer) :] == layer and self._may_cut(piece, end - len(layer)):
+                    start = end - len(layer)
+                    break
+                if outline[: len(layer)] == layer and self._may_cut(piece, len(layer)):
+                    end = len(layer)
+                    break
+            is_layer = counts[outline[start:end]] >= LEAST_LAYERS
+            before, own = left + piece[:start], piece[start:end]
+            aligned += [before, own] if is_layer else [before + own]
+            left = piece[end:]
+        return list(filter(None, [*aligned, left]))
+
+    def _may_cut(self, nodes: list[Node], position: int) -> bool:
+        later = set(nodes[position:])
+        return not any(
+            (x in self._squares and later & self._readers[x]) or later.intersection(_siblings(x))
+            for x in nodes[:position]
         )
 
     def _cut(self, nodes: list[Node]) -> Iterator[list[Node]]:

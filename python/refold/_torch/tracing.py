@@ -143,8 +143,16 @@ class Trace:
         self.written = list(written)
         """The positions of the inputs that change. Their new values are the first results."""
         returned = map_arg(graph.output_node().args[0], values.__getitem__)
-        self._results = [Slot(x.slot) for x in written.values()]
-        self._results += (self._return(x, inputs) for x in returned)
+        self._results: list[Any] = [Slot(x.slot) for x in written.values()]
+        self.passed = {
+            n: x.memory.input
+            for n, x in enumerate(returned)
+            if isinstance(x, Variable) and x.memory.input is not None and not x.is_view
+        }
+        """For the results that are inputs, their positions. The graph returns None for them."""
+        self._results += (
+            None if n in self.passed else self._return(x, inputs) for n, x in enumerate(returned)
+        )
         self.dynamic = {
             n: dims for n, x in enumerate(returned) if (dims := self._find_dynamic_dims(x))
         }

@@ -38,10 +38,20 @@ def _separate(segment: Segment) -> Iterator[Segment]:
     for output in segment.outputs:
         results[owners.get(output)].append(output)
     position = {node: n for n, node in enumerate(segment.nodes)}
-    # What updates nothing comes first, since it may read old values.
-    for owner in sorted(results, key=lambda owner: owner is not None):
-        nodes = reach(results[owner], lambda x: own.intersection(tensor_inputs(x)))
-        yield Segment(sorted(nodes, key=position.__getitem__), results[owner])
+    olds = {x.meta[OVERWRITES] for x in segment.outputs if OVERWRITES in x.meta}
+
+    def select(outputs: list[Node]) -> Segment:
+        nodes = reach(outputs, lambda x: own.intersection(tensor_inputs(x)))
+        return Segment(sorted(nodes, key=position.__getitem__), outputs)
+
+    def reads_what_others_update(part: Segment) -> bool:
+        read = olds.intersection(x for node in part.nodes for x in tensor_inputs(node))
+        return bool(read.difference(x.meta.get(OVERWRITES) for x in part.outputs))
+
+    # What updates nothing comes first, and then whatever else reads old values.
+    if None in results:
+        yield select(results.pop(None))
+    yield from sorted(map(select, results.values()), key=reads_what_others_update, reverse=True)
 
 
 def plan_updates(steps: Sequence[Node | Segment]) -> list[Node | Segment]:

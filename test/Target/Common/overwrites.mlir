@@ -22,6 +22,19 @@ func.func @own_tile_is_updated_in_place(%x: tensor<64xf32>) -> (tensor<64xf32> {
   return %y : tensor<64xf32>
 }
 
+// CHECK-LABEL: @one_row_is_all_that_is_written(
+// CHECK: %[[Y:.*]] = memref.alloc
+// CHECK: scf.if
+// CHECK-NEXT: refold.map_reduce_post {{.*}} %arg0[%i0, %i1]
+// CHECK: refold.map_reduce_post {{.*}} %arg1[%i0]
+// CHECK: outs(%[[Y]][%arg2, %i0]
+// CHECK: return %[[Y]]
+func.func @one_row_is_all_that_is_written(%x: tensor<64x8xf32>, %row: tensor<8xf32>, %at: index)
+    -> (tensor<64x8xf32> {refold.overwrites = 0}) {
+  %y = refold.accumulate %row into %x[%at, 0] : tensor<8xf32> into tensor<64x8xf32>
+  return %y : tensor<64x8xf32>
+}
+
 // CHECK-LABEL: @other_tile_is_read_first(
 // CHECK: %[[Y:.*]] = memref.alloc
 // CHECK: scf.if

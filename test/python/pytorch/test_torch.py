@@ -271,8 +271,10 @@ def test_a_piece_of_an_input_is_written_where_it_lies(name, dynamic):
     copy = cache.clone()
     assert_same((ours(cache, x), cache), (function(copy, x), copy))
     assert {x.subject.split(".")[1] for x in explanation.fallbacks} <= {name}
-    shapes = [x.shape for text in explanation.kernels for x in refold.compile(text).outputs]
+    texts = [text for text in explanation.kernels if "refold.overwrites" not in text]
+    shapes = [x.shape for text in texts for x in refold.compile(text).outputs]
     assert not {(4, 9), (None, None)} & set(shapes)
+    assert name == "index_put_" or texts == explanation.kernels
 
 
 @pytest.mark.parametrize(

@@ -64,8 +64,7 @@ def decode_in_place(x, weights, caches, position):
     for weight, cache in zip(weights, caches, strict=True):
         cache.index_copy_(0, position, x @ weight)
         x = x + (x @ cache.T).softmax(-1) @ cache
-    position.add_(1)
-    return x
+    return x, position.add_(1).to(x.device)
 
 
 def create_layers(lengths):
@@ -80,6 +79,33 @@ def test_more_layers_take_no_more_tracing_or_lowering(calls):
         check(compile_anew(decode), decode, *create_layers([7] * depth))
         counts.append(dict(calls))
     assert counts[0] == counts[1] and "aot_autograd" not in calls and calls["lower"] <= 3
+
+
+def test_the_first_and_the_last_layer_share_the_code_of_the_others():
+    def function(x, angles, weights):
+        x, turn = x.exp(), torch.cat([angles, angles]).cos()
+        for weight in weights:
+            x = x + (x @ weight * turn) @ weight
+        return (x * 2).tanh() @ weights[0]
+
+    (x, weights, _), (ours, explanation) = create_layers([2] * 20), compiled(function)
+    check(ours, function, x, torch.randn(8), weights)
+    assert sorted(Counter(explanation.kernels).values()) == [1, 1, 20]
+    assert sum("math.cos" in text for text in explanation.kernels) == 1
+
+
+def test_narrow_weights_are_decoded_beside_their_products():
+    def function(x, codes, scales):
+        weights = [a.float() * b for a, b in zip(codes, scales, strict=True)]
+        for weight in weights:
+            x = x + torch.fft.fft(x @ weight.T).real @ weight
+        return x
+
+    codes = [torch.randint(-9, 9, (32, 32), dtype=torch.int8) for _ in range(3)]
+    ours, explanation = compiled(function)
+    check(ours, function, torch.randn(1, 32), codes, [torch.rand(32, 1) / 99 for _ in codes])
+    shapes = {x.shape for text in set(explanation.kernels) for x in refold.compile(text).outputs}
+    assert shapes == {(32,)}
 
 
 def test_layers_that_differ_in_a_detail_share_nothing():

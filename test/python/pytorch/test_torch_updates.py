@@ -81,6 +81,40 @@ def test_no_element_is_overwritten_early(name, dynamic):
     assert overwrites in (None, count_overwrites(explanation))
 
 
+ROWS = {
+    "copied": (lambda cache, at, x: cache.index_copy_(2, at, x), 1),
+    "assigned": (lambda cache, at, x: cache.__setitem__((..., at, slice(None)), x), 1),
+    "several-columns": (
+        lambda cache, at, x: cache.index_copy_(1, at, x[:, :2, :1].expand(2, 2, 300, 16)),
+        0,
+    ),
+    "added": (lambda cache, at, x: cache.index_add_(2, at, x), 0),
+}
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize(("name", "dynamic"), [*((x, False) for x in ROWS), ("copied", True)])
+def test_a_kernel_writes_only_the_new_rows_of_a_cache(name, dynamic):
+    write, overwrites = ROWS[name]
+
+    def function(cache, at, x):
+        write(cache, at, x * 2)
+        return (x @ cache.mT).softmax(-1) @ cache
+
+    got, x, at = torch.randn(2, 3, 300, 16), torch.randn(2, 3, 2, 16), torch.tensor([2, 0])
+    expected = got.clone()
+    ours, explanation = compiled(function, dynamic=dynamic)
+    assert_same((ours(got, at, x), got), (function(expected, at, x), expected))
+    assert (count_overwrites(explanation), len(explanation.fallbacks)) == (
+        overwrites,
+        1 - overwrites,
+    )
+    if overwrites:
+        with pytest.raises(ValueError, match="bounds"):
+            ours(got, at + 299, x)
+        assert_same(got, expected)
+
+
 def test_halves_in_another_order():
     def function(x, y):
         x.lerp_(y, 0.25)
