@@ -156,6 +156,21 @@ SmallVector<int64_t> Grouper::chooseTile(int64_t usualRows, int64_t usualRuns) {
                                                       *axis != groups.groupAxis)
       tile[*axis] = tiling.sizes[cut];
   op.erase();
+
+  // The model takes the weights to be in the cache, but each group's are new.
+  // Where each column is a row of memory, a few dozen make a task that can use
+  // a packed copy before it is evicted.
+  constexpr int64_t fewestColumns = 64, mostColumns = 128;
+  for (Expr read : readsOf(product.terms()))
+    if (std::optional<unsigned> last = rowAxisOf(read);
+        last && product.axes[*last].reduces && read->uses(groups.groupAxis))
+      if (AxisSet columns =
+              read->axes & product.parallelAxes() & ~axisBit(groups.groupAxis);
+          llvm::has_single_bit(columns)) {
+        int64_t &size = tile[llvm::countr_zero(columns)];
+        size =
+            std::clamp(size, fewestColumns, std::max(mostColumns, usualRows));
+      }
   return tile;
 }
 
@@ -226,10 +241,10 @@ Value Grouper::sumEachGroup() {
 /// A group is cut into blocks of the last size. A block runs in the code for
 /// the first size that it fits, since few rows want other tiles than many.
 SmallVector<int64_t> Grouper::chooseBlockSizes() const {
-  constexpr int64_t fewRows = 4, manyRows = 256, mostSkew = 16;
+  constexpr int64_t mostSkew = 16;
   std::optional<int64_t> bound = boundOf(rows);
   SmallVector<int64_t> sizes;
-  for (int64_t size : {fewRows, 2 * machine->getLanes(), manyRows}) {
+  for (int64_t size : {16, 64, 256}) {
     sizes.push_back(bound ? std::clamp<int64_t>(*bound, 1, size) : size);
     // Hardly any group has many times its share of the rows.
     if (bound &&

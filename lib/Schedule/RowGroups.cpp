@@ -35,7 +35,9 @@ static Expr keyOf(const Stage &stage, Expr part) {
   bool picksMatrix = (others & stage.parallelAxes()) &&
                      (others & stage.reductionAxes()) &&
                      volumeOf(stage, others) >= leastWeights;
-  return picksMatrix && llvm::has_single_bit(key->axes) &&
+  // A single row has no axis.
+  bool hasRows = key->axes ? llvm::has_single_bit(key->axes) : others == stage.allAxes();
+  return picksMatrix && hasRows &&
                  !(key->axes & (others | stage.reductionAxes()))
              ? key
              : nullptr;
@@ -44,7 +46,7 @@ static Expr keyOf(const Stage &stage, Expr part) {
 /// Inlines the maps that gather matrices, and the light ones that follow, such
 /// as the decoding of narrow weights.
 static Expr exposeGathers(const Stage &stage, Expr term) {
-  auto isLarge = [](Expr read) { return llvm::popcount(read->axes) > 2; };
+  auto isLarge = [&](Expr read) { return llvm::popcount(read->axes) > 2 || read->axes == stage.allAxes(); };
   return replace(term, [&](Expr part) -> Expr {
     if (!part->isRead())
       return nullptr;
@@ -78,17 +80,21 @@ static std::optional<RowGroups> matchPicks(OpBuilder &builder, Stage stage) {
   Exprs accesses = accessesOf(term);
   auto *pick =
       llvm::find_if(accesses, [&](Expr part) { return keyOf(stage, part); });
-  if (pick == accesses.end() || stage.axes.size() == maxAxes)
+  if (pick == accesses.end() || stage.axes.size() + 2 > maxAxes)
     return std::nullopt;
   Expr key = keyOf(stage, *pick);
   if (mask && mask->axes != key->axes)
     return std::nullopt;
 
+  unsigned rowAxis =
+      key->axes ? llvm::countr_zero(key->axes) : stage.axes.size();
+  if (!key->axes)
+    stage.axes.push_back({builder.getIndexAttr(1)});
   unsigned groupAxis = stage.axes.size();
   unsigned dim = llvm::find((*pick)->operands, key) - (*pick)->operands.begin();
   stage.axes.push_back({extentOf(builder, (*pick)->source, dim)});
   term = replacePart(term, key, pool.index(pool.axis(groupAxis)));
-  return RowGroups{stage, unsigned(llvm::countr_zero(key->axes)), groupAxis,
+  return RowGroups{stage, rowAxis, groupAxis,
                    key, mask ? mask : pool.boolean(true)};
 }
 

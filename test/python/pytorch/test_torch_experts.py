@@ -138,6 +138,18 @@ def test_weights_that_each_token_picks(rows, fake_cuda):
     assert count(explanation, "group-rows") == 3 * (fake_cuda is None)
 
 
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("rows", [1, 90])
+def test_narrow_weights_are_decoded_in_their_product(rows):
+    def function(x, codes, scales, experts):
+        weights = codes.index_select(0, experts) * scales.index_select(0, experts)
+        return (weights @ x[..., None])[..., 0]
+
+    codes, scales = torch.randint(-99, 99, (5, 200, 256), dtype=torch.int8), torch.rand(5, 200, 1)
+    inputs = torch.randn(rows, 256), codes, scales / 99, torch.randint(5, (rows,))
+    assert count(check(function, *inputs, tolerance=1e-4), "group-rows") == 1
+
+
 MODELS = {
     "mixtral": {"num_local_experts": 8},
     "gpt_oss": {"num_local_experts": 8, "head_dim": 16},
