@@ -7,6 +7,7 @@ the square's formula instead, and the compiler decides how to compute it.
 from typing import Any
 
 from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch._prims_common import is_non_overlapping_and_dense_or_false
 from torch.fx import Graph, GraphModule, Node
 from torch.utils.checkpoint import CheckpointPolicy
 
@@ -122,6 +123,13 @@ def _repeat_picks(graph: Graph) -> None:
                     node.meta["recompute"] = CheckpointPolicy.MUST_RECOMPUTE
 
 
+def _repeat_pieces(graph: Graph) -> None:
+    """What is assigned to a slice has that slice's gaps, so no kernel could return it."""
+    for piece in graph.find_nodes(op="call_function", target=aten.copy.default):
+        if not is_non_overlapping_and_dense_or_false(value_of(piece)):
+            piece.meta["recompute"] = CheckpointPolicy.MUST_RECOMPUTE
+
+
 def _mark_repeats(forward: Graph, backward: Graph) -> None:
     """Marks what both passes compute."""
     again = {
@@ -147,6 +155,7 @@ def divide(joint: GraphModule, inputs: Any, **how: Any) -> tuple[GraphModule, Gr
             node.meta["recompute"] = CheckpointPolicy.MUST_SAVE
     _repeat_loops(joint.graph, squares, how["num_fwd_outputs"])
     _repeat_picks(joint.graph)
+    _repeat_pieces(joint.graph)
     _offer_results(joint.graph, squares)
     forward, backward = min_cut_rematerialization_partition(joint, inputs, **how)
     _mark_repeats(forward.graph, backward.graph)

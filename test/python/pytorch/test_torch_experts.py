@@ -152,7 +152,11 @@ def test_narrow_weights_are_decoded_in_their_product(rows):
 
 MODELS = {
     "mixtral": {"num_local_experts": 8},
-    "gpt_oss": {"num_local_experts": 8, "head_dim": 16},
+    "deepseek_v3": {
+        **{"n_routed_experts": 8, "n_group": 2, "topk_group": 1, "first_k_dense_replace": 0},
+        **{"moe_intermediate_size": 16, "kv_lora_rank": 16, "q_lora_rank": 16, "v_head_dim": 16},
+        **{"qk_rope_head_dim": 8, "qk_nope_head_dim": 8},
+    },
 }
 
 
@@ -160,7 +164,7 @@ MODELS = {
 @pytest.mark.parametrize("kind", MODELS)
 def test_a_model_trains_with_no_fallback(kind):
     sizes = {"vocab_size": 64, "hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 1}
-    heads = {"num_attention_heads": 2, "num_key_value_heads": 1, "num_experts_per_tok": 2}
+    heads = {"num_attention_heads": 2, "num_key_value_heads": 2, "num_experts_per_tok": 2}
     config = transformers.AutoConfig.for_model(
         kind, **sizes, **heads, **MODELS[kind], initializer_range=0.2
     )
