@@ -20,6 +20,7 @@ refold_library(RefoldAnalysis
   Lookahead.cpp
   Masks.cpp
   Padding.cpp
+  Ranges.cpp
   Separability.cpp
   Squares.cpp
   Stack.cpp

@@ -7,6 +7,7 @@ refold_library(RefoldFromLinalg
   FloatPositions.cpp
   ImportPass.cpp
   InlineMoves.cpp
+  IntegerData.cpp
   JoinAxes.cpp
   LinalgToStage.cpp
   PeeledTerms.cpp

@@ -36,6 +36,7 @@ void populateSplitAxisPatterns(RewritePatternSet &patterns);
 void populateSplitProducerPatterns(RewritePatternSet &patterns);
 void populatePowerPatterns(RewritePatternSet &patterns);
 void populatePredicatePatterns(RewritePatternSet &patterns);
+void populateIntegerDataPatterns(RewritePatternSet &patterns);
 void populatePeeledTermPatterns(RewritePatternSet &patterns);
 void populateFloatPositionPatterns(RewritePatternSet &patterns);
 void populateExtremePositionPatterns(RewritePatternSet &patterns);

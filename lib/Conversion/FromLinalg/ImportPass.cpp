@@ -80,6 +80,7 @@ struct Import : refold::impl::ImportPassBase<Import> {
     populateSplitAxisPatterns(all);
     populatePowerPatterns(all);
     populatePredicatePatterns(all);
+    populateIntegerDataPatterns(all);
     populatePeeledTermPatterns(all);
     populateFloatPositionPatterns(all);
     populateExtremePositionPatterns(all);
