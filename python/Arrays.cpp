@@ -16,14 +16,17 @@ using Array = nb::ndarray<nb::ro>;
 using Code = nb::dlpack::dtype_code;
 using Kind = ElementType::Kind;
 
-constexpr std::pair<Kind, Code> codes[] = {{Kind::Float, Code::Float},
-                                           {Kind::BFloat, Code::Bfloat},
-                                           {Kind::Signed, Code::Int},
-                                           {Kind::Unsigned, Code::UInt},
-                                           {Kind::Bool, Code::Bool}};
-
-/// NumPy cannot exchange bf16 through DLPack, so it travels as these bits.
-constexpr ElementType bfloatBits{Kind::Unsigned, 16};
+constexpr std::pair<Kind, Code> codes[] = {
+    {Kind::Float, Code::Float},
+    {Kind::BFloat, Code::Bfloat},
+    {Kind::Signed, Code::Int},
+    {Kind::Unsigned, Code::UInt},
+    {Kind::Bool, Code::Bool},
+    {Kind::E4M3FN, Code::Float8_E4M3FN},
+    {Kind::E4M3FNUZ, Code::Float8_E4M3FNUZ},
+    {Kind::E5M2, Code::Float8_E5M2},
+    {Kind::E5M2FNUZ, Code::Float8_E5M2FNUZ},
+    {Kind::E8M0FNU, Code::Float8_E8M0FNU}};
 
 std::optional<ElementType> python::fromDlpack(nb::dlpack::dtype dtype) {
   for (auto [kind, code] : codes)
@@ -107,13 +110,15 @@ static nb::object toArray(Tensor &tensor) {
     delete static_cast<runtime::Buffer *>(pointer);
   });
   auto shape = llvm::to_vector_of<size_t>(tensor.type.extents);
-  bool isBFloat = tensor.type.element.kind == Kind::BFloat;
-  nb::object array = nb::ndarray<nb::numpy>(
-                         buffer->data(), shape.size(), shape.data(), owner,
-                         /*strides=*/nullptr,
-                         toDlpack(isBFloat ? bfloatBits : tensor.type.element))
-                         .cast();
-  return isBFloat ? getHelper("view_as_bfloat16")(array) : array;
+  // NumPy cannot exchange the floats of ml_dtypes, so their bits travel.
+  ElementType element = tensor.type.element, sent = element;
+  if (element.getFormat() && element.kind != Kind::Float)
+    sent.kind = Kind::Unsigned;
+  nb::object array =
+      nb::ndarray<nb::numpy>(buffer->data(), shape.size(), shape.data(), owner,
+                             /*strides=*/nullptr, toDlpack(sent))
+          .cast();
+  return sent == element ? array : getHelper("view_as")(array, element.str());
 }
 
 nb::object python::toPython(llvm::MutableArrayRef<Tensor> tensors) {

@@ -191,10 +191,8 @@ static std::optional<ElementType> getElementType(Type type) {
     return ElementType{Kind::Signed, 64};
   if (type.isInteger(1))
     return ElementType{Kind::Bool, 8};
-  if (type.isBF16())
-    return ElementType{Kind::BFloat, 16};
-  if (type.isF16() || type.isF32() || type.isF64())
-    return ElementType{Kind::Float, type.getIntOrFloatBitWidth()};
+  if (auto real = dyn_cast<FloatType>(type))
+    return ElementType::ofFloat(real.getFloatSemantics());
   for (unsigned bits : {8, 16, 32, 64})
     if (type.isInteger(bits))
       return ElementType{
@@ -213,8 +211,8 @@ LogicalResult Program::readSignature() {
         return entry.emitError()
                << noun << " " << index << " has type " << type
                << ", but must be a scalar or a plain ranked tensor or memref "
-                  "of f64, f32, f16, bf16, index, or integers of 1, 8, 16, 32 "
-                  "or 64 bits";
+                  "of f64, f32, f16, bf16, f8E4M3FN, f8E5M2, their FNUZ forms, "
+                  "f8E8M0FNU, index, or integers of 1, 8, 16, 32 or 64 bits";
       into.push_back({*element, tensor ? Extents(tensor.getShape()) : Extents(),
                       /*isScalar=*/!tensor});
     }

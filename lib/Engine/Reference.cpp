@@ -21,11 +21,10 @@ Expected<std::pair<reference::Code, Signature>> ReferenceJob::run() const {
   if (!code)
     return program->takeError();
 
-  using Kind = ElementType::Kind;
   Signature signature = program->getSignature();
   for (TensorSpec &output : signature.outputs)
-    if (widen && is_contained({Kind::Float, Kind::BFloat}, output.element.kind))
-      output.element = {Kind::Float, 64};
+    if (widen && output.element.getFormat())
+      output.element = {ElementType::Kind::Float, 64};
   return std::pair(std::move(*code), std::move(signature));
 }
 

@@ -4,6 +4,7 @@
 
 #include "refold/Engine/Failure.h"
 
+#include "llvm/ADT/APFloat.h"
 #include "llvm/ADT/Sequence.h"
 #include "llvm/Support/Alignment.h"
 
@@ -11,20 +12,54 @@ using namespace llvm;
 using namespace refold;
 using namespace refold::engine;
 
+namespace {
+struct FloatElement {
+  StringLiteral name;
+  ElementType element;
+  APFloat::Semantics format;
+};
+} // namespace
+
+using Kind = ElementType::Kind;
+
+static constexpr FloatElement floats[] = {
+    {"f64", {Kind::Float, 64}, APFloat::S_IEEEdouble},
+    {"f32", {Kind::Float, 32}, APFloat::S_IEEEsingle},
+    {"f16", {Kind::Float, 16}, APFloat::S_IEEEhalf},
+    {"bf16", {Kind::BFloat, 16}, APFloat::S_BFloat},
+    {"f8E4M3FN", {Kind::E4M3FN, 8}, APFloat::S_Float8E4M3FN},
+    {"f8E4M3FNUZ", {Kind::E4M3FNUZ, 8}, APFloat::S_Float8E4M3FNUZ},
+    {"f8E5M2", {Kind::E5M2, 8}, APFloat::S_Float8E5M2},
+    {"f8E5M2FNUZ", {Kind::E5M2FNUZ, 8}, APFloat::S_Float8E5M2FNUZ},
+    {"f8E8M0FNU", {Kind::E8M0FNU, 8}, APFloat::S_Float8E8M0FNU},
+};
+
+std::optional<ElementType> ElementType::ofFloat(const fltSemantics &format) {
+  for (const FloatElement &row : floats)
+    if (row.format == APFloat::SemanticsToEnum(format))
+      return row.element;
+  return std::nullopt;
+}
+
+const fltSemantics *ElementType::getFormat() const {
+  for (const FloatElement &row : floats)
+    if (row.element == *this)
+      return &APFloat::EnumToSemantics(row.format);
+  return nullptr;
+}
+
 std::string ElementType::str() const {
-  switch (kind) {
-  case Kind::Signed:
-    return formatv("i{0}", bits);
-  case Kind::Unsigned:
-    return formatv("ui{0}", bits);
-  case Kind::Float:
-    return formatv("f{0}", bits);
-  case Kind::BFloat:
-    return formatv("bf{0}", bits);
-  case Kind::Bool:
+  for (const FloatElement &row : floats)
+    if (row.element == *this)
+      return row.name.str();
+  if (kind == Kind::Bool)
     return "i1";
-  }
-  llvm_unreachable("unknown kind of element");
+  // A caller's array may hold a float that no kernel has, such as an f128.
+  return formatv("{0}{1}",
+                 kind == Kind::Signed     ? "i"
+                 : kind == Kind::Unsigned ? "ui"
+                                          : "f",
+                 bits);
 }
 
 bool TensorSpec::isStatic() const {

@@ -17,16 +17,11 @@ using llvm::Expected;
 
 /// Floats lie in [0.5, 1), where no common function is slow. A mask is true.
 static uint64_t madeUpBits(ElementType element, unsigned position) {
-  using Kind = ElementType::Kind;
-  if (element.kind != Kind::Float && element.kind != Kind::BFloat)
-    return element.kind == Kind::Bool ? 1 : 1 + position % 7;
+  if (!element.getFormat())
+    return element.kind == ElementType::Kind::Bool ? 1 : 1 + position % 7;
   APFloat value(0.5 + position * 37 % 128 / 256.0);
   bool rounds;
-  value.convert(element.kind == Kind::BFloat ? APFloat::BFloat()
-                : element.bits == 16         ? APFloat::IEEEhalf()
-                : element.bits == 32         ? APFloat::IEEEsingle()
-                                             : APFloat::IEEEdouble(),
-                APFloat::rmNearestTiesToEven, &rounds);
+  value.convert(*element.getFormat(), APFloat::rmNearestTiesToEven, &rounds);
   return value.bitcastToAPInt().getZExtValue();
 }
 

@@ -1,5 +1,6 @@
 refold_library(RefoldReference
   Adapter.cpp
+  ByteFloats.cpp
   Checks.cpp
   Compile.cpp
   Evaluator.cpp

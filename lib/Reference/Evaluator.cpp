@@ -64,6 +64,24 @@ static double roundTo(double value, int64_t format, int64_t mode) {
   return number.convertToDouble();
 }
 
+static double decode(uint64_t bits, int64_t format) {
+  const auto &semantics = APFloat::EnumToSemantics(APFloat::Semantics(format));
+  APFloat number(semantics, APInt(APFloat::getSizeInBits(semantics), bits));
+  // APFloat would widen a NaN that has no fraction to an infinity.
+  return number.isNaN() ? NAN : number.convertToDouble();
+}
+
+static uint64_t encode(double value, int64_t format) {
+  const auto &semantics = APFloat::EnumToSemantics(APFloat::Semantics(format));
+  APFloat number(value);
+  bool losesInfo;
+  if (APFloat::semanticsHasSignedRepr(semantics) || value > 0)
+    number.convert(semantics, APFloat::rmNearestTiesToEven, &losesInfo);
+  else
+    number = APFloat::getNaN(semantics);
+  return number.bitcastToAPInt().getZExtValue();
+}
+
 Expected<std::unique_ptr<Evaluator>> Evaluator::load(Code code) {
   auto hook = [](const char *name, auto *function) {
     return runtime::Builtin{name, reinterpret_cast<void (*)()>(function)};
@@ -72,6 +90,7 @@ Expected<std::unique_ptr<Evaluator>> Evaluator::load(Code code) {
   if (llvm::Error error = evaluator->loaded.load(
           evaluator->code.object,
           {hook(failureHook.data(), fail), hook(roundingHook.data(), roundTo),
+           hook(decodingHook.data(), decode), hook(encodingHook.data(), encode),
            hook("_mlir_memref_to_llvm_alloc", allocate),
            hook("_mlir_memref_to_llvm_free", deallocate)}))
     return error;

@@ -53,7 +53,8 @@ static LogicalResult callRoundingHook(arith::TruncFOp op) {
 static LogicalResult lowerScalar(Operation *op) {
   for (Type type : op->getResultTypes())
     if (auto real = dyn_cast<FloatType>(getElementTypeOrSelf(type));
-        real && !LLVM::isCompatibleFloatingPointType(real))
+        real && !LLVM::isCompatibleFloatingPointType(real) &&
+        real.getWidth() != 8)
       return op->emitOpError("makes a float of type ")
              << real << ", which the reference evaluator can only widen";
   IRRewriter rewriter(op);
@@ -76,7 +77,6 @@ static LogicalResult lowerScalar(Operation *op) {
       .Case([&](arith::FPToUIOp) { return call("llvm.fptoui.sat"); })
       .Case([&](math::IsInfOp) { return classify(llvm::fcInf); })
       .Case([&](math::IsNormalOp) { return classify(llvm::fcNormal); })
-      .Case(callRoundingHook)
       .Default(success());
 }
 
@@ -87,6 +87,13 @@ LogicalResult reference::lowerScalars(ModuleOp module) {
   func::FuncOp::create(b, module.getLoc(), roundingHook,
                        b.getFunctionType({f64, i64, i64}, f64))
       .setPrivate();
+  if (module
+          .walk([](arith::TruncFOp op) -> WalkResult {
+            return callRoundingHook(op);
+          })
+          .wasInterrupted())
+    return failure();
+  lowerByteFloats(module);
   WalkResult walk =
       module.walk([](Operation *op) -> WalkResult { return lowerScalar(op); });
   return failure(walk.wasInterrupted());

@@ -16,6 +16,11 @@ constexpr llvm::StringLiteral failureHook = "refold.fail";
 /// formats, in one of its modes.
 constexpr llvm::StringLiteral roundingHook = "refold.round";
 
+/// The host's `f64 (i64, i64)`, which gives the number that has some bits in
+/// one of APFloat's formats, and its inverse `i64 (f64, i64)`, which rounds.
+constexpr llvm::StringLiteral decodingHook = "refold.decode",
+                              encodingHook = "refold.encode";
+
 /// The object's `void (void **)`, which takes a pointer to each word of each
 /// argument, and then one to the results.
 constexpr llvm::StringLiteral packedEntry = "refold.packed";
@@ -45,6 +50,10 @@ void addGuards(mlir::ModuleOp module);
 /// Replaces each `cf.assert` with a call of `failureHook`, and returns the
 /// messages in the order of their numbers.
 std::vector<std::string> lowerAssertions(mlir::ModuleOp module);
+
+/// Computes on floats of 8 bits in f64, and converts them by calling the host.
+/// This is a part of `lowerScalars`.
+void lowerByteFloats(mlir::ModuleOp module);
 
 /// Lowers the scalar ops for which upstream's way is wrong or missing. There
 /// must be no elementwise op on tensors or vectors.

@@ -5,6 +5,7 @@ refold_library(RefoldSupport
   Llvm.cpp
   LoadedObject.cpp
   Remark.cpp
+  SmallFloats.cpp
   StableHlo.cpp
   Vectors.cpp
   LINKS RefoldRuntime ${CMAKE_DL_LIBS})

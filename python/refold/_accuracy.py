@@ -7,7 +7,13 @@ import numpy as np
 
 from ._arrays import Array, is_float
 
-TOLERANCES = {"float64": 1e-10, "float32": 1e-4, "float16": 4e-3, "bfloat16": 3e-2}
+TOLERANCES = {
+    **{"float64": 1e-10, "float32": 1e-4, "float16": 4e-3, "bfloat16": 3e-2},
+    # Half a step, and a little for the error of what was rounded.
+    **dict.fromkeys(["float8_e4m3fn", "float8_e4m3fnuz"], 7e-2),
+    **dict.fromkeys(["float8_e5m2", "float8_e5m2fnuz"], 0.13),
+    "float8_e8m0fnu": 0.34,
+}
 
 
 class Agreement(NamedTuple):

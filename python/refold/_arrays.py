@@ -16,6 +16,14 @@ NUMPY_TYPES: dict[str, np.dtype[Any]] = {
     **{f"i{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)},
     **{f"ui{bits}": np.dtype(f"uint{bits}") for bits in (8, 16, 32, 64)},
 }
+# The floats that NumPy lacks, by their names in ml_dtypes and in PyTorch.
+EXTRA_FLOATS = {
+    "bf16": "bfloat16",
+    **{
+        f"f8{kind}": f"float8_{kind.lower()}"
+        for kind in ("E4M3FN", "E4M3FNUZ", "E5M2", "E5M2FNUZ", "E8M0FNU")
+    },
+}
 
 # DLPack's numbers for a CUDA device, for the default stream, and for "do not wait".
 DLPACK_CUDA, DEFAULT_STREAM, NO_STREAM = 2, 1, -1
@@ -85,29 +93,29 @@ def _is_on_gpu(value: Any) -> bool:
 
 
 def dtype_of(element: str) -> np.dtype[Any]:
-    if element != "bf16":
+    if element in NUMPY_TYPES:
         return NUMPY_TYPES[element]
     # Importing it takes longer than compiling most kernels.
     import ml_dtypes
 
-    bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
-    return bfloat16
+    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, EXTRA_FLOATS[element]))
+    return dtype
 
 
-def is_bfloat16(dtype: np.dtype[Any]) -> bool:
-    return dtype.type.__name__ == "bfloat16"
+def is_extra_float(dtype: np.dtype[Any]) -> bool:
+    return dtype.type.__name__ in EXTRA_FLOATS.values()
 
 
 def is_float(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind == "f" or is_bfloat16(dtype)
+    return dtype.kind == "f" or is_extra_float(dtype)
 
 
 def as_tuple(results: Any) -> tuple[Any, ...]:
     return results if isinstance(results, tuple) else (results,)
 
 
-def view_as_bfloat16(bits: Array) -> Array:
-    return bits.view(dtype_of("bf16"))
+def view_as(bits: Array, element: str) -> Array:
+    return bits.view(dtype_of(element))
 
 
 def count_spanned_bytes(tensor: Any) -> Any:
@@ -190,4 +198,4 @@ def _check_array(value: Any, dtype: np.dtype[Any], name: str) -> None:
 
 
 def _to_bits(array: Array) -> Array:
-    return array.view(np.uint16) if is_bfloat16(array.dtype) else array
+    return array.view(f"u{array.itemsize}") if is_extra_float(array.dtype) else array

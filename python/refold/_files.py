@@ -13,7 +13,7 @@ from typing import BinaryIO, Literal
 
 import numpy as np
 
-from ._arrays import Array, TensorType, is_bfloat16
+from ._arrays import Array, TensorType, is_extra_float
 
 STDIN, STDOUT = Path("/dev/stdin"), Path("/dev/stdout")
 MOST_LINKS = 40
@@ -54,8 +54,8 @@ def read_array(path: Path, wanted: TensorType) -> Array:
             array: Array = np.lib.format.read_array(source, allow_pickle=False)
         except (MemoryError, SyntaxError, TokenError, ValueError) as error:
             raise ValueError(f"{path} is not a usable .npy file: {error}") from None
-    # The format has no name for bf16, so NumPy saves it as two raw bytes.
-    if is_bfloat16(wanted.dtype) and array.dtype == np.dtype("V2"):
+    # The format has no names for the floats of ml_dtypes, so they are saved as raw bytes.
+    if is_extra_float(wanted.dtype) and array.dtype == np.dtype(f"V{wanted.dtype.itemsize}"):
         return array.view(wanted.dtype)
     return array
 
@@ -112,5 +112,8 @@ def _write(file: BinaryIO, content: Array | str | bytes) -> None:
     elif isinstance(content, bytes):
         file.write(content)
     else:
+        # NumPy would call an f8E5M2 "f1", which it cannot read again.
+        if is_extra_float(content.dtype):
+            content = content.view(f"V{content.itemsize}")
         # NumPy writes a real file through C's buffer, and misses a failure to flush that.
         np.save(SimpleNamespace(write=file.write), content, allow_pickle=False)

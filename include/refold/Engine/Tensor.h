@@ -11,15 +11,35 @@
 
 #include <map>
 
+namespace llvm {
+struct fltSemantics;
+} // namespace llvm
+
 namespace refold::engine {
 
 /// An element as it lies in memory: a signless integer or an `index` counts as
 /// signed, and an `i1` takes 8 bits.
 struct ElementType {
-  enum class Kind { Signed, Unsigned, Float, BFloat, Bool };
+  enum class Kind {
+    Signed,
+    Unsigned,
+    Float,
+    BFloat,
+    Bool,
+    E4M3FN,
+    E4M3FNUZ,
+    E5M2,
+    E5M2FNUZ,
+    E8M0FNU
+  };
+
+  /// The element with `format`, if a kernel can have one.
+  static std::optional<ElementType> ofFloat(const llvm::fltSemantics &format);
 
   bool operator==(const ElementType &) const = default;
   size_t getBytes() const { return bits / 8; }
+  /// Null unless it is a float.
+  const llvm::fltSemantics *getFormat() const;
   /// As MLIR spells it.
   std::string str() const;
 

@@ -17,6 +17,7 @@
 #include "refold/Analysis/InputLimits.h"
 #include "refold/Conversion/Raise.h"
 #include "refold/Conversion/Steps.h"
+#include "refold/Support/SmallFloats.h"
 #include "refold/Support/StableHlo.h"
 
 #define GEN_PASS_DEF_IMPORTPASS
@@ -131,6 +132,9 @@ struct Import : refold::impl::ImportPassBase<Import> {
           failed(simplify(function, firstPatterns)) ||
           failed(reachFixpoint(function)))
         return signalPassFailure();
+      // The tier may move a factor across a cast. One to 8 bits rounds far too
+      // coarsely for that.
+      spellOutNarrowing(function);
       lowerDynamicExpansions(function);
       assertRemainingAccesses(function);
       spellOutResultExtents(function.front());

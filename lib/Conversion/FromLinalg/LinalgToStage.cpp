@@ -9,6 +9,7 @@
 using namespace refold;
 
 /// Sums and products of f16 and bf16 run in f32, with exact products as terms.
+/// So do extremes of 8 bits, which may have no infinity to start from.
 static void widenAccumulators(Stage &stage) {
   ExprPool &pool = *stage.pool;
   Type wide = Float32Type::get(pool.getContext());
@@ -19,11 +20,12 @@ static void widenAccumulators(Stage &stage) {
   for (auto [number, accumulator] : llvm::enumerate(stage.accumulators)) {
     auto &[init, term, combine] = accumulator;
     Type narrow = init->type;
-    if (!combinerOf(stage, number)->rounds ||
-        narrow.getIntOrFloatBitWidth() >= 32)
+    if (!isa<FloatType>(narrow) ||
+        narrow.getIntOrFloatBitWidth() >=
+            (combinerOf(stage, number)->rounds ? 32 : 16))
       continue;
     init = convert(init, wide);
-    term = term->is<arith::MulFOp>()
+    term = term->is<arith::MulFOp>() && combinerOf(stage, number)->rounds
                ? pool.apply<arith::MulFOp>({convert(term->operands[0], wide),
                                             convert(term->operands[1], wide)})
                : convert(term, wide);

@@ -57,6 +57,10 @@ void refold::splitScalarOps(Operation *root) {
   root->walk([](arith::TruncFOp op) {
     if (!op.getRoundingmode() || isa<TensorType>(op.getType()))
       return;
+    // The steps of `narrow` need both zeros and the infinities.
+    if (getElementTypeOrSelf(op.getType()).getIntOrFloatBitWidth() < 16 &&
+        op.getRoundingmode() != RoundingMode::to_nearest_even)
+      return;
     ImplicitLocOpBuilder builder(op.getLoc(), op);
     IRRewriter(builder).replaceOp(
         op, narrow(builder, op.getIn(), op.getType(), *op.getRoundingmode()));

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 #include "mlir/IR/Matchers.h"
+#include "refold/Support/SmallFloats.h"
 #include "refold/Target/Common/Arithmetic.h"
 #include "llvm/ADT/APSInt.h"
 
@@ -112,15 +113,21 @@ static void expandClassTest(Operation *test) {
 static LogicalResult check(Operation *op, StringRef processor) {
   for (Type type : op->getResultTypes())
     if (auto real = dyn_cast<FloatType>(getElementTypeOrSelf(type));
-        real && (real.getWidth() < 16 || real.isTF32()))
+        real && (real.getWidth() < 16 || real.isTF32()) &&
+        !refold::isSmallFloat(real))
       return op->emitOpError("is not supported, because a ")
              << processor << " kernel cannot compute in " << real
-             << "; its floats are f64, f32, f16 and bf16";
+             << "; its floats are f64, f32, f16, bf16, f8E4M3FN, f8E5M2, "
+                "their FNUZ forms and f8E8M0FNU";
   if (isa<arith::ScalingExtFOp, arith::ScalingTruncFOp>(op))
-    return op->emitOpError("scales by a float of 8 bits, which no kernel has");
+    return op->emitOpError(
+        "is not supported; spell it as a cast and a product");
   if (auto narrowing = dyn_cast<arith::TruncFOp>(op);
       narrowing && narrowing.getRoundingmode())
-    return op->emitOpError("has a rounding mode, which needs refold-import");
+    return op->emitOpError(
+        refold::isSmallFloat(narrowing.getType())
+            ? "can round to 8 bits only to the nearest even"
+            : "has a rounding mode, which needs refold-import");
   return success();
 }
 
@@ -137,6 +144,8 @@ static void legalize(Operation *op) {
 }
 
 LogicalResult refold::legalizeArithmetic(Operation *root, StringRef processor) {
+  spellOutNarrowing(root);
+  spellOutWidening(root);
   WalkResult walk = root->walk([&](Operation *op) -> WalkResult {
     if (failed(check(op, processor)))
       return failure();

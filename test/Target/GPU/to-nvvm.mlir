@@ -59,8 +59,8 @@ gpu.module @device {
 
 gpu.module @device {
   gpu.func @narrow(%x: f32) kernel {
-    // expected-error @below {{a GPU kernel cannot compute in 'f8E5M2'}}
-    %0 = arith.truncf %x : f32 to f8E5M2
+    // expected-error @below {{a GPU kernel cannot compute in 'f8E3M4'}}
+    %0 = arith.truncf %x : f32 to f8E3M4
     gpu.return
   }
 }

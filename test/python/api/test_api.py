@@ -84,7 +84,7 @@ def test_entry():
         (TWO_FUNCTIONS, None, "2 public functions.*add, subtract"),
         (TWO_FUNCTIONS, "main", "no function is named 'main'.*add, subtract"),
         (add("tensor<*xf32>"), None, r"input 0 has type 'tensor<\*xf32>'"),
-        (add("tensor<4xf8E5M2>"), None, "input 0 has type"),
+        (add("tensor<4xf8E3M4>"), None, "input 0 has type"),
     ],
 )
 def test_bad_sources(source, entry, message):

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import jax
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -98,6 +99,15 @@ def test_bf16_files(run):
     np.save("b.npy", b)
     run(write(add("tensor<3x4xbf16>")), *INPUTS, "--output", "y.npy", "--check")
     assert_same_bits(np.load("y.npy").view(bfloat16), a + b)
+
+
+def test_files_of_small_floats(run):
+    program = write(add("tensor<3x4xf8E5M2>"))
+    run(program, "--output", "x.npy", "--check")
+    run(program, "--input", "x.npy", "--input", "x.npy", "--output", "y.npy", "--check")
+    x, y = (np.load(name).view(ml_dtypes.float8_e5m2) for name in ("x.npy", "y.npy"))
+    assert x.any()
+    assert_same_bits(y, x + x)
 
 
 def test_an_output_keeps_its_link_and_its_mode(run):

@@ -574,7 +574,7 @@ REFUSED = {
     "%r = arith.scaling_extf %h, %x : f16, f32 to f32",
     "arith.scaling_truncf": "%h = arith.scaling_truncf %x, %x : f32, f32 to f16\n"
     "%r = arith.extf %h : f16 to f32",
-    "arith.truncf": "%h = arith.truncf %x : f32 to f8E5M2\n%r = arith.extf %h : f8E5M2 to f32",
+    "arith.truncf": "%h = arith.truncf %x : f32 to f6E2M3FN\n%r = arith.extf %h : f6E2M3FN to f32",
     "vector.print": "vector.print %v : vector<4xf32>\n%r = arith.negf %x : f32",
     "vector.vscale": "%n = vector.vscale\n%r = memref.load %memory[%n] : memref<4xf32>",
     "vector.scalable.insert": SCALABLE

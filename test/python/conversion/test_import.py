@@ -83,9 +83,9 @@ def test_a_concatenation_from_jax_becomes_a_stage():
     assert "scf.if" not in program.check().ir("formulas")
 
 
-def test_eight_bit_floats_are_refused():
-    program = traced(lambda x: x.astype(jnp.float8_e4m3fn).astype(jnp.float32), (37,))
-    with pytest.raises(refold.CompileError, match="cannot compute in 'f8E4M3FN'"):
+def test_rare_floats_of_8_bits_are_refused():
+    program = traced(lambda x: x.astype(jnp.float8_e3m4).astype(jnp.float32), (37,))
+    with pytest.raises(refold.CompileError, match="cannot compute in 'f8E3M4'"):
         refold.compile(program.text)
 
 
