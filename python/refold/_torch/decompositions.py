@@ -15,11 +15,13 @@ from .foreach import foreach_decompositions
 from .groups import grouped_decompositions
 from .masks import MASKED_WRITES
 from .moves import put
+from .quantized import FAKE_QUANTIZERS, decomposed_quantizers
 from .random import DISTRIBUTIONS
 from .ranks import RANKINGS
 from .scalars import widened
 from .sorts import SORTS
 from .table import aten, find_rule
+from .vectors import VECTOR_PRODUCTS
 
 # PyTorch has these decompositions too, but counts the ops among its core, in some versions or all.
 FURTHER = [
@@ -29,7 +31,6 @@ FURTHER = [
     aten._native_batch_norm_legit_functional,
     aten._native_batch_norm_legit_no_training,
     aten._softmax,
-    aten._trilinear,
     aten.arange,
     aten.dist,
     aten.elu,
@@ -219,7 +220,7 @@ def unless_halves_meet_a_number(decompose: Any, *args: Any, **kwargs: Any) -> An
 
 
 def decompositions() -> dict[Any, Any]:
-    return _collect() | grouped_decompositions()
+    return _collect() | grouped_decompositions() | decomposed_quantizers()
 
 
 @cache
@@ -240,9 +241,11 @@ def _collect() -> dict[Any, Any]:
         **{op: partial(copy_of_view, view) for op, view in COPIED_VIEWS.items()},
         **ADAPTIVE_POOLS,
         **DISTRIBUTIONS,
+        **FAKE_QUANTIZERS,
         **MASKED_WRITES,
         **RANKINGS,
         **SORTS,
+        **VECTOR_PRODUCTS,
         **foreach_decompositions(),
         aten._weight_norm_interface_backward.default: weight_norm_gradient,
         aten.addbmm.default: add_sum_of_products,

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeAlias
 
 import numpy as np
 import torch
+from torch.utils._python_dispatch import _disable_current_modes
 
-from .._arrays import dtype_of
+from .._arrays import EXTRA_FLOATS, dtype_of
 
 Number: TypeAlias = bool | int | float
 
@@ -20,11 +22,13 @@ TYPES = {
     torch.int16: "i16",
     torch.int32: "i32",
     torch.int64: "i64",
-    torch.bfloat16: "bf16",
+    **{getattr(torch, name): element for element, name in EXTRA_FLOATS.items()},
     torch.float16: "f16",
     torch.float32: "f32",
     torch.float64: "f64",
 }
+POWERS = torch.float8_e8m0fnu
+"""The small float that has only an exponent."""
 
 # An op for floats, one for signed integers, one for unsigned ones, and one for truths.
 BINARY = {
@@ -55,13 +59,24 @@ class UnsupportedError(Exception):
     """An op has to run in PyTorch. The message says why."""
 
 
+def is_small_float(dtype: torch.dtype) -> bool:
+    return dtype.is_floating_point and dtype.itemsize == 1
+
+
 def widened(dtype: torch.dtype) -> torch.dtype:
     """The type in which PyTorch computes on `dtype`."""
-    return torch.float32 if dtype in (torch.float16, torch.bfloat16) else dtype
+    return torch.float32 if dtype.is_floating_point and dtype.itemsize < 4 else dtype
+
+
+@cache
+def _rounded_eagerly(value: float, dtype: torch.dtype) -> float:
+    """PyTorch's releases differ in how they round to a small float, so this one is asked."""
+    with _disable_current_modes():
+        return float(torch.tensor(value, dtype=torch.float64, device="cpu").to(dtype).double())
 
 
 def rounded(value: Number, dtype: torch.dtype) -> float:
-    """The nearest half, as PyTorch finds it: by way of f32."""
+    """The nearest narrow float, as PyTorch finds it: by way of f32."""
     with np.errstate(over="ignore"):
         return float(np.float32(value).astype(dtype_of(TYPES[dtype])))
 
@@ -73,6 +88,10 @@ def literal(value: Number, dtype: torch.dtype) -> str:
     if not dtype.is_floating_point:
         half = 1 << (8 * dtype.itemsize - 1)
         return f"{(int(value) + half) % (2 * half) - half} : {TYPES[dtype]}"
+    if is_small_float(dtype):
+        if value and math.isnan(rounded(value, dtype)) and not math.isnan(value):
+            raise UnsupportedError(f"{value} does not fit in {dtype}")
+        value = value and _rounded_eagerly(value, dtype)
     if math.isfinite(value):
         return f"{float(value):.17e} : {TYPES[dtype]}"
     # MLIR reads an infinity or a NaN only as its bits.
@@ -162,6 +181,10 @@ class Scalar:
         return self._new(f"math.{function} {operands} : {self.type}")
 
     def view(self, dtype: torch.dtype) -> Scalar:
+        if self.dtype == torch.bool and dtype != torch.bool:
+            return self.to(torch.uint8).view(dtype)
+        if TYPES[dtype] == self.type:
+            return Scalar(self.block, self.name, dtype)
         return self._new(f"arith.bitcast {self.name} : {self.type} to {TYPES[dtype]}", dtype)
 
     def as_index(self) -> str:
@@ -171,6 +194,12 @@ class Scalar:
         source = self.dtype
         if dtype == source:
             return self
+        if is_small_float(dtype):
+            return self._narrow(dtype)
+        # An f16 does not hold each power of two that a small float may be.
+        is_exact = dtype.is_floating_point and (source, dtype) != (POWERS, torch.float16)
+        if is_small_float(source) and not is_exact:
+            return self.to(torch.float32).to(dtype)
         if dtype == torch.bool:
             return self.compare("ne", 0)
         is_unsigned = source in (torch.bool, torch.uint8)
@@ -191,3 +220,18 @@ class Scalar:
         else:
             op = "extui" if is_unsigned else "extsi"
         return self._new(f"arith.{op} {self.name} : {self.type} to {TYPES[dtype]}", dtype)
+
+    def _narrow(self, dtype: torch.dtype) -> Scalar:
+        """PyTorch gives a number in some places where `arith.truncf` gives NaN."""
+        limits, x = torch.finfo(dtype), self
+        # Rounded to f32 first, this would be a tie between 1 and the next small float.
+        rounds_once = _rounded_eagerly(1.0625 + 2**-40, torch.float8_e4m3fn) > 1
+        if x.dtype != torch.float64 or not rounds_once:
+            x = x.to(torch.float32)
+        if dtype == POWERS:
+            x = x.math("absf").binary("max", limits.min)
+            if _rounded_eagerly(1.25 * limits.min, dtype) > limits.min:
+                x = x.compare("gt", limits.min).select(x.binary("max", 2 * limits.min), x)
+        elif math.isfinite(_rounded_eagerly(math.inf, dtype)):
+            x = x.binary("min", limits.max).binary("max", limits.min)
+        return x._new(f"arith.truncf {x.name} : {x.type} to {TYPES[dtype]}", dtype)
