@@ -60,17 +60,17 @@ struct Lanewise : ImplicitLocOpBuilder {
   }
 
   template <typename OpT>
-  Value apply(Value left, auto right) {
+  Value apply(Value left, const auto &right) {
     return OpT::create(*this, left, lift(left, right));
   }
-  Value is(Value left, CmpIPredicate predicate, auto right) {
+  Value is(Value left, CmpIPredicate predicate, const auto &right) {
     return arith::CmpIOp::create(*this, predicate, left, lift(left, right));
   }
-  Value is(Value left, CmpFPredicate predicate, auto right) {
+  Value is(Value left, CmpFPredicate predicate, const auto &right) {
     return arith::CmpFOp::create(*this, predicate, left, lift(left, right));
   }
   /// `x`, or `other` where `condition` holds.
-  Value unless(Value x, Value condition, auto other) {
+  Value unless(Value x, Value condition, const auto &other) {
     return arith::SelectOp::create(*this, condition, lift(x, other), x);
   }
 };

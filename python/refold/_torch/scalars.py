@@ -60,7 +60,7 @@ class UnsupportedError(Exception):
 
 
 def is_small_float(dtype: torch.dtype) -> bool:
-    return dtype.is_floating_point and dtype.itemsize == 1
+    return bool(dtype.is_floating_point and dtype.itemsize == 1)
 
 
 def widened(dtype: torch.dtype) -> torch.dtype:
