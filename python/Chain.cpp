@@ -108,6 +108,7 @@ void Chain::launch(const nb::tuple &objects) {
     Kernel *kernel;
     llvm::MutableArrayRef<TensorView> inputs;
     llvm::MutableArrayRef<Kernel::Room> outputs;
+    CallOptions how;
   };
   auto all = keep.create<Arguments>(links.size());
   for (auto [link, own] : llvm::zip_equal(links, all)) {
@@ -125,16 +126,21 @@ void Chain::launch(const nb::tuple &objects) {
                  : launcher.viewInput(objects[slot], index, dynamic, keep);
     for (auto [slot, room] : llvm::zip_equal(results, own.outputs))
       room = slot < 0 ? places[~slot].room : launcher.viewOutput(objects[slot]);
+    own.how.prepared = launcher.findPrepared(
+        [&](size_t index) -> nb::handle { return objects[arguments[index]]; },
+        keep);
   }
 
   LentThreads threads(torch, sharesOften);
-  CallOptions how{.threads = threads.get()};
+  for (Arguments &own : all)
+    own.how.threads = threads.get();
   check([&]() -> llvm::Error {
     nb::gil_scoped_release released;
     std::vector<Kernel::PlannedCall> calls(all.size());
     for (auto [own, call] : llvm::zip_equal(all, calls))
       if (llvm::Error error =
-              own.kernel->planAt(own.inputs, own.outputs, how).moveInto(call))
+              own.kernel->planAt(own.inputs, own.outputs, own.how)
+                  .moveInto(call))
         return error;
     return threads.run([&]() -> llvm::Error {
       for (Kernel::PlannedCall &call : calls)

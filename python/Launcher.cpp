@@ -6,6 +6,7 @@
 #include "Bindings.h"
 #include "Errors.h"
 #include "refold/Engine/Failure.h"
+#include "refold/Engine/Prepared.h"
 
 #include "llvm/ADT/DenseMap.h"
 
@@ -64,7 +65,7 @@ static bool isAlike(nb::dlpack::dtype dtype, ElementType wanted) {
 /// Nothing unless `object` is what the kernel was compiled for, and its memory
 /// holds its values. Gradients and saved tensors pass no guard.
 std::optional<TorchTensor> Launcher::borrowInput(nb::handle object,
-                                              size_t index) const {
+                                                 size_t index) const {
   std::optional<TorchTensor> tensor = torch.tryBorrow(object);
   if (!tensor)
     return std::nullopt;
@@ -85,8 +86,8 @@ std::optional<TorchTensor> Launcher::borrowInput(nb::handle object,
 }
 
 /// Records each dynamic extent where it first occurs, and checks it elsewhere.
-static void bindExtents(const TorchTensor &tensor, llvm::ArrayRef<int64_t> shape,
-                        Extents &dynamic) {
+static void bindExtents(const TorchTensor &tensor,
+                        llvm::ArrayRef<int64_t> shape, Extents &dynamic) {
   constexpr int64_t unseen = -1;
   for (auto [dim, wanted] : llvm::enumerate(shape)) {
     if (wanted >= 0)
@@ -138,6 +139,18 @@ Kernel::Room Launcher::viewOutput(nb::handle object) const {
           kernel.getTarget() == Target::Cuda};
 }
 
+Prepared *
+Launcher::findPrepared(llvm::function_ref<nb::handle(size_t)> argumentAt,
+                       Keep &keep) const {
+  if (!kernel.preparesWeights())
+    return nullptr;
+  nb::list weights;
+  for (auto [index, type] : llvm::enumerate(kernel.getSignature().inputs))
+    if (type.isWeight)
+      weights.append(argumentAt(index));
+  return nb::cast<Prepared *>(keep.copies.emplace_back(recall(*weights)));
+}
+
 void Launcher::launch(const nb::tuple &arguments, const nb::tuple &results,
                       uintptr_t stream) {
   check(checkCount(arguments.size(), kernel.getSignature().inputs.size(),
@@ -153,9 +166,12 @@ void Launcher::launch(const nb::tuple &arguments, const nb::tuple &results,
 
   LentThreads threads(torch, sharesOften);
   TensorAllocator allocator(allocate);
-  CallOptions how{.stream = reinterpret_cast<void *>(stream),
-                  .threads = threads.get(),
-                  .allocator = &allocator};
+  CallOptions how{
+      .stream = reinterpret_cast<void *>(stream),
+      .threads = threads.get(),
+      .allocator = &allocator,
+      .prepared = findPrepared(
+          [&](size_t index) -> nb::handle { return arguments[index]; }, keep)};
   llvm::Error outcome = [&] {
     nb::gil_scoped_release released;
     auto call = kernel.planAt(inputs, outputs, how);
@@ -172,7 +188,7 @@ void python::bindLauncher(nb::module_ &m) {
   nb::class_<Launcher>(m, "Launcher")
       .def(nb::init<const Torch &, Kernel &, std::vector<std::vector<size_t>>,
                     std::vector<std::vector<int64_t>>, nb::callable, int32_t,
-                    nb::callable>(),
+                    nb::callable, nb::callable>(),
            nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
       .def("__call__", &Launcher::launch, nb::arg(), nb::arg(), nb::arg() = 0);
 }

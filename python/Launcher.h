@@ -31,13 +31,14 @@ public:
   ///
   /// `conform` takes a tensor and its position, and returns a copy that fits,
   /// or raises. `allocate` returns a tensor of so many bytes on the `gpu`.
+  /// `recall` takes the weights, and returns the `Prepared` that serves them.
   Launcher(const Torch &torch, engine::Kernel &kernel,
            std::vector<std::vector<size_t>> orders,
            std::vector<std::vector<int64_t>> shapes, nanobind::callable conform,
-           int32_t gpu, nanobind::callable allocate)
+           int32_t gpu, nanobind::callable allocate, nanobind::callable recall)
       : torch(torch), kernel(kernel), orders(std::move(orders)),
         shapes(std::move(shapes)), conform(std::move(conform)), gpu(gpu),
-        allocate(std::move(allocate)) {}
+        allocate(std::move(allocate)), recall(std::move(recall)) {}
 
   /// `arguments` are the tensors, then the sizes and the floats that follow
   /// from them. A tensor that the kernel takes as a scalar is in the host's
@@ -50,19 +51,24 @@ public:
   engine::TensorView viewInput(nanobind::handle object, size_t index,
                                engine::Extents &dynamic, Keep &keep) const;
   engine::Kernel::Room viewOutput(nanobind::handle object) const;
+  /// What has been prepared of the weights among the arguments, which
+  /// `argumentAt` gives. Null if the kernel prepares none.
+  engine::Prepared *
+  findPrepared(llvm::function_ref<nanobind::handle(size_t)> argumentAt,
+               Keep &keep) const;
 
   const Torch &torch;
   engine::Kernel &kernel;
 
 private:
   std::optional<TorchTensor> borrowInput(nanobind::handle object,
-                                      size_t index) const;
+                                         size_t index) const;
 
   std::vector<std::vector<size_t>> orders;
   std::vector<std::vector<int64_t>> shapes;
   nanobind::callable conform;
   int32_t gpu;
-  nanobind::callable allocate;
+  nanobind::callable allocate, recall;
   std::atomic<bool> sharesOften = false;
 };
 

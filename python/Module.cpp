@@ -6,6 +6,7 @@
 #include "refold/Engine/Emit.h"
 #include "refold/Engine/Kernel.h"
 #include "refold/Engine/Object.h"
+#include "refold/Engine/Prepared.h"
 #include "refold/Engine/Reference.h"
 #include "refold/Support/CacheFile.h"
 #include "refold/Target/GPU/Machine.h"
@@ -14,8 +15,10 @@
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
 
 namespace nb = nanobind;
 using namespace nb::literals;
@@ -76,6 +79,14 @@ static nb::list toList(llvm::ArrayRef<TensorSpec> types) {
         nb::make_tuple(type.element.str(), nb::tuple(shape), type.isScalar));
   }
   return list;
+}
+
+static nb::tuple findWeights(const Signature &signature) {
+  nb::list positions;
+  for (auto [position, type] : llvm::enumerate(signature.inputs))
+    if (type.isWeight)
+      positions.append(position);
+  return nb::tuple(positions);
 }
 
 template <typename Function>
@@ -193,7 +204,18 @@ struct CountedCall : CallOptions {
 } // namespace
 
 static void bindCall(nb::module_ &m) {
-  nb::class_<CallOptions>(m, "CallOptions").def(nb::init<>());
+  nb::class_<Prepared>(m, "Prepared")
+      .def(nb::init<>())
+      .def_prop_ro("sources", &Prepared::getSources)
+      .def_prop_ro("bytes", &Prepared::getBytes);
+  nb::class_<CallOptions>(m, "CallOptions")
+      .def(nb::init<>())
+      .def(
+          "__init__",
+          [](CallOptions *self, Prepared &prepared) {
+            new (self) CallOptions{.prepared = &prepared};
+          },
+          nb::keep_alive<1, 2>());
   nb::class_<CountedCall, CallOptions>(m, "GpuCall")
       .def(nb::init<uintptr_t, uint64_t, std::optional<unsigned>,
                     std::optional<unsigned>>(),
@@ -217,6 +239,12 @@ static void bindObject(nb::module_ &m) {
                    [](Object &o) { return toList(o.signature.inputs); })
       .def_prop_ro("outputs",
                    [](Object &o) { return toList(o.signature.outputs); })
+      .def_prop_ro("weights",
+                   [](Object &o) { return findWeights(o.signature); })
+      .def_prop_ro("prepared_bytes",
+                   [](Object &o) { return o.preparing.bytes; })
+      .def_prop_ro("sources", [](Object &o) { return o.preparing.sources; })
+      .def_prop_ro("replaced", [](Object &o) { return o.preparing.replaced; })
       .def_prop_ro("remarks", [](Object &o) { return toList(o.remarks); });
 }
 
@@ -234,6 +262,8 @@ static void bindKernel(nb::module_ &m) {
                    [](Kernel &k) { return toList(k.getSignature().inputs); })
       .def_prop_ro("outputs",
                    [](Kernel &k) { return toList(k.getSignature().outputs); })
+      .def_prop_ro("weights",
+                   [](Kernel &k) { return findWeights(k.getSignature()); })
       .def_prop_ro("remarks", [](Kernel &k) { return toList(k.getRemarks()); })
       .def_prop_ro("threads", &Kernel::getThreads)
       .def_prop_ro("barriers",

@@ -26,5 +26,6 @@ refold_library(RefoldAnalysis
   Stack.cpp
   Totals.cpp
   Triangles.cpp
+  Weights.cpp
   Widths.cpp
   LINKS RefoldDialect)

@@ -2,7 +2,7 @@
 
 #include "refold/Analysis/Cost.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/IR/Matchers.h"
+#include "refold/Analysis/Weights.h"
 
 using namespace refold;
 
@@ -94,7 +94,7 @@ int64_t refold::bytesOf(Type element) {
 }
 
 std::optional<unsigned> refold::rowAxisOf(Expr read) {
-  if (!read->axes || matchPattern(read->source, m_Constant()))
+  if (!read->axes || isPackable(read->source))
     return std::nullopt;
   return asAxis(read->indices.back());
 }

@@ -7,6 +7,7 @@
 #include "Program.h"
 
 #include "refold/Analysis/Effects.h"
+#include "refold/Dialect/Refold/Preparation.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -111,7 +112,11 @@ LogicalResult refold::engine::passBuffersAsTensors(func::FuncOp entry) {
         result.set(bufferization::ToTensorOp::create(
             builder, exit.getLoc(), type, result.get(), /*restrict=*/true));
   }
+  auto weights = llvm::filter_to_vector(
+      entry.getArguments(), [](Value x) { return isMarked(x, weightName); });
   entry.removeArgAttrsAttr();
+  for (BlockArgument weight : weights)
+    entry.setArgAttr(weight.getArgNumber(), weightName, UnitAttr::get(context));
   entry.removeResAttrsAttr();
   entry.setFunctionType(
       builder.getFunctionType(entry.front().getArgumentTypes(), results));

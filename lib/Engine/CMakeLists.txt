@@ -17,6 +17,7 @@ refold_library(RefoldEngine
   Object.cpp
   Optimizer.cpp
   Options.cpp
+  Prepared.cpp
   Program.cpp
   Reference.cpp
   SimulatedCall.cpp

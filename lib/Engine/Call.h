@@ -74,9 +74,10 @@ private:
 };
 
 /// Runs on the threads that are `lent`, or else on that many of the runtime's.
+/// Without `prepared`, it prepares the weights for itself.
 std::unique_ptr<Call> createCpuCall(const Executable &executable,
                                     const Signature &signature, int64_t threads,
-                                    RefoldThreads *lent);
+                                    RefoldThreads *lent, Prepared *prepared);
 
 /// Runs on the GPU that holds `data`, and leaves its results there. Without
 /// `data` they go to the host.

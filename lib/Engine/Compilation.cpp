@@ -4,9 +4,11 @@
 #include "Tuning.h"
 #include "Variants.h"
 
+#include "refold/Analysis/Constants.h"
 #include "refold/Engine/Failure.h"
 #include "refold/Pipelines/Pipelines.h"
 #include "refold/Target/CPU/Chips.h"
+#include "refold/Target/Common/Interface.h"
 #include "refold/Target/GPU/Machine.h"
 #include "refold/Target/GPU/Passes.h"
 
@@ -141,6 +143,24 @@ llvm::Error Compilation::translateDevice() {
   return llvm::Error::success();
 }
 
+/// LLVM would translate a large constant row by row, and emit it element by
+/// element. It copies a string.
+static void storeAsBytes(LLVM::GlobalOp global) {
+  constexpr size_t manyBytes = 64 << 10;
+  ArrayRef<char> bytes = storedBytesOf(global.getValueOrNull());
+  DataLayout layout = DataLayout::closest(global);
+  if (bytes.size() < manyBytes ||
+      bytes.size() != layout.getTypeSize(global.getGlobalType()))
+    return;
+  Builder builder(global);
+  global.setAlignment(
+      std::max<uint64_t>(global.getAlignment().value_or(0), 64));
+  global.setGlobalType(
+      LLVM::LLVMArrayType::get(builder.getI8Type(), bytes.size()));
+  global.setValueAttr(
+      builder.getStringAttr(StringRef(bytes.data(), bytes.size())));
+}
+
 llvm::Error Compilation::runTo(Phase phase) {
   if (!options.isForGpu() && (phase == Phase::Launches || phase == Phase::Ptx))
     return Failure::create(
@@ -155,6 +175,8 @@ llvm::Error Compilation::runTo(Phase phase) {
   if (phase < Phase::Llvm)
     return llvm::Error::success();
 
+  for (auto global : program->getModule().getOps<LLVM::GlobalOp>())
+    storeAsBytes(global);
   llvmContext = std::make_unique<llvm::LLVMContext>();
   llvmModule =
       translateModuleToLLVMIR(program->getModule(), *llvmContext, "refold");
@@ -182,6 +204,18 @@ static Expected<std::string> generateCode(llvm::Module &module,
   return std::string(bytes);
 }
 
+static PreparingStep readPreparingStep(ModuleOp module) {
+  auto bytes = module->getAttrOfType<IntegerAttr>(preparedBytesName);
+  auto hash = module->getAttrOfType<StringAttr>(preparedHashName);
+  auto sources = module->getAttrOfType<DenseI64ArrayAttr>(preparedFromName);
+  auto replaced = module->getAttrOfType<DenseI64ArrayAttr>(replacedWeightsName);
+  if (!bytes || !hash || !sources || !replaced ||
+      !module.lookupSymbol("refold_prepare_run"))
+    return {};
+  return {bytes.getInt(), hash.str(), sources.asArrayRef(),
+          replaced.asArrayRef()};
+}
+
 Expected<Code> Compilation::finish() {
   Code code{.signature = program->getSignature()};
   if (llvm::Error error = runTo(Phase::Llvm))
@@ -197,6 +231,7 @@ Expected<Code> Compilation::finish() {
     llvm::raw_string_ostream os(code.device);
     llvm::WriteBitcodeToFile(*deviceModule, os);
   }
+  code.preparing = readPreparingStep(program->getModule());
   code.remarks = program->takeRemarks();
   return code;
 }

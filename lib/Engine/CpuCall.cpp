@@ -14,17 +14,48 @@ namespace {
 class CpuCall : public Call {
 public:
   CpuCall(const Executable &executable, const Signature &signature,
-          int64_t threads, RefoldThreads *lent)
+          int64_t threads, RefoldThreads *lent, Prepared *prepared)
       : Call(executable, signature), own(runtime::borrowThreads(threads)),
-        team(lent ? *lent : own) {}
+        team(lent ? *lent : own), prepared(prepared) {}
 
 private:
+  Expected<runtime::Buffer> prepare() {
+    auto block = runtime::Buffer::allocate(executable.preparer.bytes);
+    const char *why =
+        executable.preparer.fill(block.data(), inputs.data(), team);
+    if (!why)
+      return block;
+    return make_error<Failure>(why == runtime::Preparer::noMemory
+                                   ? Failure::Kind::Memory
+                                   : Failure::Kind::Value,
+                               why);
+  }
+
+  Expected<const void *> getBlock() {
+    if (prepared)
+      return prepared->findOrCreate(executable.preparing,
+                                    [&] { return prepare(); });
+    if (Error error = prepare().moveInto(ownBlock))
+      return error;
+    return ownBlock.data();
+  }
+
   Error callPlan(ArrayRef<TensorView>) override {
+    // A plan needs only the size of the block.
+    if (executable.preparer.bytes > 0)
+      inputs.push_back(executable.preparer.describe(nullptr));
     return toError(executable.plan.toPtr<RefoldPlan>()(
         inputs.data(), outputs.data(), team.count, &scratchBytes));
   }
 
   Error callRun(ArrayRef<TensorView>) override {
+    if (executable.preparer.bytes > 0) {
+      Expected<const void *> block = getBlock();
+      if (!block)
+        return block.takeError();
+      inputs.back() = executable.preparer.describe(*block);
+    }
+
     // A thread keeps its scratch for good, so a large one is only borrowed.
     bool isLarge = scratchBytes > mostKeptBytes;
     runtime::Buffer borrowed =
@@ -41,12 +72,17 @@ private:
   }
 
   RefoldThreads own, &team;
+  /// Where the prepared block is kept. Without that, it lasts for this call.
+  Prepared *prepared;
+  runtime::Buffer ownBlock;
 };
 } // namespace
 
 std::unique_ptr<Call> engine::createCpuCall(const Executable &executable,
                                             const Signature &signature,
                                             int64_t threads,
-                                            RefoldThreads *lent) {
-  return std::make_unique<CpuCall>(executable, signature, threads, lent);
+                                            RefoldThreads *lent,
+                                            Prepared *prepared) {
+  return std::make_unique<CpuCall>(executable, signature, threads, lent,
+                                   prepared);
 }

@@ -58,7 +58,7 @@ inline auto fieldsOf(Source &x) {
 }
 inline auto fieldsOf(ElementType &x) { return std::tie(x.kind, x.bits); }
 inline auto fieldsOf(TensorSpec &x) {
-  return std::tie(x.element, x.extents, x.isScalar);
+  return std::tie(x.element, x.extents, x.isScalar, x.isWeight);
 }
 inline auto fieldsOf(SizeRange &x) { return std::tie(x.least, x.most); }
 inline auto fieldsOf(FreeExtent &x) {
@@ -78,8 +78,11 @@ inline auto fieldsOf(PlacedRemark &x) {
   return std::tie(x.remark.verdict, x.remark.member, x.remark.text,
                   x.remark.figures, x.filename, x.line, x.column);
 }
+inline auto fieldsOf(PreparingStep &x) {
+  return std::tie(x.bytes, x.hash, x.sources, x.replaced);
+}
 inline auto fieldsOf(Code &x) {
-  return std::tie(x.object, x.device, x.signature, x.remarks);
+  return std::tie(x.object, x.device, x.signature, x.remarks, x.preparing);
 }
 
 } // namespace refold::engine

@@ -48,11 +48,13 @@ Expected<std::unique_ptr<Executable>> Kernel::build(const Layouts &layouts) {
     remarks = std::move(code->remarks);
     firstRanges = chooseFirstRanges(signature.free);
   }
+  if (!code->preparing.sources.empty())
+    prepares = true;
   if (!cpu::runsOnHost(*machine))
     return nullptr;
 
   std::unique_ptr<Executable> executable;
-  if (Error error = Executable::load(code->object).moveInto(executable))
+  if (Error error = Executable::load(*code).moveInto(executable))
     return error;
   if (getTarget() == Target::Cuda)
     executable->cuda =
@@ -210,9 +212,11 @@ Expected<std::unique_ptr<Call>> Kernel::plan(ArrayRef<TensorView> inputs,
   if (getTarget() != Target::Cuda && (onDevice || how.stream))
     return refuse("only the target cuda takes a stream, or a GPU's memory");
 
+  Prepared *prepared =
+      (*executable)->preparing.sources.empty() ? &constants : how.prepared;
   std::unique_ptr<Call> call =
-      getTarget() == Target::Cpu
-          ? createCpuCall(**executable, signature, threads, how.threads)
+      getTarget() == Target::Cpu ? createCpuCall(**executable, signature,
+                                                 threads, how.threads, prepared)
       : getTarget() == Target::Cuda
           ? createCudaCall(**executable, signature, how, onDevice)
           : createSimulatedCall(**executable, signature, how);

@@ -5,6 +5,7 @@
 
 #include "refold/Analysis/InputLimits.h"
 #include "refold/Conversion/Raise.h"
+#include "refold/Dialect/Refold/Preparation.h"
 #include "refold/Engine/Failure.h"
 #include "refold/Pipelines/Pipelines.h"
 #include "refold/Support/StableHlo.h"
@@ -182,6 +183,7 @@ LogicalResult Program::chooseEntry(StringRef name) {
     function.setPrivate();
   entry = chosen.front();
   entry.setPublic();
+  Preparation::forget(entry);
   return success();
 }
 
@@ -218,7 +220,10 @@ LogicalResult Program::readSignature() {
     }
     return success();
   };
-  return success(
-      succeeded(convert(entry.getArgumentTypes(), "input", signature.inputs)) &&
-      succeeded(convert(entry.getResultTypes(), "output", signature.outputs)));
+  if (failed(convert(entry.getArgumentTypes(), "input", signature.inputs)))
+    return failure();
+  for (auto [input, argument] :
+       llvm::zip(signature.inputs, entry.getArguments()))
+    input.isWeight = isMarked(argument, weightName);
+  return convert(entry.getResultTypes(), "output", signature.outputs);
 }

@@ -3,6 +3,7 @@
 #include "Tuning.h"
 
 #include "refold/Engine/Kernel.h"
+#include "refold/Engine/Prepared.h"
 
 #include "llvm/ADT/APFloat.h"
 
@@ -65,7 +66,7 @@ struct Candidate {
   Expected<double> run() {
     using Clock = std::chrono::steady_clock;
     Clock::time_point start = Clock::now();
-    auto results = kernel->run(views);
+    auto results = kernel->run(views, {.prepared = &prepared});
     if (!results)
       return results.takeError();
     for (const Tensor &result : *results)
@@ -76,6 +77,7 @@ struct Candidate {
   }
 
   std::unique_ptr<Kernel> kernel;
+  Prepared prepared;
   std::deque<Tensor> inputs;
   std::deque<Extents> strides;
   SmallVector<TensorView> views;

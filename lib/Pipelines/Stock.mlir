@@ -104,8 +104,12 @@ compile.script {
   %cpu-derive = compile.list(%host, %tier)
   %cpu-algorithms = compile.phase "algorithms" %cpu-derive
 
-  // A constant that has been packed would be emitted twice, if the first were
-  // not deleted. Vectorizing a nest needs its invariant loads outside.
+  // Work on weights leaves before it can be fused with any other.
+  %hoist-weights = compile.pass "refold-hoist-weights"
+  %cpu-schedule = compile.list(%hoist-weights, %schedule : !compile.list)
+  %cpu-tiles = compile.phase "tiles" %cpu-schedule
+
+  // Vectorizing a nest needs its invariant loads outside.
   %licm = compile.pass "refold-loop-licm"
   %vectorize-nests = compile.pass "refold-vectorization"
   %cpu-layout = compile.pass "refold-cpu-layout"
@@ -125,7 +129,7 @@ compile.script {
     %vector-to-llvm, %to-llvm : !compile.list)
   %cpu-llvm = compile.phase "llvm" %cpu-lower
 
-  %cpu = compile.pipeline "cpu" (%formulas, %debug, %cpu-algorithms, %tiles, %loops, %cpu-llvm, %debug)
+  %cpu = compile.pipeline "cpu" (%formulas, %debug, %cpu-algorithms, %cpu-tiles, %loops, %cpu-llvm, %debug)
 
   //===--------------------------------------------------------------------===//
   // GPU

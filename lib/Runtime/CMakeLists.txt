@@ -6,7 +6,7 @@ find_library(REFOLD_COMPILER_RT REQUIRED
 
 # Not a refold_library, since it must not depend on LLVM.
 add_library(RefoldRuntime STATIC
-  Builtins.cpp Cuda.cpp CudaDriver.cpp Memory.cpp Quota.cpp Threads.cpp
+  Builtins.cpp Cuda.cpp CudaDriver.cpp Memory.cpp Preparer.cpp Quota.cpp Threads.cpp
   Library/Call.cpp Library/CpuLibrary.cpp Library/CudaLibrary.cpp)
 target_link_libraries(RefoldRuntime PRIVATE
   Threads::Threads ${CMAKE_DL_LIBS} ${REFOLD_COMPILER_RT})

@@ -11,6 +11,7 @@ refold_library(RefoldSchedule
   Group.cpp
   GroupOps.cpp
   GroupRows.cpp
+  HoistWeights.cpp
   LoopEpilogues.cpp
   OrderDimensions.cpp
   Passes.cpp

@@ -1,5 +1,6 @@
 //===- TierPass.cpp - refold-tier: its members, keys and profiles ---------===//
 
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "refold/Tier/Tier.h"
 #include "llvm/ADT/StringExtras.h"
 

@@ -2,7 +2,7 @@
 
 from ._accuracy import Agreement, compare
 from ._arrays import DeviceArray, TensorType
-from ._compiler import Kernel, Listing, compile, describe, emit, reference
+from ._compiler import BoundKernel, Kernel, Listing, compile, describe, emit, reference
 from ._core import CompileError, DeviceError
 from ._explanation import Explanation, Finding, StoredTensor, explain
 from ._gpu import Simulator
@@ -13,6 +13,7 @@ from ._tools import PLUGIN
 __all__ = [
     "PLUGIN",
     "Agreement",
+    "BoundKernel",
     "CompileError",
     "DeviceArray",
     "DeviceError",

@@ -40,6 +40,8 @@ class Kernel:
         self._native = native = _core.Kernel.compile(source, options, threads)
         self.inputs = tuple(TensorType(dtype_of(e), shape) for e, shape, _ in native.inputs)
         self.outputs = tuple(TensorType(dtype_of(e), shape) for e, shape, _ in native.outputs)
+        self.weights = native.weights
+        """The positions of the inputs that have `refold.weight`."""
         self.threads = native.threads
         self.remarks = native.remarks
         """What the tier applied and declined."""
@@ -58,9 +60,21 @@ class Kernel:
         The target "cuda" works on `stream`. If an input is on the GPU, the results are
         `DeviceArray`s, and the call does not wait for them.
         """
+        return self._call(inputs, out, stream, PLAIN_CALL)
+
+    def bind(self, *weights: Any) -> "BoundKernel":
+        """Returns a function of the other inputs, which prepares `weights` in its first call.
+
+        It holds on to them, and they may not change while it is in use.
+        """
+        return BoundKernel(self, weights)
+
+    def _call(
+        self, inputs: tuple[Any, ...], out: Any, stream: Any, on_cpu: _core.CallOptions
+    ) -> Any:
         outputs = None if out is None else as_tuple(out)
         if self.target == "cpu" and stream is None:
-            results = self._run(inputs, outputs, PLAIN_CALL)
+            results = self._run(inputs, outputs, on_cpu)
         elif self.simulator:
             with simulating(self.simulator, stream_handle(stream)) as call:
                 results = self._run(inputs, outputs, call)
@@ -96,6 +110,32 @@ class Kernel:
     def describe(self, phase: str = "formulas", *, details: bool = False) -> Facts:
         """What the program computes at `phase`, compiled anew. See `describe`."""
         return _describe(self._source, self._options, phase, details)
+
+
+class BoundKernel:
+    """A kernel with its weights, as `Kernel.bind` returns it."""
+
+    def __init__(self, kernel: Kernel, weights: tuple[Any, ...]) -> None:
+        if len(weights) != len(kernel.weights):
+            raise TypeError(f"expected {len(kernel.weights)} weights, but got {len(weights)}")
+        self.kernel, self._weights = kernel, dict(zip(kernel.weights, weights, strict=True))
+        self._prepared = _core.Prepared()
+        self._how = _core.CallOptions(self._prepared)
+
+    @property
+    def prepared_bytes(self) -> int:
+        """The memory that holds what has been made of the weights so far."""
+        return self._prepared.bytes
+
+    def __call__(self, *inputs: Any, out: Any = None, stream: Any = None) -> Any:
+        """Takes the inputs that are no weights. Otherwise it is like the kernel's own call."""
+        expected = len(self.kernel.inputs) - len(self._weights)
+        if len(inputs) != expected:
+            raise TypeError(f"expected {expected} inputs beside the weights, but got {len(inputs)}")
+        merged = list(inputs)
+        for position, weight in self._weights.items():
+            merged.insert(position, weight)
+        return self.kernel._call(tuple(merged), out, stream, self._how)
 
 
 def compile(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from . import _core
 from ._compiler import UNNAMED, Options, _options, _source
 from ._files import check_destinations, is_stream, write_all
-from ._library_text import FUNCTIONS, HEADER_START, write_definitions, write_header
+from ._library_text import HEADER_START, list_functions, write_definitions, write_header
 from ._remarks import Remark
 
 RUNTIME = Path(__file__).with_name("runtime")
@@ -98,7 +98,7 @@ def _link(kernel: _core.Object, name: str) -> bytes:
         *["-o", "library.so"],
     ]
     with tempfile.TemporaryDirectory(prefix="refold-") as folder:
-        exports = " ".join(f"{name}_{function};" for function in FUNCTIONS)
+        exports = " ".join(f"{name}_{function};" for function in list_functions(kernel))
         Path(folder, "exports.map").write_text(f"{{ global: {exports} local: *; }};\n")
         Path(folder, "library.cpp").write_text(write_definitions(kernel, name))
         Path(folder, "kernel.o").write_bytes(kernel.code)

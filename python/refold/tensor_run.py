@@ -230,7 +230,9 @@ def best_ms(call: Callable[[], object]) -> float:
 def whole_call(kernel: Kernel, inputs: Sequence[Any]) -> Callable[[], object]:
     """On a GPU that leaves out transfers, and includes the wait for the results."""
     if kernel.target != "cuda":
-        return lambda: kernel(*inputs)
+        bound = kernel.bind(*(inputs[n] for n in kernel.weights))
+        others = [x for n, x in enumerate(inputs) if n not in kernel.weights]
+        return lambda: bound(*others)
     copies = kernel.to_device(*(np.asarray(x, order="C") for x in inputs))
 
     def call() -> None:

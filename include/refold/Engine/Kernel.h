@@ -4,6 +4,7 @@
 #define REFOLD_ENGINE_KERNEL_H
 
 #include "refold/Engine/Options.h"
+#include "refold/Engine/Prepared.h"
 #include "refold/Engine/Source.h"
 #include "refold/Engine/Tensor.h"
 #include "refold/Runtime/Threads.h"
@@ -11,6 +12,7 @@
 
 #include "llvm/ADT/FunctionExtras.h"
 
+#include <atomic>
 #include <map>
 #include <vector>
 
@@ -19,7 +21,7 @@ namespace refold::engine {
 class Call;
 class Executable;
 
-/// What a call on a GPU can be told beside its tensors.
+/// What a call can be told beside its tensors.
 struct CallOptions {
   /// A `CUstream`, or null for the default one.
   void *stream = nullptr;
@@ -31,6 +33,10 @@ struct CallOptions {
   /// If it is given, it supplies a GPU's scratch memory and temporary buffers.
   /// The caller must then provide the outputs.
   runtime::CudaAllocator *allocator = nullptr;
+  /// If it is given, it keeps what is made of the weights, which must be as in
+  /// each earlier call that had it. Otherwise the call prepares them for
+  /// itself.
+  Prepared *prepared = nullptr;
 };
 
 /// Several threads may call one kernel at once, and so may a forked child.
@@ -58,6 +64,9 @@ public:
   int64_t getThreads() const { return threads; }
   /// What the compiler applied and declined.
   const Remarks &getRemarks() const { return remarks; }
+
+  /// Whether any of its code so far has a preparing step that reads a weight.
+  bool preparesWeights() const { return prepares; }
 
   Target getTarget() const { return options.getTarget(); }
   /// The code for dense inputs, if the target is `CudaSim`, and otherwise null.
@@ -108,6 +117,9 @@ private:
   int64_t threads;
   Signature signature;
   Remarks remarks;
+  std::atomic<bool> prepares = false;
+  /// What is made of constants alone serves every call.
+  Prepared constants;
 
   /// Null if the host cannot run it.
   std::unique_ptr<Executable> dense;

@@ -11,6 +11,16 @@
 
 namespace refold::engine {
 
+/// The preparing step of Runtime/Abi.h.
+struct PreparingStep {
+  /// The size of its block, or 0 if the code has no such step.
+  int64_t bytes = 0;
+  /// Steps with equal hashes make the same block of the same inputs.
+  std::string hash;
+  /// The inputs that it reads, and those of them that nothing else reads.
+  std::vector<int64_t> sources, replaced;
+};
+
 /// All that a compilation leaves.
 struct Code {
   /// An object file that defines `refold_plan` and `refold_run`.
@@ -19,6 +29,7 @@ struct Code {
   std::string device;
   Signature signature;
   Remarks remarks;
+  PreparingStep preparing;
 };
 
 struct Object : Code {

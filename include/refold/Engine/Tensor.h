@@ -62,6 +62,8 @@ struct TensorSpec {
   Extents extents;
   /// Whether it is declared as no tensor, and so stays in the host's memory.
   bool isScalar = false;
+  /// Whether it is an argument with `refold.weight`.
+  bool isWeight = false;
 };
 
 /// Memory that someone else owns. Strides count elements.

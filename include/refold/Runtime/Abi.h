@@ -4,6 +4,12 @@
 // or a static message that says why the inputs cannot be used. The caller owns
 // all memory.
 //
+// A CPU's kernel may have a preparing step, which is two more functions of the
+// same types, `refold_prepare_plan` and `refold_prepare_run`. They take the
+// kernel's inputs and look only at its weights. Their one output is a block of
+// bytes, aligned to 64, which the kernel takes after its own inputs. The block
+// holds no addresses, and serves for as long as the weights stay the same.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef REFOLD_RUNTIME_ABI_H

@@ -11,7 +11,7 @@
 #ifndef REFOLD_RUNTIME_LIBRARY_H
 #define REFOLD_RUNTIME_LIBRARY_H
 
-#include "refold/Runtime/Abi.h"
+#include "refold/Runtime/Preparer.h"
 
 #include <initializer_list>
 
@@ -22,6 +22,8 @@ struct Parameter {
   int rank;
   /// Whether it lies in a GPU's memory.
   bool onDevice;
+  /// Whether the preparing step reads it, and whether nothing else does.
+  bool isSource = false, isReplaced = false;
 };
 
 struct Parameters {
@@ -35,11 +37,19 @@ struct CpuLibrary {
   const char *run(const RefoldTensor *inputs, const RefoldTensor *outputs,
                   void *scratch, int64_t scratchBytes, int64_t threads) const;
 
+  /// The two halves of `run`, for a caller that keeps the prepared block.
+  const char *prepare(const RefoldTensor *inputs, void *prepared,
+                      int64_t threads) const;
+  const char *runPrepared(const RefoldTensor *inputs, const void *prepared,
+                          const RefoldTensor *outputs, void *scratch,
+                          int64_t scratchBytes, int64_t threads) const;
+
   Parameters parameters;
   RefoldPlan planKernel;
   RefoldRun runKernel;
   /// LLVM's names for what the code may use, each between two spaces.
   const char *features;
+  Preparer preparer;
 };
 
 struct CudaLibrary {
@@ -47,6 +57,16 @@ struct CudaLibrary {
                    int64_t *scratchBytes, void *stream) const;
   const char *run(const RefoldTensor *inputs, const RefoldTensor *outputs,
                   void *scratch, int64_t scratchBytes, void *stream) const;
+
+  /// A GPU's kernel has no preparing step, so its block is empty.
+  const char *prepare(const RefoldTensor *, void *, void *) const {
+    return nullptr;
+  }
+  const char *runPrepared(const RefoldTensor *inputs, const void *,
+                          const RefoldTensor *outputs, void *scratch,
+                          int64_t scratchBytes, void *stream) const {
+    return run(inputs, outputs, scratch, scratchBytes, stream);
+  }
 
   Parameters parameters;
   RefoldDevicePlan planKernel;

@@ -40,6 +40,20 @@ def GroupRowsPass : Pass<"refold-group-rows", "::mlir::func::FuncOp"> {
                            "::refold::RefoldDialect"];
 }
 
+def HoistWeightsPass : Pass<"refold-hoist-weights", "::mlir::ModuleOp"> {
+  let summary = "Move the work on weights alone to a preparing function";
+  let description = [{
+    An argument with `refold.weight` stays the same from call to call, as a
+    constant does. Static stages that read only such tensors move to a function
+    with `refold.prepares`, as do such parts of other stages. Nothing moves that
+    would be larger than the weights that it is read in place of, unless the
+    tier has asked for it. A weight that a product reuses gets `refold.reused`,
+    which lets the back end pack it in that function.
+    Example: test/Schedule/hoist-weights.mlir
+  }];
+  let dependentDialects = ["::mlir::func::FuncDialect", "::refold::RefoldDialect"];
+}
+
 def ChooseRoundingPass : Pass<"refold-choose-rounding", "::mlir::func::FuncOp"> {
   let summary = "Settle how sums and quotients round, before anything is fused";
   let description = [{

@@ -57,7 +57,8 @@ def TierPass : Pass<"refold-tier", "::mlir::ModuleOp"> {
     ListOption<"disable", "disable", "std::string",
                "Leave this member out, whatever the other keys say">
   ];
-  let dependentDialects = ["::refold::RefoldDialect"];
+  let dependentDialects = ["::mlir::bufferization::BufferizationDialect",
+                           "::refold::RefoldDialect"];
 }
 
 #endif // REFOLD_TIER_PASSES_TD

@@ -13,6 +13,7 @@ refold_library(RefoldDialect
   MapReduceOps.cpp
   MapReduceSyntax.cpp
   Neighbours.cpp
+  Preparation.cpp
   Ranges.cpp
   RefoldDialect.cpp
   ScanOp.cpp

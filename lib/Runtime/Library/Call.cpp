@@ -67,7 +67,7 @@ const char *Call::addRegion(const Region &region, int64_t alignment) {
 
 const char *Call::take(const char *noun, int64_t index,
                        const Parameter &parameter, const RefoldTensor &given,
-                       RefoldTensor &own) {
+                       RefoldTensor &own, bool isRead) {
   if (parameter.rank > 0 && !given.extents)
     return refuse(noun, " ", index, " has no extents");
   own.data = given.data;
@@ -81,21 +81,32 @@ const char *Call::take(const char *noun, int64_t index,
       return refuse(noun, " ", index, " is not dense and row-major: dimension ",
                     axis, " must have the stride ", own.strides[axis],
                     ", but has ", given.strides[axis]);
-  return addRegion({noun, index, given.data, bytes, parameter.onDevice},
-                   parameter.onDevice ? deviceAlignment
-                                      : parameter.elementBytes);
+  return addRegion(
+      {noun, index, given.data, isRead ? bytes : 0, parameter.onDevice},
+      parameter.onDevice ? deviceAlignment : parameter.elementBytes);
 }
 
-const char *Call::takeInputs(const RefoldTensor *given) {
-  if (!given && !inputs.empty())
-    return "the inputs are a null pointer";
-  for (size_t index = 0; const Parameter &parameter : parameters.inputs) {
+const char *Call::takeInputs(const RefoldTensor *given, Use use) {
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    const Parameter &parameter = parameters.inputs.begin()[index];
+    if (use == Use::Preparing && !parameter.isSource)
+      continue;
+    if (!given)
+      return "the inputs are a null pointer";
     if (const char *why =
-            take("input", index, parameter, given[index], inputs[index]))
+            take("input", index, parameter, given[index], inputs[index],
+                 use != Use::Prepared || !parameter.isReplaced))
       return why;
-    ++index;
   }
   return nullptr;
+}
+
+const char *Call::takeBlock(const void *data, int64_t bytes, bool isWritten) {
+  size_t first = regions.size();
+  const char *why =
+      addRegion({"the prepared block", -1, data, bytes, /*onDevice=*/false},
+                scratchAlignment);
+  return why || !isWritten ? why : checkOverlaps(first);
 }
 
 const char *Call::checkPlan() {
@@ -157,8 +168,11 @@ const char *Call::takeOutputs(const RefoldTensor *given, void *scratch,
           addRegion({"the scratch", -1, scratch, scratchBytes, scratchOnDevice},
                     scratchAlignment))
     return why;
+  return checkOverlaps(firstWritten);
+}
 
-  for (size_t written = firstWritten; written < regions.size(); ++written)
+const char *Call::checkOverlaps(size_t first) const {
+  for (size_t written = first; written < regions.size(); ++written)
     for (const Region &other : std::span(regions).first(written))
       if (overlap(regions[written], other))
         return refuse(regions[written].getName(), " overlaps ",

@@ -27,7 +27,7 @@ public:
     std::string getName() const;
 
     const char *noun;
-    /// Negative for the scratch.
+    /// Negative for the scratch and the prepared block.
     int64_t index;
     const void *data;
     int64_t bytes;
@@ -36,7 +36,13 @@ public:
 
   explicit Call(const Parameters &parameters);
 
-  const char *takeInputs(const RefoldTensor *inputs);
+  /// What a call does with the inputs. Any that it does not read may lack data.
+  enum class Use { All, Preparing, Prepared };
+  const char *takeInputs(const RefoldTensor *inputs, Use use = Use::All);
+  /// Adds the prepared block to the inputs.
+  void addBlock(const RefoldTensor &block) { inputs.push_back(block); }
+  /// Checks the memory that the caller has given for that block.
+  const char *takeBlock(const void *data, int64_t bytes, bool isWritten);
 
   /// Finds the outputs' extents with the kernel's `refold_plan`.
   template <typename Plan, typename Workers>
@@ -62,7 +68,10 @@ public:
 private:
   const char *checkPlan();
   const char *take(const char *noun, int64_t index, const Parameter &parameter,
-                   const RefoldTensor &given, RefoldTensor &own);
+                   const RefoldTensor &given, RefoldTensor &own,
+                   bool isRead = true);
+  /// Refuses a region from `first` on that overlaps an earlier one.
+  const char *checkOverlaps(size_t first) const;
   const char *addRegion(const Region &region, int64_t alignment);
 
   const Parameters &parameters;

@@ -40,8 +40,8 @@ static const char *checkPlaces(const CudaDevice &device,
 }
 
 /// What `plan` and `run` share.
-static const char *prepare(const CudaLibrary &library, Call &call,
-                           CudaDevice &device) {
+static const char *start(const CudaLibrary &library, Call &call,
+                         CudaDevice &device) {
   const char *why = checkPlaces(device, call.getRegions());
   return why ? why : blame(device, call.plan(library.planKernel, &device));
 }
@@ -52,7 +52,7 @@ const char *CudaLibrary::plan(const RefoldTensor *inputs, RefoldTensor *outputs,
   if (const char *why = call.takeInputs(inputs))
     return why;
   CudaDevice device(getCode(*this), stream, findDeviceData(call));
-  const char *why = prepare(*this, call, device);
+  const char *why = start(*this, call, device);
   return why ? why : call.report(outputs, scratchBytes);
 }
 
@@ -66,7 +66,7 @@ const char *CudaLibrary::run(const RefoldTensor *inputs,
   if (!data && outputs && parameters.outputs.size() > 0)
     data = outputs->data;
   CudaDevice device(getCode(*this), stream, data);
-  if (const char *why = prepare(*this, call, device))
+  if (const char *why = start(*this, call, device))
     return why;
 
   size_t checked = call.getRegions().size();

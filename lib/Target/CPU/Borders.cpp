@@ -8,12 +8,14 @@
 
 #include "Borders.h"
 #include "Packing.h"
+#include "Preparing.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Constants.h"
 #include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Formula.h"
+#include "refold/Analysis/Weights.h"
 
 using namespace refold;
 
@@ -68,6 +70,15 @@ static Expr asHalf(Expr factor) {
   return extendsHalf(factor) ? factor->operands[0] : factor;
 }
 
+/// Whether any element of `weight` is not finite, as its preparation has found.
+static Expr prepareCheck(StageOp op, ExprPool &pool, Value weight) {
+  OpBuilder builder(op);
+  Stage all = stageLike(builder, pool, op.getLoc(), weight);
+  Expr isOdd = negate(isFinite(pool.read(weight, all.identity())));
+  Value flag = cpu::prepare(op, anyOver(all, 0, all.allAxes(), isOdd));
+  return pool.outside(memref::LoadOp::create(builder, op.getLoc(), flag));
+}
+
 cpu::LiveTaps cpu::findLiveTaps(StageOp op, const Stage &stage) {
   // A check of one element takes about as long as this many products with it.
   constexpr double checkCost = 3;
@@ -103,6 +114,8 @@ cpu::LiveTaps cpu::findLiveTaps(StageOp op, const Stage &stage) {
         (filter->isRead() && !filter->attribute &&
          holdsFiniteFloats(constantIn(filter->source))))
       return {live};
+    if (filter->isRead() && !filter->attribute && isPackable(filter->source))
+      return {either(live, prepareCheck(op, pool, filter->source))};
     if (skipped * reuseOf(op, stage, filter, stage.schedule.getVector()) >
         checkCost)
       return {live, filter->axes};

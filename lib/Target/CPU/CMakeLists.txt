@@ -19,6 +19,7 @@ refold_library(RefoldTargetCPU
   Panels.cpp
   PeelBlocks.cpp
   Prefetch.cpp
+  Preparing.cpp
   Reciprocals.cpp
   RegisterTiles.cpp
   Runs.cpp

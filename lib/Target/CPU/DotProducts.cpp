@@ -25,10 +25,10 @@ static Expr joinFields(ArrayRef<Expr> fields) {
   int32_t bits = wordBits / fields.size();
   Expr word = nullptr;
   for (auto [position, given] : llvm::enumerate(fields)) {
-    Expr field = given->type.isInteger()
-                     ? given
-                     : pool.apply<arith::BitcastOp>(types.getIntegerType(bits),
-                                                    {given});
+    Expr field =
+        given->type.isInteger()
+            ? given
+            : pool.apply<arith::BitcastOp>(types.getIntegerType(bits), {given});
     field = integer<arith::ShLIOp>(
         pool.apply<arith::ExtUIOp>(types.getI32Type(), {field}),
         position * bits);
@@ -68,7 +68,8 @@ static Expr multiplyWords(const MatrixInstruction &instruction, Expr left,
       return isUnsigned ? integer<arith::ShRUIOp>(top, wordBits - bits)
                         : integer<arith::ShRSIOp>(top, wordBits - bits);
     };
-    Expr a = fieldOf(left, instruction.factor == Bytes), b = fieldOf(right, false);
+    Expr a = fieldOf(left, instruction.factor == Bytes),
+         b = fieldOf(right, false);
     if (instruction.factor == BF16) {
       sum = sum ? plus(sum, times(a, b)) : times(a, b);
     } else {
@@ -92,8 +93,9 @@ static Expr findTerm(const Stage &stage) {
     return combinerOf(stage) && combinerOf(stage)->op->is<arith::AddIOp>()
                ? term
                : nullptr;
-  return term->type.isF32() && stage.allows(Licence::Contract) ? summandOf(stage)
-                                                               : nullptr;
+  return term->type.isF32() && stage.allows(Licence::Contract)
+             ? summandOf(stage)
+             : nullptr;
 }
 
 static bool extendsByte(Expr factor) {
@@ -127,9 +129,9 @@ static std::optional<DotProduct> matchNarrow(const Stage &stage,
   if (const auto *dot = model.instructionFor(BF16);
       dot && isBFloat(left) && isBFloat(right))
     return DotProduct{dot, left->operands[0], right->operands[0]};
-  if (const auto *dot = model.instructionFor(Bytes);
-      dot && extendsByte(left) && extendsByte(right) &&
-      left->name != right->name)
+  if (const auto *dot = model.instructionFor(Bytes); dot && extendsByte(left) &&
+                                                     extendsByte(right) &&
+                                                     left->name != right->name)
     return DotProduct{dot, left->operands[0], right->operands[0]};
   if (const auto *dot = model.instructionFor(I16);
       dot && asShort(left) && asShort(right))
@@ -165,7 +167,8 @@ cpu::matchDotProduct(const Stage &stage, int vectorAxis, TargetAttr target) {
     return std::nullopt;
   for (const MatrixInstruction &instruction : model.instructions)
     for (unsigned side : {0, 1})
-      if (term == multiplyWords(instruction, accesses[side], accesses[1 - side]))
+      if (term ==
+          multiplyWords(instruction, accesses[side], accesses[1 - side]))
         return DotProduct{&instruction, accesses[side], accesses[1 - side]};
   return std::nullopt;
 }
@@ -275,8 +278,8 @@ static std::optional<unsigned> findDensestAxis(const Stage &stage, Expr value,
   return best;
 }
 
-SmallVector<StageOp> cpu::packWords(OpBuilder &builder, StageOp op, Stage &stage,
-                                    TargetAttr target) {
+SmallVector<StageOp> cpu::packWords(OpBuilder &builder, StageOp op,
+                                    Stage &stage, TargetAttr target) {
   constexpr double leastReuse = 8;
   int lanes = stage.schedule.getVector();
   std::optional<DotProduct> dot = matchNarrow(stage, Model(target));
@@ -311,6 +314,11 @@ SmallVector<StageOp> cpu::packWords(OpBuilder &builder, StageOp op, Stage &stage
   stage.axes[axis].extent =
       countWords(builder, stage.loc, whole.axes[axis].extent, terms);
   for (Expr &factor : factors) {
+    if (Expr words =
+            prepareWords(builder, op, whole, factor, axis, terms, joinFields)) {
+      factor = words;
+      continue;
+    }
     // Words form in the order of their source, and are then transposed.
     unsigned innermost = findDensestAxis(stage, factor, stage.allAxes())
                              .value_or(factor->uses(lanes) ? lanes : axis);
@@ -353,9 +361,9 @@ LogicalResult cpu::mixSigns(StageOp op, Stage &stage,
       isSigned ? 128 : -128);
   stage.accumulators[0].term = pool.apply<arith::MulIOp>({flipped, small});
   for (Output &output : stage.outputs)
-    output.value = bind(
-        output.value,
-        pool.apply<arith::SubIOp>({pool.argument(0, term->type), excess}));
+    output.value =
+        bind(output.value,
+             pool.apply<arith::SubIOp>({pool.argument(0, term->type), excess}));
   stage.replace(rewriter, op);
   return success();
 }

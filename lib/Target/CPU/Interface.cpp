@@ -1,6 +1,7 @@
 //===- Interface.cpp - refold-cpu-interface: the functions of Abi.h -------===//
 
 #include "refold/Target/Common/Interface.h"
+#include "Preparing.h"
 #include "Tasks.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
@@ -70,23 +71,36 @@ struct CpuInterface : refold::impl::CpuInterfacePassBase<CpuInterface> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     FailureOr<func::FuncOp> entry = findEntry(module);
+    if (failed(entry))
+      return signalPassFailure();
+    SmallVector<std::pair<func::FuncOp, StringRef>> parts{{*entry, "refold"}};
+    if (auto preparation = Preparation::find(*entry);
+        preparation && preparation->prune()) {
+      if (failed(cpu::joinPrepared(*entry, *preparation)))
+        return signalPassFailure();
+      parts.emplace_back(preparation->getFunction(), "refold_prepare");
+    }
+
     SymbolTable symbols(module);
     LLVMTypeConverter types(&getContext());
-    if (failed(entry) ||
-        failed(createInterface(*entry, Lent::Threads, types, symbols)))
-      return signalPassFailure();
     SharedCode tasks;
-    entry->walk([&](LoopOp loop) {
-      cpu::lowerToTasks(loop, entry->getArguments().back(), types, symbols,
-                        tasks);
-    });
-    for (scf::ForOp loop : findSurplusLoops(*entry))
-      cpu::outlineLoop(loop, types, symbols, tasks);
+    for (auto [function, prefix] : parts) {
+      if (failed(
+              createInterface(function, Lent::Threads, types, symbols, prefix)))
+        return signalPassFailure();
+      function.walk([&](LoopOp loop) {
+        cpu::lowerToTasks(loop, function.getArguments().back(), types, symbols,
+                          tasks);
+      });
+      for (scf::ForOp loop : findSurplusLoops(function))
+        cpu::outlineLoop(loop, types, symbols, tasks);
+    }
 
     // What the plan could not place comes from the heap.
     if (!anyOp(module, llvm::IsaPred<memref::AllocOp>))
       return;
-    entry->walk(assertAllocated);
+    for (func::FuncOp function : llvm::make_first_range(parts))
+      function.walk(assertAllocated);
     module.walk([&](LLVM::CallIntrinsicOp op) { callByName(op, symbols); });
     OpPassManager freeing(ModuleOp::getOperationName());
     bufferization::buildBufferDeallocationPipeline(freeing, {});

@@ -11,6 +11,7 @@
 #include "Borders.h"
 #include "DotProducts.h"
 #include "Packing.h"
+#include "Preparing.h"
 #include "RegisterTiles.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "refold/Analysis/AxisClasses.h"
@@ -114,8 +115,7 @@ static void orderTerms(Stage &stage, int vectorAxis) {
   stage.reindex(axes, swapped);
 }
 
-static void schedule(RewriterBase &rewriter, SymbolTable &symbols, StageOp op,
-                     TargetAttr target) {
+static void schedule(RewriterBase &rewriter, StageOp op, TargetAttr target) {
   ExprPool pool(op.getContext());
   Stage stage(pool, op);
   int axis = chooseLanes(op, stage, target).axis;
@@ -127,8 +127,9 @@ static void schedule(RewriterBase &rewriter, SymbolTable &symbols, StageOp op,
   LiveTaps taps = findLiveTaps(op, stage);
   bool wasLight = hasLightTerms(stage);
   SmallVector<StageOp> packs = packWords(rewriter, op, stage, target);
-  if (packs.empty() && !matchDotProduct(stage, axis, target)) {
-    packConstants(rewriter, symbols, stage, target);
+  bool hasWords = !packs.empty() || matchDotProduct(stage, axis, target);
+  if (!hasWords) {
+    packWeights(rewriter, op, stage, target);
     packs = packOperands(rewriter, op, stage, axis);
   }
   // Packing has taken arithmetic out of the term, and may have left one word of
@@ -136,11 +137,14 @@ static void schedule(RewriterBase &rewriter, SymbolTable &symbols, StageOp op,
   axis = stage.schedule.getVector();
   if (!packs.empty() && isOneInteger(stage.axes.back().extent))
     orderTerms(stage, axis);
-  if (!wasLight && (hasLightTerms(stage) || matchDotProduct(stage, axis, target)))
+  if (!wasLight &&
+      (hasLightTerms(stage) || matchDotProduct(stage, axis, target)))
     stage.schedule = chooseRegisterTile(stage, axis, target);
+  if (hasWords)
+    packWeights(rewriter, op, stage, target);
   maskDeadTaps(rewriter, op, stage, taps, packs);
   for (StageOp pack : packs)
-    schedule(rewriter, symbols, pack, target);
+    schedule(rewriter, pack, target);
   stage.replace(rewriter, op);
 }
 
@@ -169,11 +173,23 @@ struct CpuLayout : refold::impl::CpuLayoutPassBase<CpuLayout> {
         layOutBuffers(rewriter, loop, target);
       return WalkResult::skip();
     });
-    SymbolTable symbols(getOperation());
-    getOperation().walk([&](StageOp op) {
-      if (!op.getScheduleAttr())
-        schedule(rewriter, symbols, op, target);
-    });
+    auto scheduleAll = [&](Operation *root) {
+      root->walk([&](StageOp op) {
+        if (!op.getScheduleAttr())
+          schedule(rewriter, op, target);
+      });
+    };
+    // A function adds stages to its preparation, so that comes after it.
+    for (auto user : llvm::filter_to_vector(
+             getOperation().getOps<func::FuncOp>(), [](func::FuncOp function) {
+               return !function->hasAttr(preparesName);
+             })) {
+      scheduleAll(user);
+      if (auto preparation = Preparation::find(user);
+          preparation && preparation->prune())
+        spreadCopies(rewriter, preparation->getFunction());
+    }
+    scheduleAll(getOperation());
   }
 };
 } // namespace

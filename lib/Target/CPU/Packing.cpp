@@ -4,6 +4,7 @@
 #include "ThinProducts.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "refold/Analysis/Formula.h"
+#include "refold/Analysis/Weights.h"
 
 using namespace refold;
 using namespace refold::cpu;
@@ -41,7 +42,7 @@ static bool paysToPack(const Stage &stage, Expr part, double reuse,
     return !part->isLeaf() && reuse >= 8;
   if (part->attribute || (inLanes && !isContiguous(part, vectorAxis)))
     return isWorthPacking(reuse);
-  if (!inLanes && part->source.getDefiningOp<memref::GetGlobalOp>())
+  if (!inLanes && isPackable(part->source))
     return false;
   // Each row of the tile is then a stream.
   if (!inLanes && !fallsInOneSet(part) &&

@@ -7,11 +7,8 @@
 
 namespace refold::cpu {
 
-/// The elements of `buffer` if it is a constant, and otherwise null.
-Attribute constantIn(Value buffer);
-
 /// The dimension that `axis` alone runs along, if `read` is an operand of a
-/// term that can be laid out at compile time.
+/// term that the preparing function can lay out.
 std::optional<unsigned> findPanelDim(const Stage &stage, Expr read,
                                      unsigned axis);
 
@@ -20,10 +17,18 @@ std::optional<unsigned> findPanelDim(const Stage &stage, Expr read,
 /// axes in terms of the new ones.
 Indices cutIntoPanels(Stage &stage, int64_t width);
 
-/// Makes `stage`, which has its schedule, read such operands from new
-/// constants.
-void packConstants(OpBuilder &builder, SymbolTable &symbols, Stage &stage,
-                   TargetAttr target);
+/// Makes `stage`, which has its schedule, read such operands from prepared
+/// panels.
+void packWeights(OpBuilder &builder, StageOp op, Stage &stage,
+                 TargetAttr target);
+
+/// Reads `narrow` in prepared words, each of which `join` has made of `count`
+/// terms that follow each other along `axis`. In the result, that axis counts
+/// words. Null unless `narrow` is a map of one weight that keeps its type, and
+/// every block has whole words.
+Expr prepareWords(OpBuilder &builder, StageOp op, const Stage &stage,
+                  Expr narrow, unsigned axis, int64_t count,
+                  function_ref<Expr(ArrayRef<Expr>)> join);
 
 /// The most elements of a packed copy.
 constexpr double mostPacked = 1 << 22;

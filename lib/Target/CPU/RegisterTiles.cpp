@@ -248,14 +248,16 @@ ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
 
   if (std::optional<ThinProduct> stream = matchStream(stage, vectorAxis)) {
     std::optional<DotProduct> dot = matchDotProduct(stage, vectorAxis, target);
-    unroll = chooseStreamTile(stage, *stream, vectorAxis,
-                              lanes * (dot ? dot->instruction->terms : 1), target);
+    unroll =
+        chooseStreamTile(stage, *stream, vectorAxis,
+                         lanes * (dot ? dot->instruction->terms : 1), target);
     return done();
   }
 
   // Three quarters of the registers hold sums. The rest hold the vectors of one
   // step, and a broadcast.
-  bool light = hasLightTerms(stage) || matchDotProduct(stage, vectorAxis, target);
+  bool light =
+      hasLightTerms(stage) || matchDotProduct(stage, vectorAxis, target);
   int64_t registersInSum = 0;
   for (Expr term : stage.terms())
     registersInSum += llvm::divideCeil(lanes * 8 * bytesOf(term->type),
@@ -288,7 +290,7 @@ ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
                 bytesOf(stage.terms()[0]->type) >=
             target.getL2Bytes() / 2.0)
       width = set(vectorAxis, llvm::bit_floor<uint64_t>(sums / rows));
-    // Panels of a constant are all equally wide.
+    // Panels of a weight are all equally wide.
     if (anyPart(stage.terms(), [&](Expr part) {
           return findPanelDim(stage, part, vectorAxis).has_value();
         }))

@@ -8,8 +8,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Model.h"
-#include "mlir/IR/Matchers.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Weights.h"
 
 using namespace refold;
 
@@ -40,7 +40,7 @@ namespace {
 /// How a task gets at an operand.
 enum class Supply {
   InPlace,
-  /// It is a constant, which lies in panels already.
+  /// It is a weight or a constant, which lies in panels already.
   Panels,
   /// The task copies it into panels, and may have to transpose it for that.
   Packed,
@@ -55,7 +55,7 @@ static SmallVector<Supply> chooseSupplies(const Work &work) {
     if (!read || !work.contraction ||
         !(read->axes & work.stage->reductionAxes()))
       return Supply::InPlace;
-    if (matchPattern(read->source, m_Constant()))
+    if (isPackable(read->source))
       return Supply::Panels;
     if (!lanes || access.local)
       return Supply::InPlace;

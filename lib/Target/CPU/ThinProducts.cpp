@@ -3,6 +3,7 @@
 #include "ThinProducts.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Formula.h"
+#include "refold/Analysis/Weights.h"
 #include "refold/Dialect/Refold/Simplify.h"
 
 using namespace refold;
@@ -12,6 +13,13 @@ static std::optional<ThinProduct> matchLongRows(const Stage &stage) {
   constexpr double leastTerms = 128;
   std::optional<ThinProduct> product = matchThinProduct(stage);
   if (!product || !mayReorder(stage))
+    return std::nullopt;
+  // Prepared panels are a stream too, and need no sums across the lanes. Codes
+  // are decoded as they lie.
+  Expr matrix = product->matrix;
+  if (isPackable(matrix->source) && isa<FloatType>(matrix->type) &&
+      bytesOf(matrix->type) > 1 &&
+      volumeOf(stage, product->rows) >= leastReuseToPack)
     return std::nullopt;
   // A word may hold several terms.
   double terms = volumeOf(stage, stage.reductionAxes());

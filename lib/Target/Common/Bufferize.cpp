@@ -13,6 +13,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "refold/Dialect/Refold/Bufferization.h"
+#include "refold/Dialect/Refold/Preparation.h"
 #include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Dialect/Refold/Stage.h"
 #include "refold/Target/Common/MemoryPlan.h"
@@ -133,6 +134,8 @@ struct Bufferize : refold::impl::BufferizePassBase<Bufferize> {
     using namespace bufferization;
     ModuleOp module = getOperation();
     IRRewriter rewriter(&getContext());
+    for (auto function : module.getOps<func::FuncOp>())
+      Preparation::detach(function);
     dropAssumptions(module);
     module.walk([&](GroupOp group) { group.dissolve(rewriter); });
     dropSigns(module);

@@ -65,7 +65,8 @@ static func::FuncOp createCheck(Structs abi, ArrayRef<StaticExtent> extents,
   auto number = [&](int64_t value) -> Value {
     return arith::ConstantIntOp::create(b, value, 64);
   };
-  Value text = LLVM::createGlobalString(b.getLoc(), b, "refold_extent_messages",
+  Value text = LLVM::createGlobalString(b.getLoc(), b,
+                                        (check.getName() + "_messages").str(),
                                         messages, LLVM::Linkage::Private);
   Value none = LLVM::ZeroOp::create(b, pointer);
   auto loop = scf::ForOp::create(b, number(0), number(std::ssize(words)),

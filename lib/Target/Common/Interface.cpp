@@ -6,6 +6,7 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/IRMapping.h"
+#include "refold/Dialect/Refold/Preparation.h"
 #include "refold/Dialect/Refold/Stage.h"
 #include "refold/Target/Common/Loops.h"
 #include "refold/Target/Common/MemoryPlan.h"
@@ -27,7 +28,8 @@ public:
         null(LLVM::ZeroOp::create(builder, pointer)),
         prologue(null.getDefiningOp()) {}
 
-  FailureOr<func::FuncOp> lower(Lent lent, SymbolTable &symbols) {
+  FailureOr<func::FuncOp> lower(Lent lent, SymbolTable &symbols,
+                                StringRef planName) {
     Block &entry = function.front();
     unsigned inputCount = entry.getNumArguments();
     auto addArgument = [&](Type type) {
@@ -77,6 +79,7 @@ public:
     }
     func::FuncOp plan =
         createPlan(inputs, lent == Lent::Threads ? threadCount : lender, bytes);
+    plan.setName(planName);
     symbols.insert(plan);
 
     builder.setInsertionPointToStart(&entry);
@@ -173,7 +176,7 @@ private:
   /// `refold_plan` is a copy of the prologue that reports what it finds.
   func::FuncOp createPlan(Value inputs, Value lent, Value bytes) {
     auto plan = func::FuncOp::create(
-        function.getLoc(), "refold_plan",
+        function.getLoc(), "plan",
         builder.getFunctionType({pointer, pointer, lent.getType(), pointer},
                                 pointer));
     builder.setInsertionPointToStart(plan.addEntryBlock());
@@ -211,6 +214,9 @@ FailureOr<func::FuncOp> refold::findEntry(ModuleOp module) {
         return function.isPublic() ||
                !function.getName().starts_with("__mlir_math_");
       });
+  for (func::FuncOp function : llvm::to_vector(functions))
+    if (std::optional<Preparation> preparation = Preparation::find(function))
+      llvm::erase(functions, preparation->getFunction());
   for (func::FuncOp function : functions)
     if (function.isExternal() || !function.isPublic() ||
         !function.symbolKnownUseEmpty(function))
@@ -228,7 +234,7 @@ FailureOr<func::FuncOp> refold::findEntry(ModuleOp module) {
     if (!(isa<MemRefType>(type) ? getElementTypeOrSelf(type) : type)
              .isSignlessIntOrIndexOrFloat())
       return entry.emitError("a kernel cannot take or return ") << type;
-  WalkResult walk = entry.walk([](Operation *op) {
+  WalkResult walk = module.walk([](Operation *op) {
     if (!isa<StageOp>(op) &&
         !llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>))
       return WalkResult::advance();
@@ -242,10 +248,12 @@ FailureOr<func::FuncOp> refold::findEntry(ModuleOp module) {
 
 FailureOr<func::FuncOp> refold::createInterface(func::FuncOp entry, Lent lent,
                                                 const LLVMTypeConverter &types,
-                                                SymbolTable &symbols) {
-  if (failed(symbols.rename(entry, "refold_run")))
+                                                SymbolTable &symbols,
+                                                StringRef prefix) {
+  if (failed(symbols.rename(entry, (prefix + "_run").str())))
     return failure();
   // A C front end marks a `static` or `inline` function as such.
   entry->removeAttr("llvm.linkage");
-  return Interface(entry, types).lower(lent, symbols);
+  entry.setPublic();
+  return Interface(entry, types).lower(lent, symbols, (prefix + "_plan").str());
 }

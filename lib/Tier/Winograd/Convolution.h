@@ -57,6 +57,8 @@ struct Convolution {
   /// Scalar factors of each term.
   Exprs scales;
   SmallVector<Window, 2> windows;
+  /// Whether the preparing function transforms the filter, once.
+  bool isPrepared = false;
 
   AxisSet positions() const;
   AxisSet taps() const;
@@ -65,12 +67,6 @@ struct Convolution {
 /// Matches `stage`, or reports why it almost does. Leaves the IR as it is.
 FailureOr<Convolution> findConvolution(PatternRewriter &rewriter, StageOp op,
                                        const Stage &stage);
-
-/// Whether the filter can be transformed at compile time.
-bool hasConstantFilter(const Convolution &convolution);
-/// Creates U for such a filter, and reads it at the axes of the filter.
-Expr createConstantFilter(OpBuilder &builder, const Convolution &convolution,
-                          ArrayRef<CookToom> matrices, Type type);
 
 /// The estimated times, in cycles.
 double directCycles(const Convolution &convolution,

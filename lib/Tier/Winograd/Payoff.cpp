@@ -60,7 +60,7 @@ double winograd::winogradCycles(const Convolution &convolution, int64_t tile,
             edge * rates.transformCycles;
   if (crops)
     cycles += volumeOf(stage, stage.parallelAxes()) / lanes * rates.cropCycles;
-  if (!hasConstantFilter(convolution))
+  if (!convolution.isPrepared)
     cycles += vectors(filter, filters) * rates.filterTransformCycles;
   return cycles + streamCycles(vectors(filter, filters), machine);
 }

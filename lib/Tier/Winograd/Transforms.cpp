@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Formula.h"
+#include "refold/Dialect/Refold/Preparation.h"
 
 using namespace refold;
 using namespace refold::winograd;
@@ -74,7 +75,8 @@ public:
 
   /// The total of the convolution's terms.
   Expr build() {
-    Expr u = transformFilter(), v = transformInput();
+    Expr u = convolution.isPrepared ? prepareFilter() : transformFilter(type);
+    Expr v = transformInput();
     Expr product = times(v, u);
     AxisSet channels = source.reductionAxes() & ~convolution.taps();
     Stage sum = reductionOver(
@@ -110,14 +112,24 @@ private:
     return result;
   }
 
-  Expr transformFilter() {
-    if (hasConstantFilter(convolution))
-      return createConstantFilter(builder, convolution, matrices, type);
-    Expr value = convert(convolution.filter, type);
+  Expr transformFilter(Type computed) {
+    Expr value = convert(convolution.filter, computed);
     for (auto [window, matrix] : llvm::zip_equal(convolution.windows, matrices))
       value = domain.materialize(
           builder, multiply(matrix.filter, value, window.tap, byParity));
     return value;
+  }
+
+  /// What happens once can afford f64. It stands outside any loop.
+  Expr prepareFilter() {
+    OpBuilder::InsertionGuard guard(builder);
+    Operation *top = &*builder.getInsertionPoint();
+    while (!isa<func::FuncOp>(top->getParentOp()))
+      top = top->getParentOp();
+    builder.setInsertionPoint(top);
+    Expr wide = transformFilter(builder.getF64Type());
+    Expr u = domain.materialize(builder, convert(wide, type));
+    return pool.read(requestPreparation(builder, u->source), u->indices);
   }
 
   /// The data with h + r as its position. A last tile may hang over the end,

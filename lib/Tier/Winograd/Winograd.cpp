@@ -1,6 +1,8 @@
 //===- Winograd.cpp - The member, and its choice of tile ------------------===//
 
 #include "Convolution.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "refold/Analysis/Weights.h"
 #include "refold/Dialect/Refold/Simplify.h"
 #include "refold/Tier/Tier.h"
 
@@ -34,6 +36,19 @@ static int64_t chooseTile(const Convolution &convolution,
   return best;
 }
 
+/// A target that stages its operands in a scratchpad has no preparing step.
+static bool canPrepareFilter(StageOp op, const Convolution &convolution,
+                             const MachineModel &machine) {
+  auto function = op->getParentOfType<func::FuncOp>();
+  if (machine.traits.hasScratchpad || !function ||
+      !function.getBody().hasOneBlock())
+    return false;
+  std::optional<WeightFormulas::Origins> origins =
+      WeightFormulas(function.front())
+          .lookUp(convolution.stage, convolution.filter);
+  return origins && !origins->empty();
+}
+
 namespace {
 struct UseTiles : StagePattern {
   UseTiles(MLIRContext *context, const TierOptions &options, TargetAttr target)
@@ -48,6 +63,7 @@ struct UseTiles : StagePattern {
     if (stage.pinned)
       return rewriter.notifyMatchFailure(
           op, "its value is computed in another place too");
+    convolution->isPrepared = canPrepareFilter(op, *convolution, *machine);
     std::optional<int64_t> given = options.winogradTile;
     if (!given && machine->block == 0)
       return rewriter.notifyMatchFailure(

@@ -19,15 +19,14 @@ from .._explanation import Explanation
 from .aliasing import guard_aliasing
 from .attention import spell_out_attention
 from .cells import spell_out_cell
-from .constants import find_literals, fold
+from .constants import find_literals
 from .crossing import divide
 from .decompositions import decompositions
 from .epilogue import add_epilogue
-from .freezing import freeze
+from .freezing import find_weights, mark_weights
 from .graph import rewrite
 from .hints import note_widths
 from .inplace import write_in_place
-from .lowering import Constants
 from .mending import join_halves, keep_strides, spell_out_fma
 from .programs import find_or_write
 from .reroll import reroll
@@ -85,10 +84,8 @@ class Compiler:
         if self.required is not None:
             _options(None, {"require": self.required}, "cpu", None)
         self.targets = Targets(keys)
-        # A program on disk has no findings, and no weights.
-        self.keeps_programs = is_on(keys, "cache") and not (
-            explanation or self.required or self.freezes
-        )
+        # A program on disk has no findings.
+        self.keeps_programs = is_on(keys, "cache") and not (explanation or self.required)
         self._mutated: list[bool] = []
         """Whether the graph writes to each of AOTAutograd's inputs."""
 
@@ -97,13 +94,13 @@ class Compiler:
         _prepare(module)
         if traced := trace(module.graph, examples):
             self._mutated = [n in traced.written for n in range(len(examples))]
-            program = self._compile_trace(traced, module.graph, sorted(map(str, widths)))
+            program = self._compile_trace(traced, module.graph, examples, sorted(map(str, widths)))
             function = add_epilogue(program, traced)
             return guard_aliasing(function, module, examples, self._mutated)
         function = aot_autograd(
             fw_compiler=self._compile_forward,
             bw_compiler=self._compile_backward,
-            inference_compiler=self._compile_for_inference,
+            inference_compiler=partial(self._compile_for_inference, examples),
             decompositions=decompositions(),
             partition_fn=divide,
         )(module, examples)
@@ -119,47 +116,48 @@ class Compiler:
         facts = self._read_facts()
         copy_what_may_change(module.graph, facts)
         simplify(module.graph)
-        return self._write(module, {}, facts.num_forward).link()
+        return self._write(module, facts.num_forward).link()
 
     def _compile_backward(self, module: GraphModule, _: object) -> Boxed:
         simplify(module.graph)
         untranspose_gradients(module.graph)
-        return self._write(module, {}, is_backward=True).link()
+        return self._write(module, is_backward=True).link()
 
-    def _compile_for_inference(self, module: GraphModule, _: object) -> Boxed:
+    def _compile_for_inference(
+        self, examples: Sequence[Any], module: GraphModule, _: object
+    ) -> Boxed:
         facts = self._read_facts()
         infos = {n: facts.input_info[n] for n in facts.mutated_inp_runtime_indices}
         changed = {n: x.mutates_data and not x.mutates_metadata for n, x in infos.items()}
         _tidy(module, {} if facts.tokens else changed)
-        return self._link(module, facts.static_input_indices)
+        mark_weights(module.graph, self._freeze(facts.static_input_indices, examples))
+        return self._write(module).link()
 
-    def _compile_trace(self, traced: Trace, graph: Graph, widths: Sequence[str]) -> Boxed:
-        def build() -> GraphModule:
-            _tidy(module := traced.build(), dict.fromkeys(traced.written, True))
-            return module
-
-        if self.keeps_programs:
-            key = repr(self.targets), *widths, *traced.describe()
-            return find_or_write(key, lambda: self._write(build(), {})).link()
+    def _compile_trace(
+        self, traced: Trace, graph: Graph, examples: Sequence[Any], widths: Sequence[str]
+    ) -> Boxed:
         inputs = enumerate(graph.find_nodes(op="placeholder"))
-        return self._link(build(), [n for n, x in inputs if _is_weight(x)])
+        weights = self._freeze([n for n, x in inputs if _is_weight(x)], examples)
 
-    def _link(self, module: GraphModule, weights: Sequence[int]) -> Boxed:
-        """For inference. The `weights` are the positions of the parameters and the buffers."""
-        frozen = [n for n in weights if not self._mutated[n]]
-        if self.freezes and frozen:
-            return freeze(module.graph, frozen, lambda x: self._write(module, x).link())
-        return self._write(module, {}).link()
+        def write() -> Program:
+            _tidy(module := traced.build(), dict.fromkeys(traced.written, True))
+            mark_weights(module.graph, weights)
+            return self._write(module)
+
+        if not self.keeps_programs:
+            return write().link()
+        key = repr(self.targets), repr(weights), *widths, *traced.describe()
+        return find_or_write(key, write).link()
+
+    def _freeze(self, static: Sequence[int], examples: Sequence[Any]) -> list[int]:
+        """`static` has the positions of the parameters and the buffers."""
+        return find_weights(static, self._mutated, examples) if self.freezes else []
 
     def _write(
-        self,
-        module: GraphModule,
-        weights: Constants,
-        returned: int | None = None,
-        is_backward: bool = False,
+        self, module: GraphModule, returned: int | None = None, is_backward: bool = False
     ) -> Program:
         with unset_fake_temporarily(), torch.no_grad():
-            constants = find_literals(module) | fold(module, weights)
+            constants = find_literals(module)
             program = rewrite(
                 module, constants, self.targets, self.explanation, returned, is_backward
             )

@@ -1,23 +1,40 @@
-"""Programs with a model's weights compiled in, which last only as long as those weights do."""
+"""Telling kernels which inputs are weights, and keeping what they prepare of those.
+
+One kernel serves all like layers, and Dynamo runs one graph for all the modules of a class. So
+prepared data belongs to a set of weights, and lasts as long as they and a launch that reads them.
+"""
 
 import ctypes
 import weakref
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import torch
 from torch.fx import Graph
 
-from .constants import suits
-from .lowering import Constants
-from .nodes import is_tensor
-from .writer import Boxed, boxed
+from .. import _core
+from .nodes import WEIGHT, is_tensor
 
 WHOLE_BYTES = 16 << 10
 SAMPLES = 256
-MOST_CHANGES = 2
-"""A weight that changes more often becomes an ordinary input, since each change compiles anew."""
+
+
+def find_weights(
+    positions: Iterable[int], mutated: Sequence[bool], examples: Sequence[Any]
+) -> list[int]:
+    """PyTorch counts no write to a tensor that was made in inference mode, so that is no weight."""
+    uncounted = {n for n, x in enumerate(examples) if torch.is_tensor(x) and x.is_inference()}
+    # Tensor subclasses give the graph other inputs than Dynamo's. A launch looks again in any case.
+    if len(examples) != len(mutated):
+        uncounted.clear()
+    return [n for n in positions if not mutated[n] and n not in uncounted]
+
+
+def mark_weights(graph: Graph, positions: Iterable[int]) -> None:
+    placeholders = graph.find_nodes(op="placeholder")
+    for node in filter(is_tensor, (placeholders[n] for n in positions)):
+        node.meta[WEIGHT] = True
 
 
 def _stamp(weight: torch.Tensor) -> object:
@@ -26,93 +43,71 @@ def _stamp(weight: torch.Tensor) -> object:
     PyTorch counts writes, but not those through `.data` or NumPy. So a stamp holds a small
     weight's bytes too, and a sample of a large one's.
     """
+    if weight.is_inference():
+        return object()
     address, storage = weight.data_ptr(), weight.untyped_storage()
-    size = min(weight.nbytes, storage.data_ptr() + storage.nbytes() - address)
-    if not weight.is_cpu or size <= 0:
-        return weight._version
+    size = max(0, min(weight.nbytes, storage.data_ptr() + storage.nbytes() - address))
     data = memoryview((ctypes.c_char * size).from_address(address))
-    return weight._version, bytes(data if size <= WHOLE_BYTES else data[:: size // SAMPLES | 1])
+    sample = bytes(data if size <= WHOLE_BYTES else data[:: size // SAMPLES | 1])
+    return weight._version, address, weight.stride(), weight.is_neg(), sample
 
 
-@dataclass
-class Frozen:
-    """A weight as it was compiled in. This does not keep it alive."""
+class _Entry:
+    """What has been made of some weights. It keeps none of them alive."""
 
-    storage: weakref.ref[torch.UntypedStorage]
-    address: int
-    stamp: object
-    changes: int
+    def __init__(self, weights: dict[int, torch.Tensor]) -> None:
+        self._renew(weights)
 
-    def lies_in(self, weight: torch.Tensor) -> bool:
-        return self.storage() is weight.untyped_storage() and self.address == weight.data_ptr()
+    def _renew(self, weights: dict[int, torch.Tensor]) -> None:
+        # One assignment, since another thread may look at any time.
+        self.state = _core.Prepared(), {n: _stamp(x) for n, x in weights.items()}
 
-    def is_current(self, weight: torch.Tensor) -> bool:
-        return self.lies_in(weight) and self.stamp == _stamp(weight)
-
-
-@dataclass
-class Model:
-    frozen: dict[int, Frozen] = field(default_factory=dict)
-    """By position among the arguments."""
-    tensors: dict[int, weakref.ref[torch.Tensor]] = field(default_factory=dict)
-    """These identify the model once the memory of a weight has been replaced."""
-    function: Boxed | None = None
-    """None once the memory of a frozen weight has been freed."""
-
-    def serves(self, arguments: list[Any]) -> bool:
-        same = (tensor() is arguments[n] for n, tensor in self.tensors.items())
-        if not self.function:
-            return any(same)
-        return all(same) or all(weight.lies_in(arguments[n]) for n, weight in self.frozen.items())
-
-    def is_current(self, arguments: list[Any]) -> bool:
-        return bool(self.function) and all(
-            weight.is_current(arguments[n]) for n, weight in self.frozen.items()
-        )
-
-    def is_alive(self) -> bool:
-        return any(tensor() is not None for tensor in self.tensors.values())
-
-    def retire(self, _: object) -> None:
-        self.function = None
+    def update(self, weights: dict[int, torch.Tensor]) -> _core.Prepared:
+        prepared, stamps = self.state
+        if any(stamps[n] != _stamp(weights[n]) for n in prepared.sources):
+            self._renew(weights)
+        return self.state[0]
 
 
-def freeze(graph: Graph, positions: Sequence[int], compile: Callable[[Constants], Boxed]) -> Boxed:
-    """Dynamo runs one graph for all the modules of a class, so each gets a program of its own."""
-    placeholders = graph.find_nodes(op="placeholder")
-    positions = [n for n in positions if is_tensor(placeholders[n]) and suits(placeholders[n])]
-    models: list[Model] = []
+class _Use(NamedTuple):
+    entry: _Entry
+    tensors: list[weakref.ref[torch.Tensor]]
+    storages: list[weakref.ref[torch.UntypedStorage]]
+    """Each ends the use when it is freed."""
 
-    def update(model: Model, arguments: list[Any]) -> None:
-        counts = dict.fromkeys(positions, 0)
-        if model.tensors:
-            counts = {
-                n: weight.changes + (not weight.is_current(arguments[n]))
-                for n, weight in model.frozen.items()
-            }
-        # PyTorch counts no write to a tensor that was made in inference mode.
-        weights = {
-            n: arguments[n]
-            for n, count in counts.items()
-            if count <= MOST_CHANGES and not arguments[n].is_inference()
-        }
-        model.function = compile({placeholders[n]: x for n, x in weights.items()})
-        model.tensors = {n: weakref.ref(arguments[n]) for n in positions}
-        model.frozen = {
-            n: Frozen(
-                weakref.ref(x.untyped_storage(), model.retire), x.data_ptr(), _stamp(x), counts[n]
-            )
-            for n, x in weights.items()
-        }
 
-    def call(arguments: list[Any]) -> Any:
-        model = next((model for model in models if model.serves(arguments)), None) or Model()
-        if not model.is_current(arguments):
-            update(model, arguments)
-            others = [other for other in models if other is not model and other.is_alive()]
-            # A model with nothing frozen serves any arguments, so it is asked last.
-            models[:] = sorted([model, *others], key=lambda one: not one.frozen)
-        assert model.function
-        return model.function(arguments)
+_shared: weakref.WeakValueDictionary[object, _Entry] = weakref.WeakValueDictionary()
+"""The graphs for a model's several shapes mostly pack its weights alike."""
 
-    return boxed(call)
+
+def _forget(owner: weakref.ref["Preparations"], key: object, _: object) -> None:
+    _shared.pop(key, None)
+    if preparations := owner():
+        preparations.uses.pop(key, None)
+
+
+class Preparations:
+    """The prepared data that one launch reads."""
+
+    def __init__(self, positions: tuple[int, ...]) -> None:
+        self._positions = positions
+        """Of the weights among the kernel's arguments."""
+        self.uses: dict[object, _Use] = {}
+        """By where the weights lie."""
+
+    def __call__(self, *weights: torch.Tensor) -> _core.Prepared:
+        """Returns what has been made of the weights, or an empty place for it if they are new."""
+        key = self._positions, *((id(x.untyped_storage()), x.storage_offset()) for x in weights)
+        given = dict(zip(self._positions, weights, strict=True))
+        if use := self.uses.get(key):
+            return use.entry.update(given)
+
+        # A parameter may have been given other memory, while its old one lives on.
+        for old_key, old in list(self.uses.items()):
+            if all(tensor() is x for tensor, x in zip(old.tensors, weights, strict=True)):
+                self.uses.pop(old_key, None)
+        entry = _shared.get(key) or _shared.setdefault(key, _Entry(given))
+        forget = partial(_forget, weakref.ref(self), key)
+        storages = [weakref.ref(x.untyped_storage(), forget) for x in weights]
+        self.uses[key] = _Use(entry, list(map(weakref.ref, weights)), storages)
+        return entry.update(given)

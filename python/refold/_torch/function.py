@@ -211,17 +211,20 @@ class Function(Block):
         """Whether the stages to come are computed in another kernel too."""
         self.overwrites: dict[int, int] = {}
         """The argument whose memory a result may be given."""
+        self.weights: Collection[int] = ()
+        """The arguments that stay the same between calls."""
         self._extents: dict[Extent, str] = {}
 
     def text(self, results: Sequence[Tensor], describe: Callable[[Extent], str]) -> str:
         """The ops start on line 2. `describe` says what is known of a dynamic extent."""
 
-        def annotate(declaration: str, extents: Shape) -> str:
+        def annotate(declaration: str, extents: Shape, is_weight: bool = False) -> str:
             facts = list(map(describe, extents))
             listed = ", ".join(f"{{{own}}}" for own in facts)
-            return f"{declaration} {{refold.extents = [{listed}]}}" if any(facts) else declaration
+            marks = [f"refold.extents = [{listed}]"] * any(facts) + ["refold.weight"] * is_weight
+            return f"{declaration} {{{', '.join(marks)}}}" if marks else declaration
 
-        arguments = [annotate(*argument) for argument in self._arguments]
+        arguments = [annotate(*x, n in self.weights) for n, x in enumerate(self._arguments)]
         for x in self.symbols:
             name = self._extents[x]
             arguments.append(

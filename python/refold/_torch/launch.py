@@ -12,6 +12,7 @@ import torch
 from .. import _core
 from .._arrays import resolve_tensor
 from .._compiler import Kernel
+from .freezing import Preparations
 from .function import Extent, extent_of
 from .nodes import long_dims
 
@@ -120,6 +121,7 @@ def create_launch(
         partial(_conform, parameters),
         device.index or 0,
         partial(torch.empty, dtype=torch.uint8, device=device),
+        Preparations(kernel.weights),
     )
 
     def launch_on_gpu(arguments: tuple[Any, ...], results: tuple[torch.Tensor, ...]) -> None:

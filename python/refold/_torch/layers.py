@@ -7,7 +7,7 @@ from torch.fx import Node
 from torch.fx.node import map_arg
 
 from .lowering import Constants, Source, Summaries, lower
-from .nodes import OVERWRITES, kind_of, tensor_inputs
+from .nodes import OVERWRITES, WEIGHT, kind_of, tensor_inputs
 from .partition import Segment
 from .table import Kind
 
@@ -53,7 +53,7 @@ class Layers:
             return node
         summary = self._summaries.of(node)
         if node.op != "call_function":
-            return summary
+            return summary, WEIGHT in node.meta
         # A rule may ask where an operand comes from, such as whether it is a range.
         is_source = not tensor_inputs(node)
         given = is_source and repr(map_arg((node.args, node.kwargs), self._summaries.of))

@@ -18,6 +18,7 @@ from .hints import Hints
 from .moves import transpose
 from .nodes import (
     OVERWRITES,
+    WEIGHT,
     bodies_of,
     control_of,
     dense_strides,
@@ -98,6 +99,7 @@ def lower(
     inputs = [node for node in read if node not in constants]
     arguments = _arguments(function, list(map(value_of, inputs)), device_of(outputs[0]))
     tensors = dict(zip(inputs, arguments, strict=True))
+    function.weights = {n for n, node in enumerate(inputs) if WEIGHT in node.meta}
     tensors |= {
         node: lower_constant(function, constants[node]) for node in read if node in constants
     }

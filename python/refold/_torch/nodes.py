@@ -18,6 +18,8 @@ T = TypeVar("T")
 TORCH = str(Path(torch.__file__).parent)
 PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter, FakeTensor)
 """Any other subclass may give its ops a meaning of its own."""
+WEIGHT = "refold_weight"
+"""In the `meta` of a placeholder that `freeze` takes to stay the same between calls."""
 OVERWRITES = "refold_overwrites"
 """In the `meta` of a kernel's result: the input of the graph whose memory it takes."""
 

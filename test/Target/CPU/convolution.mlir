@@ -1,9 +1,13 @@
 // RUN: tensor-opt %s --refold-import --refold-attach-target=arch=haswell --refold-tier=fp-reorder \
 // RUN:   --refold-bufferize --refold-cpu-layout --mlir-print-local-scope | FileCheck %s
 
+// Two vectors of 8 make a panel, so 32 columns make two.
 // CHECK-LABEL: @constant_in_panels(
-// CHECK: %[[PANELS:.*]] = memref.reinterpret_cast {{.*}} sizes: [2, 2, 16]
+// CHECK-SAME: %[[PREPARED:[^ ]*]]: memref<2x2x16xi32> {refold.prepared})
+// CHECK: %[[PANELS:.*]] = memref.reinterpret_cast %[[PREPARED]]
 // CHECK: %[[PANELS]][%i3, %r2, %i1]
+// CHECK: func.func private @prepare()
+// CHECK: (%i0 = 2, %i1 = 2, %i2 = 16) ins({{.*}}[%i1, %i0 * 16 + %i2] : memref<2x32xi32>)
 func.func @constant_in_panels(%a: tensor<12x2xi32>, %c: tensor<12x32xi32>) -> tensor<12x32xi32> {
   %b = arith.constant dense<[
     [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31],
@@ -27,6 +31,3 @@ func.func @windows_share_a_copy(%x: tensor<1x24x24xf32>, %w: tensor<3x24x32xf32>
       outs(%init : tensor<1x24x32xf32>) -> tensor<1x24x32xf32>
   return %y : tensor<1x24x32xf32>
 }
-
-// Two vectors of 8 make a panel, so 32 columns make two.
-// CHECK: memref.global "private" constant @panels : memref<64xi32> = dense<[0, 1, {{.*}} 14, 15, 5, 5, {{.*}} 16, 17,

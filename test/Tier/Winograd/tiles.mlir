@@ -5,10 +5,10 @@
 // The member leaves its own output alone.
 // RUN: tensor-opt %t --refold-tier='winograd winograd-tile=2' | FileCheck %s
 
-// F(2, 3) has the points 0, 1, -1 and infinity. The filter [2, 4, 6] is 2, 12, 4
-// and 6 there, and Lagrange's divisors are -1, 2, 2 and 1.
+// A constant filter is transformed in f64, and that is to happen once.
 // CHECK-LABEL: @constant_filter(
-// CHECK: %[[U:.*]] = arith.constant dense<[-2.000000e+00, 6.000000e+00, 2.000000e+00, 6.000000e+00]>
+// CHECK: outs([%i0] : tensor<4xf64>)
+// CHECK: %[[U:.*]] = bufferization.alloc_tensor() copy({{.*}}) {refold.prepared} : tensor<4xf32>
 // CHECK: %[[D:.*]] = refold.map_reduce_post (%i0 = 4, %i1 = 5) ins(%x0 = %arg0[%i0 + %i1 * 2]
 // CHECK: %[[V:.*]] = refold.map_reduce_post (%i0 = 4, %i1 = 5) ins({{.*}}%[[D]][0, %i1]
 // CHECK-NOT: arith.mulf

@@ -10,7 +10,7 @@ from torch import nn
 
 import refold
 from helpers.torch_checks import assert_same, compiled, fresh  # noqa: F401
-from refold._torch.freezing import MOST_CHANGES
+from refold._torch.freezing import Preparations
 
 X = torch.tensor([[1.0, -2.0], [3.0, 4.0]])
 
@@ -59,6 +59,19 @@ def test_a_users_op_may_change_under_its_name():
             check_anew(lambda x: torch.ops.mine.scale(x) + 1)
 
 
+@pytest.fixture
+def find_prepared(monkeypatch):
+    """Gives all the prepared data that the test's launches hold."""
+    launches = []
+
+    def create(positions):
+        launches.append(Preparations(positions))
+        return launches[-1]
+
+    monkeypatch.setattr("refold._torch.launch.Preparations", create)
+    return lambda: {use.entry.state[0] for x in launches for use in x.uses.values()}
+
+
 def create(width=4):
     return nn.Sequential(nn.Linear(2, width), nn.BatchNorm1d(width)).eval()
 
@@ -90,16 +103,14 @@ def test_freeze_sees_each_change():
         change(model)
         assert_same(ours(model, X), model(X))
         assert not torch.equal(before, model(X))
-        graphs = explanation.graphs
-        ours(model, X)
-        assert explanation.graphs == graphs
-        assert len(refold.compile(explanation.kernels[-1]).inputs) == 1
+    assert explanation.graphs == 1
+    assert len(refold.compile(explanation.kernels[-1]).weights) == 6
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
 def test_freeze_sees_an_uncounted_update_of_a_large_weight(mode):
     with mode():
-        model, x = nn.Linear(100, 100, bias=False), torch.randn(100)
+        model, x = nn.Linear(100, 100, bias=False), torch.randn(16, 100)
         ours = compiled(model, freeze=True)[0]
         ours(x)
         model.weight.data.mul_(2)
@@ -108,7 +119,7 @@ def test_freeze_sees_an_uncounted_update_of_a_large_weight(mode):
 
 @torch.inference_mode()
 def test_freeze_sees_a_write_to_part_of_an_inference_tensor():
-    model, x = nn.Linear(100, 100, bias=False), torch.randn(100)
+    model, x = nn.Linear(100, 100, bias=False), torch.randn(16, 100)
     ours = compiled(model, freeze=True)[0]
     ours(x)
     model.weight[17, 3] = 5
@@ -118,41 +129,90 @@ def test_freeze_sees_a_write_to_part_of_an_inference_tensor():
 @pytest.mark.parametrize(
     "change",
     [
-        lambda model: model.bias.add_(1),
-        lambda model: setattr(model.bias, "data", model.bias + 1),
-        lambda model: setattr(model, "bias", nn.Parameter(model.bias + 1)),
+        lambda model: model.weight.add_(1),
+        lambda model: setattr(model.weight, "data", model.weight + 1),
+        lambda model: setattr(model, "weight", nn.Parameter(model.weight + 1)),
         lambda model: [setattr(x, "data", x + 1) for x in model.parameters()],
         lambda model: (
-            model.kept.append(model.bias.data),
-            setattr(model.bias, "data", model.bias + 1),
+            model.kept.append(model.weight.data),
+            setattr(model.weight, "data", model.weight + 1),
         ),
     ],
     ids=["in-place", "new-data", "new-parameter", "all-new-data", "old-data-kept"],
 )
 @torch.no_grad()
-def test_a_weight_that_keeps_changing_is_not_compiled_in(change):
-    model = nn.Linear(2, 2)
+@pytest.mark.cpu_only
+def test_a_changed_weight_is_prepared_again_and_compiles_nothing(change, find_prepared):
+    model, x = nn.Linear(24, 40), torch.randn(16, 24)
     model.kept = []
     ours, explanation = compiled(model, freeze=True)
-    for _ in range(MOST_CHANGES + 5):
+    seen = set()
+    for _ in range(4):
         change(model)
-        assert_same(ours(X), model(X))
-    assert explanation.graphs == MOST_CHANGES + 2
+        assert_same(ours(x), model(x))
+        gc.collect(1)
+        (prepared,) = find_prepared()
+        ours(x)
+        assert find_prepared() == {prepared}
+        seen.add(prepared)
+    assert len(seen) == 4
+    assert explanation.graphs == 1
 
 
 @torch.no_grad()
 @pytest.mark.cpu_only
-def test_freeze_keeps_neither_a_deleted_model_nor_its_code():
-    def count_kernels():
-        gc.collect()
-        return sum(type(x) is refold.Kernel for x in gc.get_objects())
-
-    ours, kept = compiled(lambda model, x: model(x), freeze=True)[0], create()
-    ours(kept, X)
-    before, model = count_kernels(), create()
-    assert_same(ours(model, X), model(X))
-    storage = weakref.ref(model[0].weight.untyped_storage())
-    assert count_kernels() == before + 1
-    del model
-    assert count_kernels() == before
+def test_models_share_code_and_each_frees_what_was_prepared_for_it(find_prepared):
+    ours, explanation = compiled(lambda model, x: model(x), freeze=True)
+    x = torch.randn(16, 24)
+    kept, model = nn.Linear(24, 40), nn.Linear(24, 40)
+    for one in (kept, model, kept, model):
+        assert_same(ours(one, x), one(x))
+    assert explanation.graphs == 1
+    assert len(find_prepared()) == 2
+    storage = weakref.ref(model.weight.untyped_storage())
+    del model, one
+    gc.collect()
+    assert len(find_prepared()) == 1
     assert storage() is None
+
+
+@torch.no_grad()
+@pytest.mark.cpu_only
+def test_the_graphs_and_variants_for_several_shapes_share_what_is_prepared(find_prepared):
+    model = nn.Linear(96, 256)
+    ours, explanation = compiled(model, freeze=True)
+    for rows in (64, 100, 3000):
+        x = torch.randn(rows, 96)
+        assert_same(ours(x), model(x))
+    assert explanation.graphs == 2
+    assert [x.bytes for x in find_prepared()] == [model.weight.nbytes]
+
+
+class Residual(nn.Sequential):
+    def forward(self, x):
+        return x + super().forward(x)
+
+
+@torch.no_grad()
+@pytest.mark.cpu_only
+def test_like_layers_share_a_kernel_and_only_a_changed_one_prepares_again(find_prepared):
+    blocks = (Residual(nn.Linear(32, 64), nn.ReLU(), nn.Linear(64, 32)) for _ in range(4))
+    model, x = nn.Sequential(*blocks), torch.randn(16, 32)
+    ours, explanation = compiled(model, freeze=True)
+    assert_same(ours(x), model(x))
+    before = find_prepared()
+    assert len(before) == len(explanation.kernels) == 4
+    assert len(set(explanation.kernels)) == 1
+    model[2][0].weight.mul_(2)
+    assert_same(ours(x), model(x))
+    assert len(before - find_prepared()) == 1
+
+
+@torch.no_grad()
+def test_without_freeze_nothing_is_kept():
+    model, x = nn.Linear(100, 100), torch.randn(16, 100)
+    ours, explanation = compiled(model)
+    ours(x)
+    model.weight.data[17, 3] = 5
+    assert_same(ours(x), model(x))
+    assert "refold.weight" not in explanation.kernels[0]

@@ -123,11 +123,12 @@ def test_small_integers_are_exact_in_tiles_of_two():
     assert_same_bits(kernel(x, w) + f32(0), refold.reference(text, x, w).astype(f32) + f32(0))
 
 
-def test_constant_filters_are_transformed_at_compile_time():
+def test_constant_filters_are_transformed_once():
     scale = np.abs(weights(32, 1, 1, 1)) + f32(1)
     program = traced(lambda x: conv(x, jnp.asarray(weights(32, 5, 3, 3)) / jnp.sqrt(scale)), X)
-    facts = details(program.check("approximate", options=tile(4)))
-    assert facts["constants"] == [{"shape": [6, 6, 5, 32], "element": "f32"}]
+    program.check("approximate", options=tile(4))
+    text = refold.emit(program.text, "tiles", "approximate", options=tile(4), target="cpu").text
+    assert "call @prepare() : () -> tensor<6x6x5x32xf32>" in text
 
 
 @pytest.mark.parametrize("side", [32, 30])

@@ -10,8 +10,8 @@ def CpuLayoutPass : Pass<"refold-cpu-layout", "::mlir::ModuleOp"> {
   let description = [{
     Works on buffers. The stages of a task agree on one axis for the lanes, and
     its own buffers are laid out along that. An operand that is reused, and
-    awkward where it lies, is packed: a constant at compile time. Each stage
-    that has no schedule gets one.
+    awkward where it lies, is packed: a weight or a constant by the preparing
+    function. Each stage that has no schedule gets one.
     Example: test/Target/CPU/layout.mlir
   }];
   let dependentDialects = ["::refold::RefoldDialect"];
@@ -32,7 +32,8 @@ def CpuInterfacePass : Pass<"refold-cpu-interface", "::mlir::ModuleOp"> {
   let description = [{
     Places buffers in the caller's outputs and scratch memory, and turns the
     body of each parallel loop into a task. Fails if the shape of a result
-    depends on more than the inputs' extents and scalars.
+    depends on more than the inputs' extents and scalars. A preparing function
+    gets the same interface, with one block of bytes as its result.
     Example: test/Target/CPU/interface.mlir
   }];
   let dependentDialects = ["::refold::RefoldDialect", "::mlir::scf::SCFDialect",
