@@ -66,11 +66,12 @@ std::optional<ThinProduct> refold::matchThinProduct(const Stage &stage) {
       accesses.empty() || anyPart(stage.terms(), isHeavy))
     return std::nullopt;
   Expr matrix = *std::ranges::max_element(accesses, {}, [&](Expr access) {
-    // A code book is gathered at each point, but is not large.
-    return readsOf(access).empty() || access->isRead() ||
-                   !(readsOf(access)[0]->axes & stage.reductionAxes())
-               ? volumeOf(stage, access->axes)
-               : 0;
+    // A code book is gathered at each term, but is not large.
+    bool picksTerms = llvm::any_of(access->operands, [&](Expr index) {
+      return index->kind != ExprKind::Index &&
+             (index->axes & stage.reductionAxes());
+    });
+    return picksTerms ? 0 : volumeOf(stage, access->axes);
   });
   ThinProduct product{matrix, stage.parallelAxes() & ~matrix->axes,
                       stage.parallelAxes() & matrix->axes};

@@ -111,8 +111,10 @@ def MergeRowsPass : Pass<"refold-merge-rows", "::mlir::func::FuncOp"> {
   let description = [{
     Two static axes of a contraction become one, between reshapes, if every
     array has them side by side and the inner one is short and fills no whole
-    register tile. A contraction with batch axes stays as it is, and so does
-    any on a GPU.
+    register tile. A contraction with batch axes stays as it is. With few rows,
+    the codes that share a word become one term, and short groups of words one
+    axis. A product of bytes gets the signs that the dot instruction takes. On a
+    GPU nothing changes.
     Example: test/Schedule/merge-rows.mlir
   }];
   let dependentDialects = ["::mlir::tensor::TensorDialect",

@@ -159,8 +159,13 @@ cpu::matchDotProduct(const Stage &stage, int vectorAxis, TargetAttr target) {
     };
     bool fillsLanes = dot && estimate(stage.axes[vectorAxis].extent) >=
                                  model.getLanes() * dot->instruction->terms;
-    return fillsLanes && llvm::all_of(accesses, liesAlongLanes) ? dot
-                                                                : std::nullopt;
+    // A sum that reuses nothing may have been written in f32, with its
+    // denormals.
+    bool isProduct = term->type.isInteger() || matchThinProduct(stage) ||
+                     matchContraction(stage);
+    return fillsLanes && isProduct && llvm::all_of(accesses, liesAlongLanes)
+               ? dot
+               : std::nullopt;
   }
   if (accesses.size() != 2 || !accesses[0]->type.isInteger(wordBits) ||
       accesses[0]->type != accesses[1]->type)

@@ -25,7 +25,8 @@ static Value *expandDotProduct(IRBuilder<> &builder, IntrinsicInst *dot) {
                  ? builder.CreateFPExt(field, type)
                  : builder.CreateIntCast(field, type, isSigned);
     };
-    Value *a = fieldOf(left, /*isSigned=*/terms == 2), *b = fieldOf(right, true);
+    Value *a = fieldOf(left, /*isSigned=*/terms == 2),
+          *b = fieldOf(right, true);
     sums = type->isFPOrFPVectorTy()
                ? builder.CreateFAdd(sums, builder.CreateFMul(a, b))
                : builder.CreateAdd(sums, builder.CreateMul(a, b));
@@ -40,7 +41,8 @@ static Value *expandPermutation(IRBuilder<> &builder, IntrinsicInst *call) {
   for (unsigned lane : seq(lanes)) {
     Value *place = builder.CreateExtractElement(places, lane);
     result = builder.CreateInsertElement(
-        result, builder.CreateExtractElement(call->getArgOperand(0), place), lane);
+        result, builder.CreateExtractElement(call->getArgOperand(0), place),
+        lane);
   }
   return result;
 }
@@ -69,16 +71,27 @@ constexpr Expansion expansions[] = {
   {x86_avx512_permvar_sf_512,   "avx512f",    "",        expandPermutation}};
 // clang-format on
 
+static bool has(const TargetMachine &machine, StringRef name) {
+  return any_of(
+      machine.getMCSubtargetInfo()->getEnabledProcessorFeatures(),
+      [&](const SubtargetFeatureKV &feature) { return name == feature.Key; });
+}
+
+void refold::cpu::adaptPrefetch(IntrinsicInst *prefetch,
+                                const TargetMachine &machine) {
+  constexpr unsigned localityOperand = 2, allCaches = 3;
+  auto *locality = cast<ConstantInt>(prefetch->getArgOperand(localityOperand));
+  if (locality->isZero() && !has(machine, "sse4a"))
+    prefetch->setArgOperand(localityOperand,
+                            ConstantInt::get(locality->getType(), allCaches));
+}
+
 void refold::cpu::expandIfMissing(IntrinsicInst *call,
                                   const TargetMachine &machine) {
   const auto *row = std::ranges::find(expansions, call->getIntrinsicID(),
                                       &Expansion::intrinsic);
-  if (row == std::end(expansions) ||
-      any_of(machine.getMCSubtargetInfo()->getEnabledProcessorFeatures(),
-             [&](const SubtargetFeatureKV &feature) {
-               return row->feature == feature.Key ||
-                      row->alternative == feature.Key;
-             }))
+  if (row == std::end(expansions) || has(machine, row->feature) ||
+      has(machine, row->alternative))
     return;
   IRBuilder<> builder(call);
   call->replaceAllUsesWith(row->expand(builder, call));

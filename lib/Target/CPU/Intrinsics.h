@@ -10,7 +10,13 @@ namespace refold::cpu {
 
 /// A target may claim dot products or permutations that `machine` lacks, which
 /// is how they are tested anywhere. This spells such a `call` out.
-void expandIfMissing(llvm::IntrinsicInst *call, const llvm::TargetMachine &machine);
+void expandIfMissing(llvm::IntrinsicInst *call,
+                     const llvm::TargetMachine &machine);
+
+/// Only AMD's processors are known to stream at full speed past their outer
+/// caches. On others, this makes such a `prefetch` an ordinary one.
+void adaptPrefetch(llvm::IntrinsicInst *prefetch,
+                   const llvm::TargetMachine &machine);
 
 } // namespace refold::cpu
 

@@ -122,7 +122,8 @@ static LogicalResult mergeTwo(StageOp op, Stage &stage,
 LogicalResult cpu::Model::adaptShapes(Operation *function) const {
   MLIRContext *context = function->getContext();
   RewritePatternSet patterns(context);
-  patterns.add<OnStage<mergeTwo>, OnStage<spellOutCodes>>(context);
+  patterns.add<OnStage<spellOutCodes>>(context, /*benefit=*/2);
+  patterns.add<OnStage<mergeTwo>, OnStage<joinShortGroups>>(context);
   if (instructionFor(MatrixInstruction::Factor::Bytes))
     patterns.add<OnStage<mixSigns>>(context);
   tensor::CollapseShapeOp::getCanonicalizationPatterns(patterns, context);

@@ -44,7 +44,10 @@ static bool isStreamed(const Stage &stage) {
     return !producerOf(read) && resultsInRow(stage, read) >= longRow &&
            volumeOf(stage, stage.allAxes() & ~read->axes) <= littleReuse;
   };
-  return llvm::has_single_bit(stage.reductionAxes()) &&
+  // A group of codes has only a few rows of words.
+  AxisSet inner = stage.reductionAxes() & (stage.reductionAxes() - 1);
+  return (!inner || (llvm::any_of(readsOf(stage.terms()), isCode) &&
+                     volumeOf(stage, inner) <= 16)) &&
          volumeOf(stage, stage.reductionAxes()) >= manyTerms &&
          llvm::any_of(readsOf(stage.terms()), streams);
 }
@@ -60,7 +63,8 @@ int64_t Model::termsInBlock(const Stage &stage) const {
   };
   // Blocks would cut the one stream of its matrix into many.
   if (streamsItsMatrix(stage) && !sumsDoubles(stage) &&
-      volumeOf(stage, stage.parallelAxes()) >= rates.tasksPerCore * cores * runInTask)
+      volumeOf(stage, stage.parallelAxes()) >=
+          rates.tasksPerCore * cores * runInTask)
     return 0;
   // One panel of a contraction, as wide as a register tile, stays in L1. If few
   // terms would fill that, it streams from L2.
@@ -115,7 +119,8 @@ static int64_t stepOfWholeRuns(const Stage &stage, unsigned axis,
 int64_t Model::chooseBlock(const Stage &stage, unsigned axis) const {
   constexpr int64_t streamsAtOnce = 4;
   if (isStreamed(stage) && !stage.pinned)
-    return streamsAtOnce;
+    return std::max(1.0, streamsAtOnce / volumeOf(stage, stage.reductionAxes() &
+                                                             ~axisBit(axis)));
   int64_t step = stepForTerms(stage, axis, termsInBlock(stage));
   if (step == 0)
     return 0;

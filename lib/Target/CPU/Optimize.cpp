@@ -58,11 +58,15 @@ static void splitMasked(llvm::IntrinsicInst *access, uint64_t registerBits) {
 }
 
 static void legalize(llvm::IntrinsicInst *call, const TargetMachine &machine) {
-  if (llvm::is_contained({llvm::Intrinsic::masked_load, llvm::Intrinsic::masked_store},
-                         call->getIntrinsicID()))
-    splitMasked(call, chipOf(machine).vectorBits);
-  else
-    expandIfMissing(call, machine);
+  switch (call->getIntrinsicID()) {
+  case llvm::Intrinsic::masked_load:
+  case llvm::Intrinsic::masked_store:
+    return splitMasked(call, chipOf(machine).vectorBits);
+  case llvm::Intrinsic::prefetch:
+    return adaptPrefetch(call, machine);
+  default:
+    return expandIfMissing(call, machine);
+  }
 }
 
 /// Whether `vector` has constants in all its lanes but the first.

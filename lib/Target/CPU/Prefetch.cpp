@@ -94,7 +94,12 @@ Exprs cpu::findPrefetches(StageOp op, const Stage &stage,
 Exprs cpu::findTermPrefetches(const Stage &stage, unsigned axis,
                               int vectorAxis) {
   constexpr int64_t stepsAhead = 16;
-  if (estimate(stage.axes[axis].extent) < stepsAhead)
+  // The blocks of a thin product follow each other, however short they are.
+  std::optional<ThinProduct> thin = matchThinProduct(stage);
+  if (estimate(stage.axes[axis].extent) < stepsAhead &&
+      !(thin && llvm::any_of(thin->matrix->indices, [&](AffineExpr index) {
+          return index.isFunctionOfDim(axis) && hasSymbols(index);
+        })))
     return {};
   Indices later = stage.identity();
   later[axis] = later[axis] + stepsAhead;

@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Model.h"
+#include "ThinProducts.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Weights.h"
 
@@ -40,6 +41,8 @@ namespace {
 /// How a task gets at an operand.
 enum class Supply {
   InPlace,
+  /// It is the matrix of a product with few rows.
+  Streamed,
   /// It is a weight or a constant, which lies in panels already.
   Panels,
   /// The task copies it into panels, and may have to transpose it for that.
@@ -50,8 +53,13 @@ enum class Supply {
 
 static SmallVector<Supply> chooseSupplies(const Work &work) {
   std::optional<unsigned> lanes = findCopyAxis(work);
+  Value matrix = !work.inLoop && cpu::streamsItsMatrix(*work.stage)
+                     ? matchThinProduct(*work.stage)->matrix->source
+                     : Value();
   return llvm::map_to_vector(work.accesses, [&](const Work::Access &access) {
     Expr read = access.read;
+    if (read && matrix)
+      return read->source == matrix ? Supply::Streamed : Supply::InPlace;
     if (!read || !work.contraction ||
         !(read->axes & work.stage->reductionAxes()))
       return Supply::InPlace;
@@ -77,6 +85,9 @@ static double trafficCycles(const MachineModel &machine,
   double bytes = spans.count * spans.bytes;
   if (access.local)
     return machine.passCycles(bytes);
+  // However small it is, a model has too many such matrices for any cache.
+  if (supply == Supply::Streamed)
+    return bytes / lineBytes * machine.memory[Chip::MainMemory].fetchCycles;
   double lineCycles = machine.fetchCycles(spans.arrayBytes);
   // A loop that takes less than a line at a time stays on the same spans, as
   // long as their next lines do not crowd each other out of L1.
@@ -137,11 +148,17 @@ static double stageCycles(const MachineModel &machine, const Work &work,
 
 MachineModel::Timer cpu::Model::createTimer(const Workload &load) const {
   // The cores finish this share of a task apart.
-  constexpr double imbalance = 0.25;
-  return [this, &load,
+  // Tasks that wait for the same memory keep in step.
+  double streams = llvm::count_if(load.works, [](const Work &work) {
+    return !work.inLoop && streamsItsMatrix(*work.stage);
+  });
+  double imbalance = streams > 0 ? 0.05 : 0.25;
+  return [this, &load, streams, imbalance,
           supplies = llvm::map_to_vector(load.works, chooseSupplies)](
              const Tiling &tiling, double cores) {
-    double task = rates.taskCycles;
+    // A stream starts by packing its rows, and by waiting for its first lines.
+    constexpr double streamStartCycles = 1200;
+    double task = rates.taskCycles + streams * streamStartCycles;
     for (auto [work, own] : llvm::zip(load.works, supplies))
       task +=
           stageCycles(*this, work, own, tiling.sizes) *

@@ -1,10 +1,11 @@
 //===- ThinProducts.cpp - Products that wait for memory -------------------===//
 
 #include "ThinProducts.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Formula.h"
 #include "refold/Analysis/Weights.h"
-#include "refold/Dialect/Refold/Simplify.h"
+#include "refold/Target/Common/Float.h"
 
 using namespace refold;
 using namespace refold::cpu;
@@ -121,6 +122,83 @@ LogicalResult cpu::spellOutCodes(StageOp op, Stage &stage,
   return rewriter.notifyMatchFailure(op, "no word holds several terms");
 }
 
+/// `read` with the axis `word` running over all the groups of `count` words, or
+/// null. Rows of groups that have to be joined first are only counted on.
+static Expr readAcrossGroups(OpBuilder *builder, Location loc, Expr read,
+                             unsigned group, unsigned word, int64_t count) {
+  ExprPool &pool = *read->pool;
+  Indices indices = read->indices;
+  if (!read->isRead() || read->attribute)
+    return nullptr;
+  if (llvm::all_of(indices, [&](AffineExpr index) {
+        return coefficientOf(index, group) ==
+               count * coefficientOf(index, word);
+      })) {
+    for (AffineExpr &index : indices)
+      index = index.replace(pool.axis(group), pool.axis(group) * 0);
+    return pool.read(read->source, indices);
+  }
+  AffineExpr last = indices.pop_back_val();
+  bool joins =
+      last == pool.axis(word) && !indices.empty() &&
+      cast<ShapedType>(read->source.getType()).getShape().back() == count;
+  if (joins)
+    last = indices.pop_back_val();
+  Exprs outer = llvm::map_to_vector<2>(
+      indices, [&](AffineExpr index) { return pool.index(index); });
+  if (last != pool.axis(group) || llvm::any_of(outer, [&](Expr index) {
+        return index->uses(group) || index->uses(word);
+      }))
+    return nullptr;
+  Expr position = pool.index(pool.axis(word));
+  outer.push_back(joins ? position : integer<arith::DivUIOp>(position, count));
+  if (!joins || !builder)
+    return joins ? read : pool.gather(read->source, outer);
+  SmallVector<ReassociationIndices> dims;
+  for (int64_t dim : llvm::seq(outer.size()))
+    dims.push_back({dim});
+  dims.back().push_back(outer.size());
+  return pool.gather(
+      builder->createOrFold<tensor::CollapseShapeOp>(loc, read->source, dims),
+      outer);
+}
+
+LogicalResult cpu::joinShortGroups(StageOp op, Stage &stage,
+                                   PatternRewriter &rewriter) {
+  std::optional<ThinProduct> product = matchCodes(stage);
+  if (!product || llvm::popcount(stage.reductionAxes()) < 2)
+    return rewriter.notifyMatchFailure(
+        op, "it is no free sum over groups of codes");
+  unsigned word = llvm::Log2_64(stage.reductionAxes()),
+           group = llvm::Log2_64(stage.reductionAxes() & ~axisBit(word));
+  int64_t count = stage.staticExtents()[word],
+          groups = stage.staticExtents()[group],
+          lanes = lanesOf(stage, TargetAttr::lookUp(op));
+  if (count < 2 || count >= lanes || lanes % count != 0 || groups < 2 ||
+      !isContiguous(product->matrix, word))
+    return rewriter.notifyMatchFailure(
+        op, "no short groups of words share a vector");
+  auto varies = [&](Expr part) {
+    return part->isLeaf() && (part->uses(group) || part->uses(word));
+  };
+  if (anyPart(stage.terms(), [&](Expr part) {
+        return varies(part) &&
+               !readAcrossGroups(nullptr, stage.loc, part, group, word, count);
+      }))
+    return rewriter.notifyMatchFailure(op, "an array has its groups apart");
+  stage.rewrite([&](Expr root) {
+    return replace(root, [&](Expr part) {
+      return varies(part) ? readAcrossGroups(&rewriter, stage.loc, part, group,
+                                             word, count)
+                          : nullptr;
+    });
+  });
+  stage.axes[group].extent = rewriter.getIndexAttr(1);
+  stage.axes[word].extent = rewriter.getIndexAttr(groups * count);
+  stage.replace(rewriter, op);
+  return success();
+}
+
 static Expr addProducts(Expr total, Expr term) {
   if (term->is<arith::AddFOp>())
     return addProducts(addProducts(total, term->operands[0]),
@@ -164,9 +242,7 @@ SmallVector<int64_t> cpu::chooseStreamTile(const Stage &stage,
   int64_t rows =
       product.rows ? set(longestOf(stage, product.rows), decodes ? sums / 2 : 4)
                    : 1;
-  int64_t wanted = getenv("RC")            ? atoi(getenv("RC"))
-                   : rows == 1 && !decodes ? 1
-                                           : 4;
+  int64_t wanted = rows == 1 && !decodes ? 1 : 4;
   int64_t columns = set(innerColumnOf(product), std::min(wanted, sums / rows));
   set(vectorAxis,
       rows * columns == 1                  ? 4
@@ -179,7 +255,7 @@ SmallVector<int64_t> cpu::chooseStreamTile(const Stage &stage,
 // The rows of a tile are read side by side, which the hardware's prefetcher
 // follows badly. So each step asks for the next lines in the order of memory.
 std::optional<Lookahead> cpu::findLookahead(const Stage &stage, int64_t terms) {
-  int64_t aheadBytes = getenv("AH") ? atoi(getenv("AH")) : 2048;
+  constexpr int64_t aheadBytes = 4096;
   std::optional<ThinProduct> product =
       stage.schedule ? matchStream(stage, stage.schedule.getVector())
                      : std::nullopt;
@@ -196,4 +272,24 @@ std::optional<Lookahead> cpu::findLookahead(const Stage &stage, int64_t terms) {
   unsigned vectorAxis = stage.schedule.getVector();
   later[vectorAxis] = later[vectorAxis] + aheadBytes / bytes;
   return Lookahead{substitute(matrix, later), columns * terms * bytes};
+}
+
+SmallVector<Lookahead> cpu::findSideStreams(const Stage &stage,
+                                            const ThinProduct &product) {
+  constexpr int64_t tilesAhead = 4, mostBytes = 16 * lineBytes;
+  unsigned column = innerColumnOf(product);
+  int64_t columns = stage.schedule.getUnroll()[column];
+  Indices later = stage.identity();
+  later[column] = later[column] + tilesAhead * columns;
+  for (auto [index, axis] : llvm::zip(later, stage.axes))
+    index = axis.reduces ? index * 0 : index;
+  SmallVector<Lookahead> streams;
+  for (Expr read : readsOf(stage.terms())) {
+    AxisSet terms = read->axes & stage.reductionAxes();
+    double bytes = columns * volumeOf(stage, terms) * bytesOf(read->type);
+    if (read->source != product.matrix->source && terms && read->uses(column) &&
+        bytes <= mostBytes)
+      streams.push_back({substitute(read, later), int64_t(bytes)});
+  }
+  return streams;
 }

@@ -17,8 +17,8 @@ namespace refold::cpu {
 /// Whether `stage` is a thin product with long rows of terms in memory.
 bool streamsItsMatrix(const Stage &stage);
 
-/// The thin product whose matrix `stage` reads in order, with `vectorAxis` along
-/// the lanes.
+/// The thin product whose matrix `stage` reads in order, with `vectorAxis`
+/// along the lanes.
 std::optional<ThinProduct> matchStream(const Stage &stage, int vectorAxis);
 
 /// sum_(j, p < 2) f(w[j], p) x[2j + p]
@@ -26,14 +26,22 @@ std::optional<ThinProduct> matchStream(const Stage &stage, int vectorAxis);
 ///
 /// The codes that share a word then share its load, and each has constant
 /// shifts.
-LogicalResult spellOutCodes(StageOp op, Stage &stage, PatternRewriter &rewriter);
+LogicalResult spellOutCodes(StageOp op, Stage &stage,
+                            PatternRewriter &rewriter);
+
+/// sum_(g, j < 4) f(w[4g + j], s[g])  ->  sum_i f(w[i], s[i / 4])
+///
+/// A group with fewer words than a vector has lanes would leave some empty.
+LogicalResult joinShortGroups(StageOp op, Stage &stage,
+                              PatternRewriter &rewriter);
 
 /// total + (a b + c d)  ->  fma(c, d, fma(a, b, total))
 ///
 /// Rewrites the `step` of a sum whose codes are spelt out, and no other.
 Expr chainCodes(const Stage &stage, Expr step);
 
-/// How far to unroll each axis of such a stream, with `lanes` terms in a vector.
+/// How far to unroll each axis of such a stream, with `lanes` terms in a
+/// vector.
 SmallVector<int64_t> chooseStreamTile(const Stage &stage,
                                       const ThinProduct &product,
                                       unsigned vectorAxis, int64_t lanes,
@@ -47,6 +55,11 @@ struct Lookahead {
 
 /// `stage` has its schedule, and a step covers `terms` of its vector axis.
 std::optional<Lookahead> findLookahead(const Stage &stage, int64_t terms);
+
+/// What each register tile asks for of the arrays that have a short row for
+/// each column, such as the scales of its groups.
+SmallVector<Lookahead> findSideStreams(const Stage &stage,
+                                       const ThinProduct &product);
 
 } // namespace refold::cpu
 

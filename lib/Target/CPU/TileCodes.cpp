@@ -66,7 +66,8 @@ static std::optional<Code> findCode(Expr value, unsigned axis) {
   });
   if (words.size() != 1 || !words[0]->isRead() ||
       !isa<IntegerType>(words[0]->type) ||
-      !llvm::is_contained({8U, 16U, 32U}, words[0]->type.getIntOrFloatBitWidth()))
+      !llvm::is_contained({8U, 16U, 32U},
+                          words[0]->type.getIntOrFloatBitWidth()))
     return std::nullopt;
 
   DenseMap<Expr, APInt> wanted;
@@ -127,22 +128,19 @@ static bool gathersInBounds(Expr value, const Code &code) {
 static Value call(ImplicitLocOpBuilder &builder, StringRef intrinsic,
                   ValueRange operands) {
   return LLVM::CallIntrinsicOp::create(builder, operands[0].getType(),
-                                       builder.getStringAttr(intrinsic), operands)
+                                       builder.getStringAttr(intrinsic),
+                                       operands)
       .getResult(0);
 }
 
 Value TileValues::shiftDown(const Code &code, const Point &point) {
   VectorType type = vectorOf(builder.getI32Type());
   Value words = get(code.word, point);
-  if (words.getType() != type) {
-    // LLVM would shift the bytes, which x86 cannot, and widen each result.
-    words = arith::ExtUIOp::create(builder, type, words);
-    words = arith::BitcastOp::create(builder, vectorOf(builder.getF32Type()), words);
-    words = arith::BitcastOp::create(
-        builder, type, call(builder, "llvm.arithmetic.fence", words));
-  }
-  return arith::ShRUIOp::create(builder, words,
-                                createRamp(type.getElementType(), 0, code.shift));
+  // LLVM would shift the bytes, which x86 cannot, and widen each result.
+  if (words.getType() != type)
+    words = hideBits(arith::ExtUIOp::create(builder, type, words));
+  return arith::ShRUIOp::create(
+      builder, words, createRamp(type.getElementType(), 0, code.shift));
 }
 
 Value TileValues::lookUp(Expr expr, const Code &code, const Point &point) {
@@ -164,10 +162,12 @@ Value TileValues::lookUp(Expr expr, const Code &code, const Point &point) {
   Value high = tableFrom(tile.lanes);
   low = call(builder, "llvm.x86.avx2.permps", {low, codes});
   high = call(builder, "llvm.x86.avx2.permps", {high, codes});
-  Value top = arith::ShLIOp::create(builder, codes, createRamp(i32, 0, 32 - codeBits));
+  Value top =
+      arith::ShLIOp::create(builder, codes, createRamp(i32, 0, 32 - codeBits));
   return arith::SelectOp::create(
       builder,
-      arith::CmpIOp::create(builder, arith::CmpIPredicate::slt, top, createRamp(i32, 0)),
+      arith::CmpIOp::create(builder, arith::CmpIPredicate::slt, top,
+                            createRamp(i32, 0)),
       high, low);
 }
 
@@ -194,15 +194,19 @@ Value TileValues::decode(Expr expr, const Point &point) {
   };
   // A code counts up from its least value, which is at 8 if it is signed.
   int64_t zero = valueOf(0) < valueOf(8) ? 0 : 8, least = valueOf(zero);
-  if (!llvm::isInt<16>(least) || llvm::any_of(llvm::seq<int64_t>(codeCount), [&](int64_t bits) {
+  if (!llvm::isInt<16>(least) ||
+      llvm::any_of(llvm::seq<int64_t>(codeCount), [&](int64_t bits) {
         return valueOf(bits) != least + (bits ^ zero);
       }))
     return nullptr;
   auto splat = [&](int64_t value) {
     return createRamp(builder.getI32Type(), 0, value);
   };
-  Value bits = arith::AndIOp::create(builder, shiftDown(*code, point), splat(codeCount - 1));
+  Value bits = shiftDown(*code, point);
+  if (code->shift + codeBits < code->word->type.getIntOrFloatBitWidth())
+    bits = arith::AndIOp::create(builder, bits, splat(codeCount - 1));
   bits = builder.createOrFold<arith::XOrIOp>(bits, splat(zero));
-  return arith::SIToFPOp::create(builder, vectorOf(expr->type),
-                                 builder.createOrFold<arith::AddIOp>(bits, splat(least)));
+  return arith::SIToFPOp::create(
+      builder, vectorOf(expr->type),
+      builder.createOrFold<arith::AddIOp>(bits, splat(least)));
 }

@@ -193,15 +193,61 @@ Value TileValues::firstOfRow(Expr gather, const Point &point) {
   const FlatView &view = viewOf(gather->source);
   Value first = scalar(view.offset);
   for (auto [index, stride] : llvm::zip(gather->operands, view.strides))
-    first = arith::AddIOp::create(
-        builder, first,
-        inLanes(index) ? firstLane(index, point)
-                       : builder.createOrFold<arith::MulIOp>(get(index, point),
-                                                             scalar(stride)));
+    first = arith::AddIOp::create(builder, first,
+                                  inLanes(index)
+                                      ? firstLane(index, point)
+                                      : builder.createOrFold<arith::MulIOp>(
+                                            get(index, point), scalar(stride)));
   return first;
 }
 
+Value TileValues::loadRepeated(Expr gather, const Point &point) {
+  ExprPool &pool = *gather->pool;
+  const FlatView &view = viewOf(gather->source);
+  if (!inLanes(gather) || !gather->operands.back()->is<arith::DivUIOp>())
+    return nullptr;
+  Expr quotient = gather->operands.back();
+  Expr lanes = pool.index(pool.axis(tile.vectorAxis));
+  int64_t repeats = 2;
+  while (repeats <= tile.lanes &&
+         quotient->operands[1] != indexConstant(pool, repeats))
+    repeats *= 2;
+  if (quotient->operands[0] != lanes || tile.lanes % repeats != 0 ||
+      view.strides.back() != indexConstant(pool, 1) ||
+      llvm::any_of(llvm::drop_end(gather->operands),
+                   [&](Expr index) { return inLanes(index); }))
+    return nullptr;
+
+  // A tile starts at a multiple of its lanes.
+  Value address = arith::DivUIOp::create(builder, firstLane(lanes, point),
+                                         scalar(quotient->operands[1]));
+  Expr row = view.offset;
+  for (auto [index, stride] :
+       llvm::zip(llvm::drop_end(gather->operands), view.strides))
+    row = addProduct(row, index, stride);
+  address = arith::AddIOp::create(builder, address, get(row, point));
+  auto type = VectorType::get(tile.lanes / repeats,
+                              getElementTypeOrSelf(view.elements));
+  auto pick = [&](Value vector, int64_t count, auto source) -> Value {
+    return vector::ShuffleOp::create(
+        builder, vector, vector, llvm::map_to_vector(llvm::seq(count), source));
+  };
+  Value elements;
+  if (Value mask = maskAt(point))
+    elements = vector::MaskedLoadOp::create(
+        builder, type, view.elements, address,
+        pick(mask, type.getNumElements(),
+             [&](int64_t at) { return at * repeats; }),
+        arith::ConstantOp::create(builder, builder.getZeroAttr(type)));
+  else
+    elements = vector::LoadOp::create(builder, type, view.elements, address);
+  return pick(elements, tile.lanes,
+              [&](int64_t lane) { return lane / repeats; });
+}
+
 Value TileValues::gather(Expr expr, const Point &point) {
+  if (Value repeated = loadRepeated(expr, point))
+    return repeated;
   const FlatView &view = viewOf(expr->source);
   Expr position = view.offset;
   for (auto [index, stride] : llvm::zip(expr->operands, view.strides))
@@ -245,10 +291,11 @@ void TileValues::prefetch(Expr access, int64_t bytes) {
       access->isRead() ? addressOf(access, origin) : firstOfRow(access, origin);
   for (int64_t offset = 0; offset < bytes; offset += lineBytes) {
     Value line = builder.createOrFold<arith::AddIOp>(
-        first,
-        arith::ConstantIndexOp::create(builder, offset / bytesOf(access->type)));
+        first, arith::ConstantIndexOp::create(builder,
+                                              offset / bytesOf(access->type)));
     memref::PrefetchOp::create(builder, viewOf(access->source).elements, line,
-                               /*isWrite=*/false, /*localityHint=*/3,
+                               /*isWrite=*/false,
+                               /*localityHint=*/0,
                                /*isDataCache=*/true);
   }
 }

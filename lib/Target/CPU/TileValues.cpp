@@ -2,7 +2,9 @@
 
 #include "TileValues.h"
 #include "Accesses.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace refold;
@@ -52,9 +54,40 @@ Value TileValues::spread(Value value) {
     return value;
   Value &known = spreads[value];
   if (!known)
+    known = spreadBFloat(value);
+  if (!known)
     known = builder.createOrFold<vector::BroadcastOp>(vectorOf(value.getType()),
                                                       value);
   return known;
+}
+
+Value TileValues::hideBits(Value words) {
+  Type type = words.getType();
+  Value floats =
+      vector::BitCastOp::create(builder, vectorOf(builder.getF32Type()), words);
+  Value fenced = LLVM::CallIntrinsicOp::create(
+                     builder, floats.getType(),
+                     builder.getStringAttr("llvm.arithmetic.fence"), floats)
+                     .getResult(0);
+  return vector::BitCastOp::create(builder, type, fenced);
+}
+
+// LLVM would widen it in a general register, which is slow to broadcast from.
+Value TileValues::spreadBFloat(Value value) {
+  auto widening = value.getDefiningOp<arith::ExtFOp>();
+  if (!widening || !value.getType().isF32() ||
+      !widening.getIn().getType().isBF16() ||
+      !widening.getIn().getDefiningOp<memref::LoadOp>())
+    return nullptr;
+  Type i16 = builder.getI16Type(), i32 = builder.getI32Type();
+  Value halves = vector::BroadcastOp::create(
+      builder, VectorType::get(2 * tile.lanes, i16),
+      arith::BitcastOp::create(builder, i16, widening.getIn()));
+  Value words =
+      hideBits(vector::BitCastOp::create(builder, vectorOf(i32), halves));
+  return arith::BitcastOp::create(
+      builder, vectorOf(value.getType()),
+      arith::AndIOp::create(builder, words, createRamp(i32, 0, -(1 << 16))));
 }
 
 Value TileValues::maskAt(const Point &point) const {

@@ -68,7 +68,8 @@ public:
   /// Asks for the lines of `read`, which is contiguous along the lanes or in
   /// runs.
   void prefetch(Expr read);
-  /// Asks for `bytes` from where `access` is at the tile's origin.
+  /// Asks for `bytes` from where `access` is at the tile's origin. They are
+  /// used once, and should displace nothing from the outer caches.
   void prefetch(Expr access, int64_t bytes);
 
   /// `value` in every lane, unless it is a vector already.
@@ -97,6 +98,10 @@ private:
   Value lookUp(Expr expr, const Code &code, const Point &point);
   /// The word of `code` in lanes of 32 bits, with the code at the bottom.
   Value shiftDown(const Code &code, const Point &point);
+  /// The same lanes of 32 bits, of whose origin LLVM then knows nothing.
+  Value hideBits(Value words);
+  /// `value` in every lane, if it widens a bf16 from memory. Otherwise null.
+  Value spreadBFloat(Value value);
   Value createLaneByLane(Expr expr, ValueRange operands);
   /// Lanes of i32 that are negative where tests of indices fail.
   Value createSlack(Expr test, const Point &point);
@@ -121,6 +126,8 @@ private:
   Value load(Expr read, const Point &point);
   void store(Expr place, const Point &point, Value value);
   Value gather(Expr expr, const Point &point);
+  /// One short load for a gather such as `s[n, j / 4]` along j, or null.
+  Value loadRepeated(Expr gather, const Point &point);
   Value firstOfRow(Expr gather, const Point &point);
   Value allLanesOr(Value mask);
 
@@ -149,9 +156,9 @@ Expr orderZeros(Expr part);
 Expr expandExtreme(Expr part);
 
 /// Combines the lanes of each tuple of vectors in `sums`, and returns scalars.
-SmallVector<SmallVector<Value>>
-joinLanes(ImplicitLocOpBuilder &builder, SmallVector<SmallVector<Value>> sums,
-          function_ref<SmallVector<Value>(ArrayRef<Value>, ArrayRef<Value>)> combine);
+SmallVector<SmallVector<Value>> joinLanes(
+    ImplicitLocOpBuilder &builder, SmallVector<SmallVector<Value>> sums,
+    function_ref<SmallVector<Value>(ArrayRef<Value>, ArrayRef<Value>)> combine);
 
 /// A reduction in which lane i combines the terms 0 to i: a prefix scan.
 struct LaneScan {

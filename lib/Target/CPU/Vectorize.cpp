@@ -65,6 +65,9 @@ public:
     forAxes(loops, {}, [&](const Values &) {
       for (Expr read : prefetches)
         TileValues(builder, stage, views, tile).prefetch(read);
+      if (stream)
+        for (auto [first, bytes] : findSideStreams(stage, *stream))
+          TileValues(builder, stage, views, tile).prefetch(first, bytes);
       finish(stage.reduces() ? reduceUnlessHidden() : Values());
       return Values();
     });
@@ -297,14 +300,16 @@ private:
     arguments.append(stage.terms());
     auto steps =
         llvm::map_to_vector(stage.accumulators, [&](const Accumulator &one) {
-          return prepare(contractStep(stage, chainCodes(stage, bind(one.combine, arguments))));
+          return prepare(contractStep(
+              stage, chainCodes(stage, bind(one.combine, arguments))));
         });
     Exprs prefetches = findTermPrefetches(stage, innermost, tile.vectorAxis);
     auto addTerms = [&](Values sums) {
       TileValues values(builder, stage, views, tile);
       for (Expr read : prefetches)
         values.prefetch(read);
-      if (auto ahead = findLookahead(stage, tile.counts[innermost] * tile.lanes))
+      if (auto ahead =
+              findLookahead(stage, tile.counts[innermost] * tile.lanes))
         values.prefetch(ahead->first, ahead->bytes);
       if (anyPart(stage.terms(), isHeavy))
         values.interleave(steps, pointsOf(tile, stage.allAxes()));
@@ -420,13 +425,15 @@ private:
         sums.back() = combine(sums.back(), partOf(part));
     }
     if (acrossLanes) {
-      sums = joinLanes(builder, sums,
-                       [&](auto left, auto right) { return combine(left, right); });
+      sums = joinLanes(builder, sums, [&](auto left, auto right) {
+        return combine(left, right);
+      });
       TileValues start = valuesOfSums();
       for (auto [own, point] : llvm::zip(sums, points))
         own = combine(llvm::map_to_vector(stage.inits(),
                                           [&](Expr init) {
-                                            return start.get(prepare(init), point);
+                                            return start.get(prepare(init),
+                                                             point);
                                           }),
                       own);
     }

@@ -1,4 +1,4 @@
-"""Contractions of bf16 on a CPU that has an instruction for pairs of terms."""
+"""Contractions of bf16 and of integers, on a CPU with instructions for several terms."""
 
 import jax
 import jax.numpy as jnp
@@ -103,3 +103,52 @@ def test_pairs_beside_a_buffer_on_the_heap():
     assert INSTRUCTION in kernel.ir("loops")
     assert "@malloc" in kernel.ir("llvm")
     np.testing.assert_array_equal(kernel(a, b), np.roll(a, 2, 0))
+
+
+def integer_product(spelling, left, right, types):
+    """Each operand has its type's extremes, at which a narrower sum would saturate."""
+    a, b = (
+        np.random.default_rng(0).choice([np.iinfo(t).min, np.iinfo(t).max, 1, 77], shape).astype(t)
+        for shape, t in zip((left, right), types, strict=True)
+    )
+
+    def formula(a, b):
+        return jnp.einsum(spelling, a.astype(np.int32), b.astype(np.int32))
+
+    return traced(formula, a, b).text, a, b
+
+
+@pytest.mark.parametrize(
+    ("types", "options", "instruction"),
+    [
+        ((np.int8, np.int8), PAIRS | WIDE, "vpdpbusd"),
+        ((np.uint8, np.int8), PAIRS, "vpdpbusd"),
+        ((np.uint8, np.uint8), PAIRS, "vpdpbusd"),
+        ((np.int16, np.int8), PAIRS, "pmadd"),
+        ((np.uint16, np.int8), PAIRS, None),
+    ],
+)
+@pytest.mark.parametrize(
+    ("spelling", "left", "right"),
+    [
+        ("ik,jk->ij", (70, 1100), (83, 1100)),
+        ("ik,kj->ij", (70, 45), (45, 83)),
+        ("ik,jk->ij", (3, 333), (83, 333)),
+    ],
+)
+def test_integers(spelling, left, right, types, options, instruction):
+    text, a, b = integer_product(spelling, left, right, types)
+    kernel = refold.compile(text, options=options)
+    expected = np.einsum(spelling, a.astype(np.int32), b.astype(np.int32))
+    np.testing.assert_array_equal(kernel(a, b), expected)
+    loops = kernel.ir("loops")
+    assert instruction in loops if instruction else "llvm.x86" not in loops
+
+
+@pytest.mark.parametrize(
+    ("arch", "instruction"),
+    [("cascadelake", "vpdpbusd"), ("alderlake", "vpdpbusd"), ("haswell", "vpmaddwd")],
+)
+def test_the_processor_chooses_the_integer_instruction(arch, instruction):
+    text, *_ = integer_product("ik,jk->ij", (64, 128), (64, 128), (np.int8, np.int8))
+    assert instruction in refold.emit(text, "asm", arch=arch).text
