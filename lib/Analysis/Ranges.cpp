@@ -151,9 +151,8 @@ static ConstantRange rangeOfConstant(Attribute constant, ShapedType type) {
   if (!isStored(constant) || type.getNumElements() > mostElements)
     return anyOf(type.getElementType());
   auto range = ConstantRange::getEmpty(widthOf(type.getElementType()));
-  DenseElementsAttr elements = gatherConstant(
-      constant, identityIndices(type.getRank(), type.getContext()),
-      type.getShape());
+  auto elements =
+      DenseElementsAttr::getFromRawBuffer(type, storedBytesOf(constant));
   for (const APInt &element : elements.getValues<APInt>())
     range = range.unionWith(element);
   return range;
