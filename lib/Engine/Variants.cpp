@@ -17,25 +17,27 @@ using namespace refold::engine;
 
 /// Whether `size` deserves code of its own.
 static bool isSpecial(const FreeExtent &extent, int64_t size) {
-  constexpr int64_t fewRows = 8, widestRow = 256;
+  constexpr int64_t few = 16, widestRow = 256;
   if (size == extent.expected)
     return true;
   // Another kernel computes a pinned stage too, and has to know just as much of
   // it, whatever else each of them does with the extent.
   if (extent.isPinned)
     return false;
-  // Each count of a few rows has its own register tile. What is reduced, such
-  // as a cache of keys, tends to grow through all the small sizes.
-  if (!extent.isReduced && size <= fewRows)
+  // A few rows have a register tile for each count, and a few columns a way to
+  // load them. But a cache of keys would grow through all the small sizes.
+  if (size <= few && (!extent.isReduced || extent.isRowLength))
     return true;
   // With no word from the source, this looks like the size of a head.
   return !extent.hint && !extent.expected && extent.isRowLength &&
          size <= widestRow && llvm::isPowerOf2_64(size);
 }
 
-/// The ranges end at 16, 64, 256 and so on.
+/// The ranges end at 16, 64, 256 and so on. Those of a row, which has to fill
+/// vectors, also end at 32, 128 and so on.
 static SizeRange rangeAround(const FreeExtent &extent, int64_t size) {
-  constexpr int64_t shortest = 16, growth = 4, longest = 1 << 30;
+  constexpr int64_t shortest = 16, longest = 1 << 30;
+  int64_t growth = extent.isRowLength && !extent.isPinned ? 2 : 4;
   auto [least, most] = extent.declared;
   if (size < std::max<int64_t>(least, 1) || size > std::min(most, longest))
     return {};

@@ -12,6 +12,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Combiners.h"
+#include "refold/Dialect/Refold/Ranges.h"
 #include "refold/Target/Common/Arithmetic.h"
 #include "refold/Target/Common/Loops.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -188,9 +189,21 @@ private:
     };
 
     int64_t bound = boundOf(extent).value_or(step), rest = bound % step;
-    if (bound >= step)
+    auto limits = limitsOf(extent);
+    // A short range needs just one tile, which the call chooses among a few.
+    bool isOneTile = isVector && isa<Value>(extent) && limits &&
+                     bound <= step && bound - limits->first < 3 * width;
+    if (bound >= step && !isOneTile)
       cover(unroll[axis], wholeTiles(step), false);
-    if (isa<Attribute>(extent)) {
+    if (isOneTile) {
+      int64_t fewest =
+          std::max<int64_t>(1, llvm::divideCeil(limits->first, width));
+      for (int64_t count = llvm::divideCeil(bound, width); count >= fewest;
+           --count) {
+        done = builder.getIndexAttr(0);
+        cover(count, oneIfFills(extent, count, width), true);
+      }
+    } else if (isa<Attribute>(extent)) {
       if (rest != 0)
         cover(llvm::divideCeil(rest, width), extent, rest % width != 0);
     } else {
@@ -204,6 +217,19 @@ private:
     tile.counts[axis] = 1;
     tile.tailMask = isVector ? Value() : tile.tailMask;
     return state;
+  }
+
+  /// 1 if `extent` takes `count` vectors, and otherwise 0.
+  OpFoldResult oneIfFills(OpFoldResult extent, int64_t count, int64_t width) {
+    Value vectors = materialize(
+        builder, affine::makeComposedFoldedAffineApply(
+                     builder, builder.getLoc(),
+                     builder.getAffineDimExpr(0).ceilDiv(width), {extent}));
+    Value fills =
+        arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, vectors,
+                              createIndexConstant(builder, count));
+    return builder.createOrFold<arith::IndexCastUIOp>(builder.getIndexType(),
+                                                      fills);
   }
 
   /// A narrow tile of sums has registers for more rows.

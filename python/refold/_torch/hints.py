@@ -12,7 +12,7 @@ from torch.fx.experimental.symbolic_shapes import ShapeEnv, guard_int
 from .function import Extent, extent_of
 from .nodes import example_of
 
-FEW = 8
+FEW = 16
 MARKS = "_dynamo_dynamic_indices", "_dynamo_weak_dynamic_indices"
 CONVOLUTIONS = (
     torch.conv1d,
@@ -55,7 +55,7 @@ def note_widths(module: GraphModule, examples: Sequence[Any]) -> set[Extent]:
 
 def _round_up(size: int) -> int:
     """Graphs that were traced at like sizes get one text, and so meet in the cache."""
-    return size if size <= FEW else 4 ** (((size - 1).bit_length() + 1) // 2)
+    return size if size <= FEW else 1 << (size - 1).bit_length()
 
 
 class Hints:
