@@ -9,6 +9,7 @@ import torch
 
 from bench import chart, report, start
 from bench.language import LANGUAGE, Language
+from bench.dynamic import DYNAMIC
 from bench.machine import Probes, processor_name
 from bench.models import MODELS, Model
 from bench.pairs import PAIRS
@@ -29,7 +30,7 @@ USUAL: list[Workload | Training | Recurrent | FineTuning | Model | Language] = [
     *MODELS,
     *LANGUAGE,
 ]
-ROWS = [*USUAL, *SWEEP]
+ROWS = [*USUAL, *SWEEP, *DYNAMIC]
 
 
 def main() -> int:
@@ -38,7 +39,7 @@ def main() -> int:
         "names",
         nargs="*",
         metavar="NAME",
-        help="the start of a row's name (default: all but those that start with 'sweep')",
+        help="the start of a row's name (default: all but those that start with 'sweep' or 'dynamic')",
     )
     parser.add_argument("--rounds", type=int, default=5, help="turns for each runner (default 5)")
     parser.add_argument("--no-peers", action="store_true", help="time only Refold")

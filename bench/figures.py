@@ -1,14 +1,22 @@
 """What a run measures, and what follows from it."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NamedTuple
 
 import numpy as np
 
 # The largest error that passes, relative to the largest element of the result.
 TOLERANCE = 1e-4
-# A cliff is a ratio to the fastest peer below this, in a call that is not too short to time.
-CLIFF_RATIO, SHORT_SECONDS = 0.9, 1e-4
+
+
+class Cliff(NamedTuple):
+    """A ratio to the fastest peer below `ratio`, in a call that takes over `seconds`."""
+
+    ratio: float = 0.9
+    seconds: float = 1e-4
+
+
+USUAL_CLIFF = Cliff()
 
 
 def relative_error(result: Any, expected: Any) -> float:
@@ -75,6 +83,7 @@ class Row:
     """The message for each program that Refold could not compile or run."""
     forward_seconds: float | None = None
     """In a row that trains, Refold's time for the same formula with no gradients."""
+    cliff: Cliff = USUAL_CLIFF
 
     @property
     def passed(self) -> bool:
@@ -110,7 +119,7 @@ class Row:
     def is_cliff(self) -> bool:
         if not self.first or not self.ratio:
             return False
-        return self.ratio < CLIFF_RATIO and self.first.seconds > SHORT_SECONDS
+        return self.ratio < self.cliff.ratio and self.first.seconds > self.cliff.seconds
 
 
 class Start(NamedTuple):

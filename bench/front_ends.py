@@ -1,6 +1,6 @@
 """The ways from a formula to linalg."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -46,11 +46,18 @@ def through_jax_grad(formula: Formula, *tensors: torch.Tensor) -> str:
     return to_linalg(partial(jax_step, formula), *(tensor.numpy() for tensor in tensors))
 
 
-def through_torch_mlir(dynamic_axis: int) -> FrontEnd:
-    """All inputs share one extent along `dynamic_axis`, which is left to run time."""
+def through_torch_mlir(dynamic_axes: Collection[int]) -> FrontEnd:
+    """The extents along those axes are left to run time, unless they are 1."""
 
     def lower(formula: Formula, *tensors: torch.Tensor) -> str:
-        extents = ({dynamic_axis: torch.export.Dim("length")},) * len(tensors)
+        extents = tuple(
+            {
+                axis: torch.export.Dim.AUTO
+                for axis, n in enumerate(x.shape)
+                if axis in dynamic_axes and n > 1
+            }
+            for x in tensors
+        )
         return str(
             fx.export_and_import(
                 Module(formula),

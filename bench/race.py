@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 import refold
-from bench.figures import TOLERANCE, Result, Row, Work, relative_error
+from bench.figures import TOLERANCE, USUAL_CLIFF, Cliff, Result, Row, Work, relative_error
 from bench.formulas import Formula
 from bench.front_ends import FrontEnd, Module
 from bench.machine import Probes
@@ -38,6 +38,7 @@ class Contest:
     forward: Peer | None = None
     """Refold with no gradients, in a row that trains."""
     tolerance: float = TOLERANCE
+    cliff: Cliff = USUAL_CLIFF
     programs: Mapping[str, Callable[[], float]] = field(default_factory=dict)
     """Peers that time themselves, and give their best seconds. Their results are not checked."""
 
@@ -101,7 +102,7 @@ def race(contest: Contest, probes: Probes, settings: Settings) -> Row:
                 )
         except ValueError as error:
             refusals[name] = str(error)
-    if not contest.is_brief and not settings.arch:
+    if (contest.backend or not contest.is_brief) and not settings.arch:
         ours["Refold, by torch.compile"] = prepare_backend(contest)
     peers = contest.peers if settings.with_peers else {}
     theirs = {name: prepare_peer(contest, peer) for name, peer in peers.items()}
@@ -132,4 +133,6 @@ def race(contest: Contest, probes: Probes, settings: Settings) -> Row:
         bytes_read=sum(tensor.nbytes for tensor in contest.tensors),
         bytes_written=sum(output.size for output in outputs) * np.float32().itemsize,
     )
-    return Row(contest.name, work, results(ours), others, refusals, seconds.get("forward"))
+    return Row(
+        contest.name, work, results(ours), others, refusals, seconds.get("forward"), contest.cliff
+    )

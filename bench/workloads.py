@@ -209,7 +209,7 @@ WORKLOADS = [
         sees=causal,
         other_forms={
             "dynamic": from_file("causal-dynamic.mlir"),
-            "dynamic, by torch-mlir": through_torch_mlir(dynamic_axis=2),
+            "dynamic, by torch-mlir": through_torch_mlir(dynamic_axes=[2]),
             "loops": attention_loops(causal=True),
         },
     ),

@@ -17,7 +17,7 @@ using namespace refold::engine;
 
 /// Whether `size` deserves code of its own.
 static bool isSpecial(const FreeExtent &extent, int64_t size) {
-  constexpr int64_t few = 16, widestRow = 256;
+  constexpr int64_t few = 16, widestRow = 128;
   if (size == extent.expected)
     return true;
   // Another kernel computes a pinned stage too, and has to know just as much of
@@ -30,7 +30,7 @@ static bool isSpecial(const FreeExtent &extent, int64_t size) {
     return true;
   // With no word from the source, this looks like the size of a head.
   return !extent.hint && !extent.expected && extent.isRowLength &&
-         size <= widestRow && llvm::isPowerOf2_64(size);
+         size <= widestRow && size % 8 == 0;
 }
 
 /// The ranges end at 16, 64, 256 and so on. Those of a row, which has to fill
