@@ -8,8 +8,8 @@ from pathlib import Path
 import torch
 
 from bench import chart, report, start
-from bench.language import LANGUAGE, Language
 from bench.dynamic import DYNAMIC
+from bench.language import LANGUAGE, Language
 from bench.machine import Probes, processor_name
 from bench.models import MODELS, Model
 from bench.pairs import PAIRS
@@ -39,7 +39,7 @@ def main() -> int:
         "names",
         nargs="*",
         metavar="NAME",
-        help="the start of a row's name (default: all but those that start with 'sweep' or 'dynamic')",
+        help="the start of a row's name (default: all but 'sweep' and 'dynamic')",
     )
     parser.add_argument("--rounds", type=int, default=5, help="turns for each runner (default 5)")
     parser.add_argument("--no-peers", action="store_true", help="time only Refold")

@@ -1,7 +1,7 @@
 """What a run measures, and what follows from it."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 

@@ -226,6 +226,19 @@ static void bindCall(nb::module_ &m) {
       });
 }
 
+/// Each one's code, and the input, the dimension and the range of each limit.
+static nb::list listVariants(const Object &object) {
+  nb::list variants;
+  for (const Variant &variant : object.variants) {
+    nb::list limits;
+    for (auto [input, layout] : llvm::enumerate(variant.layouts))
+      for (auto [dim, range] : layout.ranges)
+        limits.append(nb::make_tuple(input, dim, range.least, range.most));
+    variants.append(nb::make_tuple(toBytes(variant.object), limits));
+  }
+  return variants;
+}
+
 static void bindObject(nb::module_ &m) {
   nb::class_<Object>(m, "Object")
       .def(nb::new_([](const Source &source, const Options &options) {
@@ -233,6 +246,7 @@ static void bindObject(nb::module_ &m) {
       }))
       .def_prop_ro("code", [](Object &o) { return toBytes(o.object); })
       .def_prop_ro("ptx", [](Object &o) { return toBytes(o.device); })
+      .def_prop_ro("variants", listVariants)
       .def_ro("arch", &Object::arch)
       .def_prop_ro("features", [](Object &o) { return toList(o.features); })
       .def_prop_ro("inputs",

@@ -10,11 +10,12 @@ using namespace refold;
 using namespace refold::engine;
 
 static std::string getKey(const CompileJob &job, const TargetMachine &machine) {
-  const auto &[source, options, layouts] = job;
-  std::string key = pack(
-      source, layouts, options.getPassOptions(), options.getStartAfter(),
-      options.hasVariants(), describeFile(options.getLibdevice()),
-      machine.getTargetCPU().str(), machine.getTargetFeatureString().str());
+  const auto &[source, options, layouts, suffix] = job;
+  std::string key =
+      pack(source, layouts, suffix, options.getPassOptions(),
+           options.getStartAfter(), options.hasVariants(),
+           describeFile(options.getLibdevice()), machine.getTargetCPU().str(),
+           machine.getTargetFeatureString().str());
   MLIRContext context(MLIRContext::Threading::DISABLED);
   context.loadDialect<RefoldDialect>();
   raw_string_ostream(key) << cpu::describe(&context, machine,

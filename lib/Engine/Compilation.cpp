@@ -216,10 +216,13 @@ static PreparingStep readPreparingStep(ModuleOp module) {
           replaced.asArrayRef()};
 }
 
-Expected<Code> Compilation::finish() {
+Expected<Code> Compilation::finish(StringRef suffix) {
   Code code{.signature = program->getSignature()};
   if (llvm::Error error = runTo(Phase::Llvm))
     return error;
+  for (llvm::GlobalObject &global : llvmModule->global_objects())
+    if (global.hasExternalLinkage() && !global.isDeclaration())
+      global.setName((global.getName() + suffix).str());
   if (llvm::Error error =
           generateCode(*llvmModule, *machine, llvm::CodeGenFileType::ObjectFile)
               .moveInto(code.object))
@@ -249,7 +252,7 @@ Expected<Code> CompileJob::run() const {
     addRanges(free, chooseFirstRanges(free), first);
     narrowInputs(entry, first);
   }
-  Expected<Code> code = compilation->finish();
+  Expected<Code> code = compilation->finish(suffix);
   if (code)
     code->signature.free = std::move(free);
   return code;

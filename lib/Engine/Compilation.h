@@ -30,8 +30,9 @@ public:
   /// compilation can be run only once.
   llvm::Error runTo(Phase phase);
 
-  /// Runs it to the end, and generates its code.
-  llvm::Expected<Code> finish();
+  /// Runs it to the end, and generates its code. `suffix` ends the names of the
+  /// functions that it exports.
+  llvm::Expected<Code> finish(llvm::StringRef suffix = "");
 
   /// The text of `phase`, once `runTo` has been given it.
   llvm::Expected<std::string> print(Phase phase);

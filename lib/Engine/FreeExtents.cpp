@@ -3,8 +3,8 @@
 #include "Variants.h"
 
 #include "refold/Conversion/Passes.h"
+#include "refold/Dialect/Refold/ExtentFacts.h"
 #include "refold/Dialect/Refold/Indices.h"
-#include "refold/Dialect/Refold/Ranges.h"
 #include "refold/Support/Silence.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"

@@ -23,7 +23,7 @@ inline auto fieldsOf(Code &x) {
 namespace refold::engine {
 inline auto fieldsOf(Listing &x) { return std::tie(x.text, x.remarks); }
 inline auto fieldsOf(CompileJob &x) {
-  return std::tie(x.source, x.options, x.layouts);
+  return std::tie(x.source, x.options, x.layouts, x.suffix);
 }
 inline auto fieldsOf(EmitJob &x) {
   return std::tie(x.source, x.options, x.phase);

@@ -20,6 +20,8 @@ struct CompileJob {
   Source source;
   Options options;
   Layouts layouts;
+  /// Ends the names of the code's functions.
+  std::string suffix;
 };
 
 struct EmitJob {

@@ -120,16 +120,6 @@ static Layout getLayout(const TensorView &view, const TensorSpec &type,
   return layout;
 }
 
-/// With static extents, a read out of bounds is an error when it is compiled.
-/// The general code finds it only if the call comes to it.
-static Error dropIfCompileFailure(Error error) {
-  return handleErrors(std::move(error), [](std::unique_ptr<Failure> failure) {
-    return failure->getKind() == Failure::Kind::Compile
-               ? Error(Error::success())
-               : Error(std::move(failure));
-  });
-}
-
 /// Guards `variants` in all kernels. A fork waits for it, since no thread of
 /// the child would release it.
 static std::mutex variantsMutex;

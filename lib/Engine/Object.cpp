@@ -3,6 +3,7 @@
 #include "refold/Engine/Object.h"
 
 #include "Compilation.h"
+#include "Variants.h"
 #include "refold/Engine/Failure.h"
 
 #include "llvm/MC/MCSubtargetInfo.h"
@@ -11,6 +12,28 @@
 using namespace llvm;
 using namespace refold;
 using namespace refold::engine;
+
+/// Each variant would need a prepared block of its own, and repeats the
+/// constants.
+static bool suitsVariants(const Code &code) {
+  constexpr size_t mostBytes = 1 << 20;
+  return code.preparing.bytes == 0 && code.object.size() <= mostBytes;
+}
+
+static Error addVariants(Object &object, const FreeExtents &free,
+                         const Source &source, const Options &options) {
+  for (const Ranges &ranges : chooseLibraryRanges(free)) {
+    Layouts layouts(object.signature.inputs.size());
+    addRanges(free, ranges, layouts);
+    std::string suffix = "_" + std::to_string(object.variants.size());
+    Expected<Code> code = perform(CompileJob{source, options, layouts, suffix});
+    if (code && suitsVariants(*code))
+      object.variants.push_back({std::move(code->object), std::move(layouts)});
+    if (Error error = dropIfCompileFailure(code.takeError()))
+      return error;
+  }
+  return Error::success();
+}
 
 Expected<Object> refold::engine::emitObject(const Source &source,
                                             const Options &options) {
@@ -28,11 +51,20 @@ Expected<Object> refold::engine::emitObject(const Source &source,
                            "runtime is built for {1}",
                            options.getArch(), host.getArchName());
 
+  Options general = options.with("variants", "false");
   Expected<Code> code =
-      perform(CompileJob{source, options.with("variants", "false")});
+      perform(CompileJob{source, options.isForGpu() ? general : options});
   if (!code)
     return code.takeError();
+  FreeExtents free = code->signature.free;
+  // With hints, that code was only for their ranges.
+  if (!chooseFirstRanges(free).empty() &&
+      !(code = perform(CompileJob{source, general})))
+    return code.takeError();
   Object object{std::move(*code)};
+  if (suitsVariants(object))
+    if (Error error = addVariants(object, free, source, options))
+      return error;
   for (const SubtargetFeatureKV &feature :
        machine.getMCSubtargetInfo()->getEnabledProcessorFeatures())
     object.features.emplace_back(feature.Key);

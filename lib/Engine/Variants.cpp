@@ -2,7 +2,8 @@
 
 #include "Variants.h"
 
-#include "refold/Dialect/Refold/Ranges.h"
+#include "refold/Dialect/Refold/ExtentFacts.h"
+#include "refold/Engine/Failure.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -97,9 +98,51 @@ Ranges engine::chooseFirstRanges(const FreeExtents &free) {
   });
 }
 
+// The general code is planned for long extents, so each variant shortens one.
+std::vector<Ranges> engine::chooseLibraryRanges(const FreeExtents &free) {
+  constexpr size_t mostVariants = 12;
+  std::vector<Ranges> chosen;
+  auto add = [&](size_t position, SizeRange range) {
+    Ranges ranges =
+        llvm::map_to_vector<4>(free.extents, [](const FreeExtent &extent) {
+          return extent.expected ? rangeAround(extent, extent.expected)
+                                 : SizeRange();
+        });
+    ranges[position] = range;
+    if (chosen.size() < mostVariants && !llvm::is_contained(chosen, ranges))
+      chosen.push_back(ranges);
+  };
+  // Kernels that share a pinned stage would have to choose alike.
+  if (llvm::any_of(free.extents, std::mem_fn(&FreeExtent::isPinned)))
+    return {};
+  for (int64_t size : {16, 1, 2, 4, 3})
+    for (auto [position, extent] : llvm::enumerate(free.extents)) {
+      auto [least, most] = extent.declared;
+      if (extent.expected || least > size)
+        continue;
+      if (size == 16 && most > size)
+        add(position, {std::max<int64_t>(least, 1), size});
+      else if (size <= most && isSpecial(extent, size))
+        add(position, {size, size});
+    }
+  if (Ranges first = chooseFirstRanges(free); !first.empty())
+    chosen.push_back(first);
+  std::ranges::reverse(chosen);
+  return chosen;
+}
+
 //===----------------------------------------------------------------------===//
 // Telling the compiler
 //===----------------------------------------------------------------------===//
+
+llvm::Error engine::dropIfCompileFailure(llvm::Error error) {
+  return llvm::handleErrors(
+      std::move(error), [](std::unique_ptr<Failure> failure) {
+        return failure->getKind() == Failure::Kind::Compile
+                   ? llvm::Error(llvm::Error::success())
+                   : llvm::Error(std::move(failure));
+      });
+}
 
 void engine::addRanges(const FreeExtents &free, const Ranges &ranges,
                        Layouts &layouts) {

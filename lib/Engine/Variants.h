@@ -25,6 +25,14 @@ Ranges chooseRanges(const FreeExtents &free, llvm::ArrayRef<TensorView> inputs);
 /// one.
 Ranges chooseFirstRanges(const FreeExtents &free);
 
+/// The few that a library holds, since it cannot compile more. The narrowest
+/// come first.
+std::vector<Ranges> chooseLibraryRanges(const FreeExtents &free);
+
+/// With static extents, a read out of bounds is an error when it is compiled.
+/// The general code finds it only if a call comes to it, so that takes over.
+llvm::Error dropIfCompileFailure(llvm::Error error);
+
 /// Adds `ranges` to the `layouts` of all the inputs.
 void addRanges(const FreeExtents &free, const Ranges &ranges, Layouts &layouts);
 /// Tells the passes the ranges that `layouts` have. An extent with just one

@@ -12,6 +12,7 @@ from . import _core
 from ._compiler import UNNAMED, Options, _options, _source
 from ._files import check_destinations, is_stream, write_all
 from ._library_text import HEADER_START, list_functions, write_definitions, write_header
+from ._library_variants import WRAP, write_choice
 from ._remarks import Remark
 
 RUNTIME = Path(__file__).with_name("runtime")
@@ -91,17 +92,22 @@ def _c_name(stem: str) -> str:
 
 def _link(kernel: _core.Object, name: str) -> bytes:
     compiler = shlex.split(os.environ.get("CXX", "")) or ["c++"]
+    files = {"library.cpp": write_definitions(kernel, name).encode(), "kernel.o": kernel.code}
+    if variants := kernel.variants:
+        files["choice.cpp"] = write_choice(kernel).encode()
+        files |= {f"variant{n}.o": code for n, (code, _) in enumerate(variants)}
     command = [
         *compiler,
         *["-std=c++17", "-O1", "-fPIC", "-pthread", f"-I{RUNTIME}", *LINKER_FLAGS],
-        *["library.cpp", "kernel.o", f"-L{RUNTIME}", "-lRefoldRuntime", "-lbuiltins", "-ldl"],
+        *([WRAP] if variants else []),
+        *[*files, f"-L{RUNTIME}", "-lRefoldRuntime", "-lbuiltins", "-ldl"],
         *["-o", "library.so"],
     ]
     with tempfile.TemporaryDirectory(prefix="refold-") as folder:
         exports = " ".join(f"{name}_{function};" for function in list_functions(kernel))
         Path(folder, "exports.map").write_text(f"{{ global: {exports} local: *; }};\n")
-        Path(folder, "library.cpp").write_text(write_definitions(kernel, name))
-        Path(folder, "kernel.o").write_bytes(kernel.code)
+        for file, contents in files.items():
+            Path(folder, file).write_bytes(contents)
         try:
             subprocess.run(command, cwd=folder, capture_output=True, check=True, errors="replace")
         except FileNotFoundError:

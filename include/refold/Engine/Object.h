@@ -32,7 +32,16 @@ struct Code {
   PreparingStep preparing;
 };
 
+/// The code for calls whose inputs have the ranges of `layouts`.
+struct Variant {
+  std::string object;
+  Layouts layouts;
+};
+
 struct Object : Code {
+  /// A call takes the first that fits, or else the general code. The functions
+  /// of each end in its position, as in `refold_run_0`.
+  std::vector<Variant> variants;
   /// LLVM's name for the processor or the GPU.
   std::string arch;
   /// LLVM's names for the processor's features that it may use.

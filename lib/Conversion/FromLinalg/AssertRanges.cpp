@@ -3,7 +3,7 @@
 #include "Import.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "refold/Dialect/Refold/Ranges.h"
+#include "refold/Dialect/Refold/ExtentFacts.h"
 
 using namespace refold;
 using arith::CmpIPredicate;

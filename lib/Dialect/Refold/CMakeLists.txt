@@ -7,6 +7,7 @@ refold_library(RefoldDialect
   Expr.cpp
   ExprBody.cpp
   ExprPool.cpp
+  ExtentFacts.cpp
   GroupOp.cpp
   Indices.cpp
   LoopOps.cpp
@@ -14,7 +15,6 @@ refold_library(RefoldDialect
   MapReduceSyntax.cpp
   Neighbours.cpp
   Preparation.cpp
-  Ranges.cpp
   RefoldDialect.cpp
   ScanOp.cpp
   ScatterOp.cpp

@@ -5,7 +5,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include "refold/Dialect/Refold/Ranges.h"
+#include "refold/Dialect/Refold/ExtentFacts.h"
 
 using namespace refold;
 

@@ -12,7 +12,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Combiners.h"
-#include "refold/Dialect/Refold/Ranges.h"
+#include "refold/Dialect/Refold/ExtentFacts.h"
 #include "refold/Target/Common/Arithmetic.h"
 #include "refold/Target/Common/Loops.h"
 #include "llvm/Support/SaveAndRestore.h"

@@ -8,12 +8,15 @@ import pytest
 import refold
 from helpers import textbook
 from helpers.arrays import assert_close, assert_same_bits, random
+from helpers.libraries import Loaded
 from helpers.paths import ROOT
+from refold._compiler import _options, _source
 
 
-def product(facts=""):
+def product(left="", right=""):
     return f"""
-    func.func @product(%a: tensor<?x?xf32> {facts}, %b: tensor<?x?xf32>) -> tensor<?x?xf32> {{
+    func.func @product(%a: tensor<?x?xf32> {left}, %b: tensor<?x?xf32> {right})
+        -> tensor<?x?xf32> {{
       %c0 = arith.constant 0 : index
       %c1 = arith.constant 1 : index
       %zero = arith.constant 0.0 : f32
@@ -139,7 +142,7 @@ def test_a_variant_that_cannot_be_compiled_leaves_the_call_to_the_general_code()
     }""")
     x = random((5, 20000))
     assert_same_bits(kernel(x)[0], x[4])
-    with pytest.raises(ValueError, match="too small|out of bounds") as refusal:
+    with pytest.raises(ValueError, match=r"too small|out of bounds") as refusal:
         kernel(x[:3])
     assert not isinstance(refusal.value, refold.CompileError)
 
@@ -153,3 +156,29 @@ def test_a_result_may_still_overwrite_an_input_whose_extent_is_fixed():
     }""")
     x = random((3, 9000))
     assert_same_bits(kernel(x), x + x)
+
+
+def test_a_library_chooses_among_its_variants(tmp_path):
+    text = product(
+        "{refold.extents = [{hint = 40}, {expect = 90}]}", "{refold.extents = [{}, {hint = 50}]}"
+    )
+    library = Loaded(text, tmp_path / "libproduct.so")
+    for sizes in (40, 90, 50), (2, 90, 300), (9, 90, 300), (300, 90, 3), (2, 91, 300), (0, 90, 4):
+        a, b = factors(*sizes)
+        c = np.full((len(a), b.shape[1]), np.nan, np.float32)
+        assert library([a, b], [c], library.scratch([a, b], [c])) is None
+        assert_close(c, exact_product(a, b))
+    assert "extent" in library([random((2, 90)), random((91, 3))], [random((2, 3))])
+
+
+@pytest.mark.parametrize(("variants", "count"), [(True, 6), (False, 0)])
+def test_a_library_has_a_few_variants(variants, count):
+    text = """
+    func.func @twice(%x: tensor<?x90xf32> {refold.extents = [{hint = 40}, {}]})
+        -> tensor<?x90xf32> {
+      %twice = arith.addf %x, %x : tensor<?x90xf32>
+      return %twice : tensor<?x90xf32>
+    }"""
+    request = _source(text, "twice", None), _options(None, {"variants": variants}, "cpu", None)
+    ranges = [limits[0][2:] for _, limits in refold._core.Object(*request).variants]
+    assert ranges == [(17, 64), (3, 3), (4, 4), (2, 2), (1, 1), (1, 16)][:count]

@@ -73,3 +73,15 @@ def test_hopper_multiplies_a_dynamic_head_in_groups():
     got = torch.from_numpy(kernel(x.numpy()))
     assert_same(got.float(), attention(*[x.float()] * 3), 1e-2)
     assert any(launch["wgmma"] for launch in kernel.simulator.launches)
+
+
+@torch.no_grad()
+def test_frozen_weights_serve_each_range():
+    model = torch.nn.Sequential(
+        torch.nn.Linear(256, 512), torch.nn.ReLU(), torch.nn.Linear(512, 96)
+    )
+    ours, explanation = compiled(model, dynamic=True, freeze=True)
+    for rows in 200, 3, 40, 200:
+        x = torch.randn(rows, 256)
+        assert_same(ours(x), model(x))
+    assert explanation.graphs == 1

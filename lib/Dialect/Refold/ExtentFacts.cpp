@@ -1,6 +1,6 @@
-//===- Ranges.cpp - What is known of a dynamic extent ---------------------===//
+//===- ExtentFacts.cpp - What is known of a dynamic extent ----------------===//
 
-#include "refold/Dialect/Refold/Ranges.h"
+#include "refold/Dialect/Refold/ExtentFacts.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Interfaces/CastInterfaces.h"

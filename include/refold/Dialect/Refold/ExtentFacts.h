@@ -1,4 +1,4 @@
-//===- Ranges.h - What is known of a dynamic extent -------------*- C++ -*-===//
+//===- ExtentFacts.h - What is known of a dynamic extent --------*- C++ -*-===//
 //
 // An argument may describe its extents, with a dictionary for each dimension:
 //
@@ -11,8 +11,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef REFOLD_DIALECT_REFOLD_RANGES_H
-#define REFOLD_DIALECT_REFOLD_RANGES_H
+#ifndef REFOLD_DIALECT_REFOLD_EXTENTFACTS_H
+#define REFOLD_DIALECT_REFOLD_EXTENTFACTS_H
 
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/OpDefinition.h"
@@ -42,4 +42,4 @@ std::optional<std::pair<int64_t, int64_t>> limitsOf(mlir::OpFoldResult extent);
 
 } // namespace refold
 
-#endif // REFOLD_DIALECT_REFOLD_RANGES_H
+#endif // REFOLD_DIALECT_REFOLD_EXTENTFACTS_H
