@@ -100,6 +100,7 @@ runtime::Buffer Chain::allocate(const nb::tuple &objects,
 }
 
 void Chain::launch(const nb::tuple &objects) {
+  torch.prefetch(objects);
   Keep keep;
   auto places = keep.create<Place>(temporaries.size());
   runtime::Buffer memory = allocate(objects, places, keep);

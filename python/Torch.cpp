@@ -36,12 +36,12 @@ struct Torch::Exchange {
 };
 
 Torch::Torch(const nb::capsule &exchange, Getter getOffset,
-             Getter getStorageBytes, nb::callable isNeg, runtime::OpenMp openMp,
-             nb::callable countThreads)
+             Getter getStorageBytes, nb::type_object type,
+             runtime::OpenMp openMp, nb::callable countThreads)
     : openMp(openMp), countThreads(std::move(countThreads)),
       exchange(*static_cast<Exchange *>(exchange.data("dlpack_exchange_api"))),
       getOffset(getOffset), getStorageBytes(getStorageBytes),
-      isNeg(std::move(isNeg)) {}
+      type(std::move(type)), isNeg(this->type.attr("is_neg")) {}
 
 /// The `at::Tensor` in an object, which is one pointer. It follows Python's
 /// header, as the backend has checked.
@@ -49,11 +49,24 @@ static char **getHandle(nb::handle object) {
   return reinterpret_cast<char **>(object.ptr() + 1);
 }
 
-void Torch::prefetch(const nb::tuple &objects) {
-  // A number has a word in that place too, and no prefetch faults.
-  for (nb::handle object : objects)
-    for (size_t offset : {0, 64, 128, 192})
-      __builtin_prefetch(*getHandle(object) + offset);
+void Torch::prefetch(const nb::tuple &objects) const {
+  // These describe a `TensorImpl`. If they were wrong, only time would be lost.
+  constexpr size_t lineBytes = 64, bytes = 3 * lineBytes, storageWord = 2;
+  llvm::SmallVector<char *, 0> tensors;
+  tensors.reserve(objects.size());
+  for (nb::handle object : objects) {
+    if (!PyObject_TypeCheck(object.ptr(),
+                            reinterpret_cast<PyTypeObject *>(type.ptr())))
+      continue;
+    char *tensor = tensors.emplace_back(*getHandle(object));
+    for (size_t offset = 0; offset <= bytes; offset += lineBytes)
+      __builtin_prefetch(tensor + offset);
+  }
+  for (char *tensor : tensors) {
+    char *storage = reinterpret_cast<char **>(tensor)[storageWord];
+    __builtin_prefetch(storage);
+    __builtin_prefetch(storage + lineBytes);
+  }
 }
 
 std::optional<TorchTensor> Torch::tryBorrow(nb::handle object) const {
@@ -139,12 +152,17 @@ void python::bindTorch(nb::module_ &m) {
   using runtime::OpenMp;
   nb::class_<Torch>(m, "Torch")
       .def("__init__",
-           [](Torch *self, const nb::capsule &exchange, uintptr_t getOffset, uintptr_t getStorageBytes, nb::callable isNeg, uintptr_t parallel,
-              uintptr_t getThread, nb::callable countThreads) {
+           [](Torch *self, const nb::capsule &exchange, uintptr_t getOffset,
+              uintptr_t getStorageBytes, nb::type_object type,
+              uintptr_t parallel, uintptr_t getThread,
+              nb::callable countThreads) {
              OpenMp openMp{
                  reinterpret_cast<decltype(OpenMp::parallel)>(parallel),
                  reinterpret_cast<decltype(OpenMp::getThread)>(getThread)};
-             new (self) Torch(exchange, reinterpret_cast<Torch::Getter>(getOffset), reinterpret_cast<Torch::Getter>(getStorageBytes), std::move(isNeg), openMp, std::move(countThreads));
+             new (self)
+                 Torch(exchange, reinterpret_cast<Torch::Getter>(getOffset),
+                       reinterpret_cast<Torch::Getter>(getStorageBytes),
+                       std::move(type), openMp, std::move(countThreads));
            })
       .def("may_overlap",
            [](const Torch &torch, const nb::tuple &objects,

@@ -30,12 +30,12 @@ public:
   using Getter = int32_t (*)(void *tensor, int64_t *number);
 
   Torch(const nanobind::capsule &exchange, Getter getOffset,
-        Getter getStorageBytes, nanobind::callable isNeg,
+        Getter getStorageBytes, nanobind::type_object type,
         runtime::OpenMp openMp, nanobind::callable countThreads);
 
   /// Starts to load what describes each tensor among `objects`. After a pass
   /// over a model's weights, none of that is in the caches.
-  static void prefetch(const nanobind::tuple &objects);
+  void prefetch(const nanobind::tuple &objects) const;
 
   /// Nothing if DLPack cannot describe it.
   std::optional<TorchTensor> tryBorrow(nanobind::handle object) const;
@@ -59,7 +59,8 @@ private:
 
   const Exchange &exchange;
   Getter getOffset, getStorageBytes;
-  nanobind::callable isNeg;
+  /// `torch.Tensor`, and its method.
+  nanobind::object type, isNeg;
 };
 
 /// The threads of one call from PyTorch.

@@ -128,7 +128,7 @@ class Torch:
         exchange: object,
         get_offset: int,
         get_storage_bytes: int,
-        is_neg: Callable[[Any], bool],
+        tensor: type,
         parallel: int,
         get_thread: int,
         count_threads: Callable[[], int],

@@ -98,7 +98,7 @@ HOST = _core.Torch(
     torch.Tensor.__dlpack_c_exchange_api__,
     _find("aoti_torch_get_storage_offset"),
     _find("aoti_torch_get_storage_size"),
-    torch.Tensor.is_neg,
+    torch.Tensor,
     _PARALLEL,
     _GET_THREAD,
     torch.get_num_threads,

@@ -10,7 +10,7 @@ import sympy
 import torch
 from torch._C._dynamo.guards import _empty_strided_cpu
 from torch.fx import Graph, GraphModule, Node
-from torch.fx.graph import _BoxedCodeGen
+from torch.fx.graph import CodeGen
 from torch.fx.graph_module import _forward_from_src
 from torch.utils._sympy.printers import PythonPrinter
 
@@ -52,6 +52,14 @@ class Program(NamedTuple):
         # Holding the kernels keeps them among those in use.
         attributes = SimpleNamespace(**functions, **self.constants, kernels=[*self.kernels])
         return boxed(partial(_forward_from_src(self.source, self.globals), attributes))
+
+
+class _Unpacking(CodeGen):  # type: ignore[misc]
+    """Writes a `Boxed` function. FX's own takes its arguments one by one, which is slower."""
+
+    def gen_fn_def(self, free_vars: list[str], *_: Any, **__: Any) -> str:
+        names = ", ".join(x.partition(":")[0].strip() for x in free_vars if x != "self")
+        return f"def forward(self, args_list):\n    [{names}] = args_list\n    args_list.clear()"
 
 
 def _create_formula(source: str) -> Any:
@@ -188,6 +196,6 @@ class Writer:
     def finish(self, module: GraphModule) -> Program:
         names = (node.target.partition(".")[0] for node in self._graph.find_nodes(op="get_attr"))
         constants = {name: getattr(module, name) for name in names}
-        self._graph.set_codegen(_BoxedCodeGen())
+        self._graph.set_codegen(_Unpacking())
         code = self._graph.python_code("self")
         return Program(code.src, code.globals, self._makers, constants, self._kernels)
