@@ -35,9 +35,13 @@ def formula_of(size: int | torch.SymInt) -> Any:
     return size if isinstance(size, int) else size.node.expr
 
 
-def layout_of(x: torch.Tensor) -> Layout:
+def _check_plain(x: torch.Tensor) -> None:
     if x.layout != torch.strided or x.is_nested or x.is_neg() or x.is_conj() or x.is_quantized:
         raise IrregularError("a tensor is not plain")
+
+
+def layout_of(x: torch.Tensor) -> Layout:
+    _check_plain(x)
     shape, strides = (tuple(map(formula_of, sizes)) for sizes in (x.shape, x.stride()))
     return Layout(x.dtype, x.device, shape, strides, formula_of(x.storage_offset()))
 
@@ -157,6 +161,8 @@ class Recorder(FakeTensorMode):  # type: ignore[misc]
         return slot
 
     def _add(self, op: Op) -> Slot:
+        if isinstance(op.value, torch.Tensor):
+            _check_plain(op.value)
         self._ops.append(op)
         slot = self._number(op.value)
         if isinstance(op.value, tuple | list):
