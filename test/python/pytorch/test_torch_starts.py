@@ -237,4 +237,4 @@ def test_frozen_weights_of_a_long_graph(calls, mode):
         assert_same(ours(x), model(x))
         model[0].bias.add_(1)
         assert_same(ours(x), model(x))
-    assert explanation.graphs == 2 and not calls["aot_autograd"]
+    assert "refold.weight" in explanation.kernels[0] and not calls["aot_autograd"]
