@@ -190,7 +190,8 @@ class Recorder(FakeTensorMode):  # type: ignore[misc]
             result = super().__torch_dispatch__(op, types, args, kwargs)
         finally:
             self._is_recording = True
-        self._add(Op(op, *map_aggregate((args, kwargs), self._replace), result))
+        operands, named = map_aggregate((args, kwargs), self._replace)
+        self._add(Op(op, operands, named, result))
         return result
 
     def _decompose(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:

@@ -94,7 +94,7 @@ def _size() -> None:
 def _is_idle(node: Node) -> bool:
     """Autocast is off, so a node that turns it off does nothing."""
     if node.target is _enter_autocast:
-        return node.args[2:3] == (False,)
+        return bool(node.args[2:3] == (False,))
     return node.target in (_exit_autocast, torch._C._log_api_usage_once)
 
 
@@ -185,7 +185,8 @@ class Trace:
     def _check_symbols(self) -> None:
         """The program has to compute each size from those that it is given."""
         inputs = {x if isinstance(x, int) else id(x): x for x in self._inputs}.values()
-        given, hidden = [], []
+        given: list[Any] = []
+        hidden: list[Any] = []
         for x in inputs:
             if isinstance(x, int):
                 x = self._recorder.examples[self._forms[x][0]]
