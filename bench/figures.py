@@ -126,7 +126,7 @@ class Start(NamedTuple):
     """The first `generate` of a language model, in seconds."""
 
     refold: float
-    """Inside the backend: importing it, tracing to ATen, lowering, and compiling or loading."""
+    """Importing the backend, tracing to ATen, lowering, and compiling or loading, in calls too."""
     dynamo: float
     """What else the first call takes longer than the second."""
     generating: float

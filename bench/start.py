@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -18,24 +19,36 @@ TOKENS = 32
 
 
 def time_first_generate(model: Any, length: int = PROMPT, tokens: int = TOKENS) -> Start:
-    spent = []
+    inside, graphs = 0.0, 0
+
+    def timed(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            nonlocal inside
+            start = time.perf_counter()
+            result = function(*arguments)
+            inside += time.perf_counter() - start
+            return result
+
+        return call
 
     def backend(module: torch.fx.GraphModule, examples: list[Any]) -> Any:
-        start = time.perf_counter()
-        function = torch._dynamo.lookup_backend("refold")(module, examples)
-        spent.append(time.perf_counter() - start)
-        return function
+        nonlocal graphs
+        graphs += 1
+        # A first call may compile too, for its sizes or its strides.
+        return timed(torch._dynamo.lookup_backend("refold")(module, examples))
 
-    model.forward = torch.compile(model.forward, backend=backend)
+    model.forward = torch.compile(model.forward, backend=timed(backend))
     prompt = torch.randint(model.config.vocab_size, (1, length))
     how = {"do_sample": False, "min_new_tokens": tokens, "max_new_tokens": tokens}
-    calls = []
-    for _ in range(2):
-        start = time.perf_counter()
+
+    def generate() -> tuple[float, float]:
+        before, start = inside, time.perf_counter()
         model.generate(prompt, attention_mask=torch.ones_like(prompt), **how)
-        calls.append(time.perf_counter() - start)
-    first, second = calls
-    return Start(sum(spent), first - second - sum(spent), second, len(spent))
+        return time.perf_counter() - start, inside - before
+
+    (first, ours_at_first), (second, ours_later) = generate(), generate()
+    share = ours_at_first - ours_later
+    return Start(share, first - second - share, second, graphs)
 
 
 def measure() -> list[tuple[str, Start]]:
