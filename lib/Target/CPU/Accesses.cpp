@@ -20,7 +20,13 @@ int64_t cpu::lanesOf(const Stage &stage, TargetAttr target) {
     return part->type.isF64() || (part->isRead() && part->type.isInteger(64) &&
                                   part->axes == stage.allAxes());
   });
-  return std::max<int64_t>(2, target.getVectorBits() / (wide ? 64 : 32));
+  // A float of 8 bits is widened by way of 16, which fill a register in twos.
+  std::optional<ThinProduct> thin = matchThinProduct(stage);
+  bool narrow = thin && !thin->rows && isCode(thin->matrix) &&
+                isa<FloatType>(thin->matrix->type);
+  return std::max<int64_t>(2, target.getVectorBits() / (wide     ? 64
+                                                        : narrow ? 16
+                                                                 : 32));
 }
 
 bool cpu::takesEveryOther(Expr read, unsigned axis,

@@ -9,7 +9,8 @@
 
 namespace refold::cpu {
 
-/// The elements in a vector. Narrow types are computed as 32 bits.
+/// The elements in a vector. Narrow types are computed as 32 bits, so the
+/// elements of a vector of f8 may take two registers.
 int64_t lanesOf(const Stage &stage, TargetAttr target);
 
 /// Puts the deepest of some axes or dimensions last, and keeps ties in order.
