@@ -345,23 +345,22 @@ struct GroupRows : refold::impl::GroupRowsPassBase<GroupRows> {
   void runOnOperation() override {
     if (!MachineModel::of(getOperation())->traits.callerRunsTiles)
       return;
-    auto isFree = [](Operation *op) {
-      return !op->getParentOfType<LoopOp>() && !isa<GroupOp>(op->getParentOp());
-    };
     IRRewriter rewriter(&getContext());
     getOperation().walk([&](ScatterOp op) {
-      if (isFree(op))
+      if (mayBecomeTasks(op))
         spellOutGroupSums(rewriter, op);
     });
     bool hasFired = false;
     getOperation().walk([&](StageOp op) {
-      if (op.getInits().empty() || !op.getOutputs().empty() || !isFree(op))
+      if (op.getInits().empty() || !op.getOutputs().empty() ||
+          !mayBecomeTasks(op))
         return;
       ExprPool pool(&getContext());
       rewriter.setInsertionPoint(op);
       std::optional<RowGroups> groups =
           matchRowGroups(rewriter, Stage(pool, op));
-      if (!groups)
+      // Picking weights wastes no arithmetic, and is not worth opening a loop.
+      if (!groups || (!groups->sumsRows() && op->getParentOfType<LoopOp>()))
         return;
       (Remark::applied("group-rows")
        << (groups->sumsRows() ? "each group sums only its own rows"

@@ -45,6 +45,10 @@ void blockScan(RewriterBase &rewriter, ScanOp op, const MachineModel &machine);
 /// If g only transposes or reverses, the loop writes in its order instead.
 void fuseEpilogues(RewriterBase &rewriter, LoopOp loop);
 
+/// Whether `op` may be replaced with parallel loops. It is in no group, and any
+/// loop around it takes single steps, so that refold-open-loops can open it.
+bool mayBecomeTasks(Operation *op);
+
 /// Orders the body so that each state can be updated in place: after all that
 /// read its old value.
 void delayUpdates(LoopOp loop);

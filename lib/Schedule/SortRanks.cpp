@@ -12,6 +12,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "CountingSort.h"
+#include "Loops.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -258,7 +259,7 @@ struct SortRanks : refold::impl::SortRanksPassBase<SortRanks> {
     IRRewriter rewriter(&getContext());
     getOperation().walk([&](StageOp op) {
       if (op.getInits().empty() || !op.getOutputs().empty() ||
-          op->getParentOfType<LoopOp>() || isa<GroupOp>(op->getParentOp()))
+          !mayBecomeTasks(op))
         return;
       ExprPool pool(&getContext());
       Stage stage(pool, op);

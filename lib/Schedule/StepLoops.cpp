@@ -34,6 +34,16 @@ void refold::delayUpdates(LoopOp loop) {
   }
 }
 
+bool refold::mayBecomeTasks(Operation *op) {
+  for (Operation *parent = op->getParentOp(); parent;
+       parent = parent->getParentOp()) {
+    auto loop = dyn_cast<LoopOp>(parent);
+    if (loop ? !takesSingleSteps(loop) : isa<GroupOp>(parent))
+      return false;
+  }
+  return true;
+}
+
 /// The cycles of `op` alone, if it has all the cores.
 static double timeOf(Operation *op, const MachineModel &machine) {
   StageCache cache(op->getContext());

@@ -12,7 +12,7 @@ def SortRanksPass : Pass<"refold-sort-ranks", "::mlir::func::FuncOp"> {
     time, and each row is a task. The keys are signed integers of at least 32
     bits, read from a tensor, and they may rise or fall. The count may be spelt in
     any way that compares only those and their positions. A row of up to 128 keys
-    stays as it is. So does any in a `refold.loop`, or on a GPU.
+    stays as it is. So does any in a loop over blocks, or on a GPU.
     Example: test/Schedule/sort-ranks.mlir
   }];
   let options = [Option<"explain", "explain", "bool", "false",
@@ -30,7 +30,8 @@ def GroupRowsPass : Pass<"refold-group-rows", "::mlir::func::FuncOp"> {
     its gradient `d[g, k, n] = sum_r (e[r] == g ? x[r, k] * y[r, n] : 0)`, which
     may be spelt as a scatter of outer products. A row whose terms are all masked
     takes no work. A product with under 256 weights for each group stays as it
-    is. So does any in a `refold.loop`, or on a GPU.
+    is. So does any on a GPU or in a loop over blocks, and the first formula in a
+    loop over time.
     Example: test/Schedule/group-rows.mlir
   }];
   let options = [Option<"explain", "explain", "bool", "false",

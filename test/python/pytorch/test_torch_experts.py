@@ -61,6 +61,17 @@ def test_one_graph_sorts_every_length():
     assert (explanation.graphs, count(explanation, "sort-ranks")) == (1, 1)
 
 
+@pytest.mark.cpu_only
+def test_a_sort_in_each_step_of_a_loop():
+    def function(x):
+        state = x[0]
+        for t in range(1, 12):
+            state = (state.flip(1) + x[t]).sort().values
+        return state
+
+    assert count(check(function, torch.randn(12, 3, 400)), "sort-ranks") == 1
+
+
 def test_the_gradient_of_a_sort():
     check_gradients(lambda x: x.sort(0).values.cumsum(0), torch.randn(200, 3, requires_grad=True))
 
