@@ -21,6 +21,7 @@ refold_library(RefoldAnalysis
   Masks.cpp
   Padding.cpp
   Ranges.cpp
+  Rankings.cpp
   Separability.cpp
   Squares.cpp
   Stack.cpp

@@ -40,13 +40,15 @@ public:
       : groups(std::move(groups)), product(this->groups.product),
         pool(*product.pool), builder(op.getLoc(), op),
         machine(MachineModel::of(op)),
-        rows(product.axes[this->groups.rowAxis].extent),
+        rowAxis(llvm::countr_zero(this->groups.rowAxes)),
         groupCount(product.axes[this->groups.groupAxis].extent) {}
 
   /// Creates what takes the place of the op's result.
   Value create();
 
 private:
+  Expr numberRows() const;
+  Exprs locateRow(Expr number) const;
   void sortRows();
   void moveOperands();
   Value sumEachGroup();
@@ -66,18 +68,55 @@ private:
   ExprPool &pool;
   ElementBuilder builder;
   std::unique_ptr<MachineModel> machine;
-  OpFoldResult rows, groupCount;
+  /// Once the rows are sorted, they all lie along this axis.
+  unsigned rowAxis;
+  OpFoldResult groupCount, rows;
   /// The row at each place, the place of each row, and each group's first.
   Value order, places, starts;
 };
 } // namespace
 
+/// The number of the row at each point of the axes.
+Expr Grouper::numberRows() const {
+  Expr number = pool.index(getAffineConstantExpr(0, pool.getContext()));
+  for (AffineExpr axis : product.indicesOf(groups.rowAxes)) {
+    Expr extent = pool.index(pool.symbol(product.axes[*asAxis(axis)].extent));
+    number = pool.apply<arith::AddIOp>(
+        {pool.apply<arith::MulIOp>({number, extent}), pool.index(axis)});
+  }
+  return number;
+}
+
+/// The inverse: a position along each axis, for the row with that `number`.
+Exprs Grouper::locateRow(Expr number) const {
+  Exprs point = llvm::map_to_vector<2>(
+      product.identity(), [&](AffineExpr axis) { return pool.index(axis); });
+  for (unsigned axis = point.size() - 1; axis > rowAxis; --axis)
+    if (groups.rowAxes & axisBit(axis)) {
+      Expr extent = pool.index(pool.symbol(product.axes[axis].extent));
+      point[axis] = pool.apply<arith::RemUIOp>({number, extent});
+      number = pool.apply<arith::DivUIOp>({number, extent});
+    }
+  point[rowAxis] = number;
+  return point;
+}
+
 /// The rows that are in no group go last.
 void Grouper::sortRows() {
+  Value count = builder.index(1);
+  for (AffineExpr axis : product.indicesOf(groups.rowAxes))
+    count = builder.createOrFold<arith::MulIOp>(
+        count, builder.index(product.axes[*asAxis(axis)].extent));
+  rows = getAsOpFoldResult(count);
   Expr bucket = select(groups.isMember, groups.group,
                        pool.index(pool.symbol(groupCount)));
-  Value buckets =
-      product.over(axisBit(groups.rowAxis), bucket).build(builder).getResult(0);
+  Stage table = product.over(groups.rowAxes, bucket);
+  Value buckets = table.build(builder).getResult(0);
+  if (table.axes.size() > 1)
+    buckets = tensor::CollapseShapeOp::create(
+        builder, buckets,
+        ArrayRef<ReassociationIndices>(
+            llvm::to_vector<2>(llvm::seq<int64_t>(table.axes.size()))));
   Type index = builder.getIndexType();
   State state{builder.empty(rows, index), builder.empty(rows, index)};
   starts = createCountingSort(
@@ -94,12 +133,13 @@ void Grouper::sortRows() {
 
 /// x[r, k]  ->  t[r, k], where t[r, k] = x[order[r], k]
 void Grouper::moveOperands() {
-  auto point = llvm::map_to_vector(
-      product.identity(), [&](AffineExpr axis) { return pool.index(axis); });
-  point[groups.rowAxis] = pool.read(order, pool.axis(groups.rowAxis));
+  Exprs point = locateRow(pool.read(order, pool.axis(rowAxis)));
+  for (AffineExpr axis : product.indicesOf(groups.rowAxes))
+    product.axes[*asAxis(axis)].extent = builder.getIndexAttr(1);
+  product.axes[rowAxis].extent = rows;
   DenseMap<Expr, Expr> copies;
   auto move = [&](Expr part) -> Expr {
-    if (!part->uses(groups.rowAxis) || (!part->source && !part->isLeaf()))
+    if (!(part->axes & groups.rowAxes) || (!part->source && !part->isLeaf()))
       return nullptr;
     Expr &copy = copies[part];
     if (copy)
@@ -121,10 +161,10 @@ void Grouper::moveOperands() {
 /// those of the rows and the group.
 Stage Grouper::restrictTo(const Run &run, Indices &offsets) const {
   Stage part = product;
-  part.axes[groups.rowAxis].extent = run.count;
+  part.axes[rowAxis].extent = run.count;
   part.axes[groups.groupAxis].extent =
       IntegerAttr::get(IndexType::get(pool.getContext()), 1);
-  offsets[groups.rowAxis] = pool.symbol(run.first);
+  offsets[rowAxis] = pool.symbol(run.first);
   offsets[groups.groupAxis] = pool.symbol(run.group);
   Indices shifted = part.identity();
   for (auto [index, offset] : llvm::zip(shifted, offsets))
@@ -151,9 +191,8 @@ SmallVector<int64_t> Grouper::chooseTile(int64_t usualRows, int64_t usualRuns) {
       chooseTiling(group, *machine, std::min(cores, machine->cores));
   for (auto [index, cut] :
        llvm::zip(usual.outputs[0].indices, group.locals.at(op.getResult(0))))
-    if (std::optional<unsigned> axis = asAxis(index); axis && cut != uncut &&
-                                                      *axis != groups.rowAxis &&
-                                                      *axis != groups.groupAxis)
+    if (std::optional<unsigned> axis = asAxis(index);
+        axis && cut != uncut && *axis != rowAxis && *axis != groups.groupAxis)
       tile[*axis] = tiling.sizes[cut];
   op.erase();
 
@@ -314,7 +353,8 @@ Value Grouper::multiplyEachBlock() {
 }
 
 Value Grouper::create() {
-  Expr init = product.inits()[0];
+  Stage result = product;
+  Expr init = product.inits()[0], row = numberRows();
   sortRows();
   moveOperands();
   if (groups.sumsRows())
@@ -324,12 +364,13 @@ Value Grouper::create() {
   Output output = product.outputs[0];
   product.outputs[0].value = pool.argument(0, init->type);
   auto point = llvm::map_to_vector(output.indices, [&](AffineExpr index) {
-    return asAxis(index) == groups.rowAxis ? pool.read(places, index)
-                                           : pool.index(index);
+    if (asAxis(index) == rowAxis)
+      return pool.gather(places, row);
+    return pool.index(pool.index(index)->axes & groups.rowAxes ? index * 0
+                                                               : index);
   });
   Expr total =
       select(groups.isMember, pool.gather(multiplyEachBlock(), point), init);
-  Stage result = product;
   result.accumulators.clear();
   for (auto [position, axis] : llvm::enumerate(result.axes))
     if (axis.reduces || position == groups.groupAxis)

@@ -36,7 +36,7 @@ static Expr keyOf(const Stage &stage, Expr part) {
                      (others & stage.reductionAxes()) &&
                      volumeOf(stage, others) >= leastWeights;
   // A single row has no axis.
-  bool hasRows = key->axes ? llvm::has_single_bit(key->axes) : others == stage.allAxes();
+  bool hasRows = key->axes || others == stage.allAxes();
   return picksMatrix && hasRows &&
                  !(key->axes & (others | stage.reductionAxes()))
              ? key
@@ -46,7 +46,9 @@ static Expr keyOf(const Stage &stage, Expr part) {
 /// Inlines the maps that gather matrices, and the light ones that follow, such
 /// as the decoding of narrow weights.
 static Expr exposeGathers(const Stage &stage, Expr term) {
-  auto isLarge = [&](Expr read) { return llvm::popcount(read->axes) > 2 || read->axes == stage.allAxes(); };
+  auto isLarge = [&](Expr read) {
+    return llvm::popcount(read->axes) > 2 || read->axes == stage.allAxes();
+  };
   return replace(term, [&](Expr part) -> Expr {
     if (!part->isRead())
       return nullptr;
@@ -83,19 +85,23 @@ static std::optional<RowGroups> matchPicks(OpBuilder &builder, Stage stage) {
   if (pick == accesses.end() || stage.axes.size() + 2 > maxAxes)
     return std::nullopt;
   Expr key = keyOf(stage, *pick);
-  if (mask && mask->axes != key->axes)
+  if (mask && (mask->axes & ~key->axes))
     return std::nullopt;
 
-  unsigned rowAxis =
-      key->axes ? llvm::countr_zero(key->axes) : stage.axes.size();
+  AxisSet rowAxes = key->axes ? key->axes : axisBit(stage.axes.size());
   if (!key->axes)
     stage.axes.push_back({builder.getIndexAttr(1)});
   unsigned groupAxis = stage.axes.size();
   unsigned dim = llvm::find((*pick)->operands, key) - (*pick)->operands.begin();
-  stage.axes.push_back({extentOf(builder, (*pick)->source, dim)});
+  OpFoldResult groups = extentOf(builder, (*pick)->source, dim);
+  // The sort visits each group, which takes as long as this many products.
+  constexpr double productsPerGroup = 64;
+  if (productsPerGroup * estimate(groups) > volumeOf(stage, stage.allAxes()))
+    return std::nullopt;
+  stage.axes.push_back({groups});
   term = replacePart(term, key, pool.index(pool.axis(groupAxis)));
-  return RowGroups{stage, rowAxis, groupAxis,
-                   key, mask ? mask : pool.boolean(true)};
+  return RowGroups{stage, rowAxes, groupAxis, key,
+                   mask ? mask : pool.boolean(true)};
 }
 
 /// The axis that `value` counts along, in a type that no extent outgrows.
@@ -111,20 +117,18 @@ static std::optional<unsigned> countedAxis(Expr value) {
 static std::optional<RowGroups> matchSums(Stage stage) {
   ExprPool &pool = *stage.pool;
   Expr mask = takeMask(stage);
-  if (!mask || !mask->is<arith::CmpIOp>() || !matchContraction(stage) ||
-      !llvm::has_single_bit(stage.reductionAxes()))
+  if (!mask || !mask->is<arith::CmpIOp>() || !matchContraction(stage))
     return std::nullopt;
   for (unsigned side : {0, 1}) {
     Expr key = mask->operands[side], count = mask->operands[1 - side];
     std::optional<unsigned> axis = countedAxis(count);
-    if (!axis || stage.axes[*axis].reduces ||
-        key->axes != stage.reductionAxes() ||
+    if (!axis || stage.axes[*axis].reduces || !key->axes ||
+        (key->axes & stage.parallelAxes()) ||
         mask !=
             compare(CmpIPredicate::eq, mask->operands[0], mask->operands[1]))
       continue;
     Expr groups = pool.index(pool.symbol(stage.axes[*axis].extent));
-    return RowGroups{stage, unsigned(llvm::countr_zero(key->axes)), *axis,
-                     asIndex(key),
+    return RowGroups{stage, key->axes, *axis, asIndex(key),
                      compare(CmpIPredicate::ult, asIndex(key), groups)};
   }
   return std::nullopt;
@@ -142,7 +146,7 @@ std::optional<RowGroups> refold::matchRowGroups(OpBuilder &builder,
   // What depends on the row is copied into the order of the groups.
   const Stage &product = groups->product;
   auto cannotMove = [&](Expr part) {
-    return part->uses(groups->rowAxis) && part->source &&
+    return (part->axes & groups->rowAxes) && part->source &&
            (part->attribute || part->uses(groups->groupAxis) ||
             part->axes == (product.allAxes() & ~axisBit(groups->groupAxis)));
   };
@@ -151,56 +155,97 @@ std::optional<RowGroups> refold::matchRowGroups(OpBuilder &builder,
   return groups;
 }
 
-void refold::spellOutGroupSums(RewriterBase &rewriter, ScatterOp op) {
-  auto values = op.getValues().getDefiningOp<tensor::CollapseShapeOp>(),
-       dest = op.getDest().getDefiningOp<tensor::CollapseShapeOp>();
-  Value terms = op.getValues(), start = op.getDest();
-  bool isFlattened = values && dest &&
-                     values.getReassociation() == dest.getReassociation() &&
-                     values.getReassociationIndices()[0].size() == 1;
-  if (isFlattened) {
-    terms = values.getSrc();
-    start = dest.getSrc();
-  }
-  auto map = terms.getDefiningOp<StageOp>();
-  if (op.getAxis() != 0 || op.getCombine().empty() || !map ||
-      !isElementwise(map) || !op.getValues().hasOneUse() ||
-      !terms.hasOneUse() || map.getStaticExtents().size() >= maxAxes)
-    return;
+//===----------------------------------------------------------------------===//
+// Scatters
+//===----------------------------------------------------------------------===//
 
-  rewriter.setInsertionPoint(op);
-  ExprPool pool(op.getContext());
-  Stage stage = stageLike(rewriter, pool, op.getLoc(), start);
-  if (!llvm::equal(llvm::drop_begin(extentsOf(rewriter, terms)),
-                   llvm::drop_begin(extentsOf(rewriter, start))))
-    return;
-  Expr init = pool.read(start, stage.identity());
-  if (Expr fill = lookThrough(init); fill && fill->isConstant())
-    init = fill;
-  Indices at = stage.identity();
-  Expr group = pool.index(std::exchange(at[0], pool.axis(at.size())));
+static Value beforeCollapse(Value tensor) {
+  auto collapse = tensor.getDefiningOp<tensor::CollapseShapeOp>();
+  return collapse ? collapse.getSrc() : tensor;
+}
+
+/// The constant that fills `tensor`, or null.
+static Expr findFill(ExprPool &pool, Value tensor) {
+  auto op = beforeCollapse(tensor).getDefiningOp<StageOp>();
+  Expr value = op && isElementwise(op) && op.getNumResults() == 1
+                   ? Stage(pool, op).values()[0]
+                   : nullptr;
+  return value && value->isConstant() ? value : nullptr;
+}
+
+/// The second formula for the scatter of `terms`, whose first `rowDims`
+/// dimensions are the rows.
+static std::optional<Stage> sumByGroups(OpBuilder &builder, ExprPool &pool,
+                                        ScatterOp op, Value terms,
+                                        unsigned rowDims, Expr init) {
+  SmallVector<OpFoldResult> shape = extentsOf(builder, terms),
+                            extents(llvm::drop_begin(shape, rowDims));
+  extents.insert(extents.begin(), extentOf(builder, op.getDest(), 0));
+  Stage stage = stageOver(pool, op.getLoc(), extents);
+  Indices at(llvm::drop_begin(stage.identity()));
+  AffineExpr row = builder.getAffineConstantExpr(0);
+  for (unsigned dim : llvm::seq(rowDims)) {
+    at.insert(at.begin() + dim, pool.axis(stage.axes.size()));
+    row = row * pool.symbol(shape[dim]) + at[dim];
+    stage.axes.push_back({shape[dim], /*reduces=*/true});
+  }
+  Type type = init->type;
+  Expr step = liftBody(pool, op.getCombine().front(),
+                       {pool.argument(0, type), pool.argument(1, type)})[0];
+  if (!isLinear(row) || !step->is<arith::AddFOp>())
+    return std::nullopt;
+
   Expr term = expand(pool.read(terms, at), [&](Expr read) {
     return llvm::popcount(read->axes) == std::ssize(at);
   });
-  Expr step =
-      liftBody(pool, op.getCombine().front(),
-               {pool.argument(0, term->type), pool.argument(1, term->type)})[0];
-  if (!step->is<arith::AddFOp>())
-    return;
-  Expr picks = compare(CmpIPredicate::eq,
-                       asIndex(pool.read(op.getIndices(), at[0])), group);
-  stage.axes.push_back({extentOf(rewriter, terms, 0), /*reduces=*/true});
+  Expr picks =
+      compare(CmpIPredicate::eq, asIndex(pool.read(op.getIndices(), row)),
+              pool.index(pool.axis(0)));
   stage.accumulators = {
-      {init, select(picks, term, pool.number(term->type, -0.0)), step}};
-  stage.outputs[0].value = pool.argument(0, term->type);
-  stage.licence = map.getLicence();
-  if (!matchRowGroups(rewriter, stage))
+      {init, select(picks, term, pool.number(type, -0.0)), step}};
+  stage.outputs[0].value = pool.argument(0, type);
+  stage.licence = terms.getDefiningOp<StageOp>().getLicence();
+  return stage;
+}
+
+void refold::spellOutGroupSums(RewriterBase &rewriter, ScatterOp op) {
+  Value terms = beforeCollapse(op.getValues());
+  auto map = terms.getDefiningOp<StageOp>();
+  if (op.getAxis() != 0 || op.getCombine().empty() || !map ||
+      !isa<FloatType>(op.getType().getElementType()) || !isElementwise(map) ||
+      !op.getValues().hasOneUse() || !terms.hasOneUse() ||
+      map.getStaticExtents().size() >= maxAxes)
+    return;
+  auto collapse = op.getValues().getDefiningOp<tensor::CollapseShapeOp>();
+  SmallVector<ReassociationIndices> dims;
+  if (collapse)
+    dims = collapse.getReassociationIndices();
+  unsigned rowDims = collapse ? dims[0].size() : 1;
+
+  rewriter.setInsertionPoint(op);
+  ExprPool pool(op.getContext());
+  Expr fill = findFill(pool, op.getDest());
+  std::optional<Stage> stage = sumByGroups(
+      rewriter, pool, op, terms, rowDims,
+      fill ? fill : pool.number(op.getType().getElementType(), -0.0));
+  // Adding the destination last changes the order of the terms.
+  if (!stage || !(fill || mayReorder(*stage)) ||
+      !matchRowGroups(rewriter, *stage))
     return;
 
-  Value sums =
-      castTo(rewriter, stage.build(rewriter).getResult(0), start.getType());
-  if (isFlattened)
-    sums = tensor::CollapseShapeOp::create(rewriter, op.getLoc(), op.getType(),
-                                           sums, dest.getReassociation());
-  rewriter.replaceOp(op, sums);
+  Value sums = stage->build(rewriter).getResult(0);
+  if (collapse) {
+    dims[0] = {rowDims - 1};
+    for (ReassociationIndices &group : dims)
+      for (int64_t &dim : group)
+        dim -= rowDims - 1;
+    sums = tensor::CollapseShapeOp::create(rewriter, op.getLoc(), sums, dims);
+  }
+  if (!fill) {
+    Stage total = stageLike(rewriter, pool, op.getLoc(), op.getDest());
+    total.outputs[0].value = plus(pool.read(op.getDest(), total.identity()),
+                                  pool.read(sums, total.identity()));
+    sums = total.build(rewriter).getResult(0);
+  }
+  replaceWithCasts(rewriter, op, sums);
 }

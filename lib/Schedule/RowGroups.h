@@ -22,13 +22,15 @@ struct RowGroups {
   /// The sum, with an axis for the groups, and without the test or the gather
   /// that ties a row to its group. It only has a meaning for a group's rows.
   Stage product;
-  unsigned rowAxis, groupAxis;
+  /// A reshape may have split the rows, which are then in row-major order.
+  AxisSet rowAxes;
+  unsigned groupAxis;
   /// An index that depends only on the row.
   Expr group;
   /// Whether the row is in any group. Otherwise its terms are zeros.
   Expr isMember;
 
-  bool sumsRows() const { return product.axes[rowAxis].reduces; }
+  bool sumsRows() const { return rowAxes & product.reductionAxes(); }
 };
 
 /// Matches either formula, with any further axes and arithmetic.

@@ -1,13 +1,9 @@
 //===- SortRanks.cpp - refold-sort-ranks ----------------------------------===//
 //
-// The rank of an element is how many others come before it in a stable sort:
-//
-//   rank[i] = sum_j (k[j] < k[i] or (k[j] == k[i] and j < i))
-//
-// That takes n^2 comparisons. A radix sort finds the same numbers with one
-// counting sort for each digit of the keys, from the lowest to the highest. It
-// first subtracts the least key, so keys that lie close together take few
-// digits.
+// Counting the keys that come before each key, as Rankings.h defines it, takes
+// n^2 comparisons. A radix sort finds the same numbers with one counting sort
+// for each digit of the keys, from the lowest to the highest. It first
+// subtracts the least key, so keys that lie close together take few digits.
 //
 //===----------------------------------------------------------------------===//
 
@@ -16,8 +12,8 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Rankings.h"
 #include "refold/Machine/MachineModel.h"
 #include "refold/Support/Remark.h"
 
@@ -31,96 +27,6 @@ using State = ElementBuilder::State;
 constexpr int64_t shortRow = 128;
 /// From this length on, fewer passes are worth more buckets.
 constexpr int64_t longRow = 4096;
-
-namespace {
-/// A sum over the axis `other` that ranks `key` along the axis `own`.
-struct Ranking {
-  unsigned own, other;
-  Expr key;
-};
-} // namespace
-
-/// `term`, where the other key less the own one is `keyGap`, and the other
-/// position less the own one is `gap`. It is a constant if only the signs of
-/// those matter.
-static Expr evaluate(Expr term, const Ranking &ranking, Expr otherKey,
-                     int64_t keyGap, int64_t gap) {
-  ExprPool &pool = *term->pool;
-  AffineExpr distance = pool.axis(ranking.other) - pool.axis(ranking.own);
-  Builder builder(pool.getContext());
-  return replace(term, [&](Expr part) -> Expr {
-    if (AffineExpr index = matchNonNegative(part))
-      for (int64_t sign : {1, -1})
-        for (int64_t least : {0, 1})
-          if (pool.simplify(index - distance * sign + least) == 0)
-            return pool.boolean(gap * sign >= least);
-    if (!part->is<arith::CmpIOp>() ||
-        !std::ranges::is_permutation(part->operands,
-                                     Exprs{ranking.key, otherKey}))
-      return nullptr;
-    auto predicate =
-        cast<arith::CmpIPredicateAttr>(part->property("predicate")).getValue();
-    if (predicate > arith::CmpIPredicate::sge)
-      return nullptr;
-    auto sample = [&](Expr key) {
-      return APInt(64, key == otherKey ? keyGap : 0, /*isSigned=*/true);
-    };
-    return pool.boolean(arith::applyCmpPredicate(
-        predicate, sample(part->operands[0]), sample(part->operands[1])));
-  });
-}
-
-/// Whether `term` is 1 just where the other element comes first. `direction` is
-/// 1 if lesser keys do, and -1 if greater ones do.
-static bool countsEarlier(Expr term, const Ranking &ranking, Expr otherKey,
-                          int64_t direction) {
-  for (int64_t gap : {-1, 0, 1})
-    for (int64_t keyGap : {-1, 0, 1}) {
-      if (gap == 0 && keyGap != 0)
-        continue;
-      Expr count = evaluate(term, ranking, otherKey, keyGap, gap);
-      bool isEarlier = keyGap == 0 ? gap < 0 : keyGap * direction < 0;
-      if (!count->isConstant() ||
-          cast<IntegerAttr>(count->attribute).getInt() != int64_t(isEarlier))
-        return false;
-    }
-  return true;
-}
-
-static std::optional<Ranking> matchRanking(const Stage &stage) {
-  if (stage.accumulators.size() != 1 ||
-      !llvm::has_single_bit(stage.reductionAxes()))
-    return std::nullopt;
-  ExprPool &pool = *stage.pool;
-  Expr term = stage.terms()[0];
-  std::optional<Combiner> combiner = combinerOf(stage);
-  if (!combiner || combiner->kind != arith::AtomicRMWKind::addi ||
-      !(term->type.isInteger(32) || term->type.isInteger(64)))
-    return std::nullopt;
-
-  unsigned other = llvm::countr_zero(stage.reductionAxes());
-  for (Expr key : readsOf(term)) {
-    if (key->axes != stage.parallelAxes() || !isa<IntegerType>(key->type) ||
-        key->type.getIntOrFloatBitWidth() < 32)
-      continue;
-    for (auto [own, axis] : llvm::enumerate(stage.axes)) {
-      if (axis.reduces || axis.extent != stage.axes[other].extent)
-        continue;
-      Indices moved = stage.identity();
-      moved[own] = moved[other];
-      Ranking ranking{unsigned(own), other, key};
-      Expr otherKey = substitute(key, moved);
-      if (countsEarlier(term, ranking, otherKey, 1))
-        return ranking;
-      if (countsEarlier(term, ranking, otherKey, -1)) {
-        ranking.key = pool.apply<arith::XOrIOp>(
-            {key, pool.constant(IntegerAttr::get(key->type, -1))});
-        return ranking;
-      }
-    }
-  }
-  return std::nullopt;
-}
 
 /// Creates a tensor with the rank, of type `counter`, of each of `length` keys.
 static Value createRadixSort(ElementBuilder &builder, OpFoldResult length,
@@ -198,10 +104,14 @@ static Value createRadixSort(ElementBuilder &builder, OpFoldResult length,
 
 /// Each row is a task.
 static void sortRows(RewriterBase &rewriter, StageOp op, Stage stage,
-                     const Ranking &ranking) {
+                     const Ranking &ranking, bool descending) {
   ExprPool &pool = *stage.pool;
   ElementBuilder builder(stage.loc, op);
-  Expr keys = stage.materialize(builder, ranking.key);
+  Expr keys = ranking.ownKey;
+  if (descending)
+    keys = pool.apply<arith::XOrIOp>(
+        {keys, pool.constant(IntegerAttr::get(keys->type, -1))});
+  keys = stage.materialize(builder, keys);
   Indices place = stage.indicesOf(stage.parallelAxes() & ~axisBit(ranking.own));
   auto extents = llvm::map_to_vector(
       place, [&](AffineExpr axis) { return stage.axes[*asAxis(axis)].extent; });
@@ -268,9 +178,12 @@ struct SortRanks : refold::impl::SortRanksPassBase<SortRanks> {
           boundOf(stage.axes[ranking->own].extent).value_or(INT64_MAX) <=
               shortRow)
         return;
+      bool descending = countsEarlierKeys(stage.terms()[0], *ranking, true);
+      if (!descending && !countsEarlierKeys(stage.terms()[0], *ranking, false))
+        return;
       (Remark::applied("sort-ranks") << "a radix sort counts the earlier keys")
           .emit(op.getLoc(), explain);
-      sortRows(rewriter, op, stage, *ranking);
+      sortRows(rewriter, op, stage, *ranking, descending);
     });
   }
 };

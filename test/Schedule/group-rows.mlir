@@ -13,7 +13,6 @@
 // CHECK: refold.loop parallel
 // CHECK: = %arg1[
 // CHECK: refold.loop parallel
-// CHECK: refold.loop parallel
 func.func @rows_pick_weights(%x: !rows, %w: tensor<8x32x64xf32>, %e: !groups) -> tensor<64x32xf32> {
   %zero = arith.constant 0.0 : f32
   %y = refold.map_reduce (%r = 64, %n = 32, reduce %k = 64)
@@ -29,7 +28,7 @@ func.func @rows_pick_weights(%x: !rows, %w: tensor<8x32x64xf32>, %e: !groups) ->
 }
 
 // CHECK-LABEL: @some_rows_are_masked(
-// CHECK-COUNT-3: refold.loop parallel
+// CHECK-COUNT-2: refold.loop parallel
 func.func @some_rows_are_masked(%x: !rows, %w: tensor<8x32x64xf32>, %e: !groups, %limit: index) -> tensor<64x32xf32> {
   %zero = arith.constant 0.0 : f32
   %y = refold.map_reduce (%r = 64, %n = 32, reduce %k = 64)
@@ -87,6 +86,22 @@ func.func @terms_pick_weights(%x: !rows, %w: tensor<8x32x64xf32>, %e: !groups) -
   %y = refold.map_reduce (%r = 64, %n = 32, reduce %k = 64)
       ins(%a = %x[%r, %k] : !rows, %g = %e[%k] : !groups) {
     %b = tensor.extract %w[%g, %n, %k] : tensor<8x32x64xf32>
+    %product = arith.mulf %a, %b : f32
+    refold.yield %product : f32
+  } from(%zero : f32) combine(%sum: f32, %term: f32) {
+    %next = arith.addf %sum, %term : f32
+    refold.yield %next : f32
+  } outs([%r, %n] : tensor<64x32xf32>)
+  return %y : tensor<64x32xf32>
+}
+
+// CHECK-LABEL: @far_more_groups_than_rows(
+// CHECK: reduce %r2 = 64
+func.func @far_more_groups_than_rows(%x: !rows, %w: tensor<9000x32x64xf32>, %e: !groups) -> tensor<64x32xf32> {
+  %zero = arith.constant 0.0 : f32
+  %y = refold.map_reduce (%r = 64, %n = 32, reduce %k = 64)
+      ins(%a = %x[%r, %k] : !rows, %g = %e[%r] : !groups) {
+    %b = tensor.extract %w[%g, %n, %k] : tensor<9000x32x64xf32>
     %product = arith.mulf %a, %b : f32
     refold.yield %product : f32
   } from(%zero : f32) combine(%sum: f32, %term: f32) {

@@ -9,7 +9,7 @@ def SortRanksPass : Pass<"refold-sort-ranks", "::mlir::func::FuncOp"> {
   let summary = "Count the keys that come before each key with a radix sort";
   let description = [{
     `rank[i] = sum_j (k[j] < k[i] or (k[j] == k[i] and j < i))` then takes linear
-    time, and each row is a task. The keys are signed integers of at least 32
+    time, and each row is a task. The keys are signed integers of 32 or 64
     bits, read from a tensor, and they may rise or fall. The count may be spelt in
     any way that compares only those and their positions. A row of up to 128 keys
     stays as it is. So does any in a loop over blocks, or on a GPU.
@@ -29,9 +29,9 @@ def GroupRowsPass : Pass<"refold-group-rows", "::mlir::func::FuncOp"> {
     by `e`, and an ordinary product for each block of rows with one `e`. So does
     its gradient `d[g, k, n] = sum_r (e[r] == g ? x[r, k] * y[r, n] : 0)`, which
     may be spelt as a scatter of outer products. A row whose terms are all masked
-    takes no work. A product with under 256 weights for each group stays as it
-    is. So does any on a GPU or in a loop over blocks, and the first formula in a
-    loop over time.
+    takes no work. A product stays as it is if it has under 256 weights for each
+    group, or far more groups than rows. So does any on a GPU or in a loop over
+    blocks, and the first formula in a loop over time.
     Example: test/Schedule/group-rows.mlir
   }];
   let options = [Option<"explain", "explain", "bool", "false",

@@ -3,6 +3,7 @@
 #include "Import.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Rankings.h"
 #include "refold/Analysis/Squares.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
@@ -85,6 +86,8 @@ static Expr lookThrough(Expr read, const Stage &reader) {
 /// f(t[i, j]), t[a, b] = x[b, a]  ->  f(x[j, i])
 static LogicalResult inlineMoves(StageOp op, Stage &stage,
                                  PatternRewriter &rewriter) {
+  if (matchRanking(stage))
+    return rewriter.notifyMatchFailure(op, "it sorts what it reads");
   Exprs before = stage.roots(), inits = stage.inits();
   stage.rewrite([&](Expr root) {
     return replace(root, [&](Expr part) { return lookThrough(part, stage); });

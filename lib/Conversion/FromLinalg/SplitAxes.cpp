@@ -20,6 +20,7 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "refold/Analysis/Rankings.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
@@ -108,11 +109,17 @@ static SmallVector<int64_t> dropUnitDims(ArrayRef<int64_t> group,
                                 [&](int64_t d) { return shape[d] != 1; });
 }
 
+static bool isSortedAlong(const Stage &stage, unsigned axis) {
+  std::optional<Ranking> ranking = matchRanking(stage);
+  return ranking && (axis == ranking->own || axis == ranking->other);
+}
+
 /// Whether `axis` can become the dimensions `dims` of `shape`. With a dynamic
 /// stride, each array that is read along it has to be expanded.
 static bool maySplit(StageOp op, const Stage &stage, unsigned axis,
                      ArrayRef<int64_t> dims, ArrayRef<int64_t> shape) {
-  if (dims.size() < 2 || stage.axes.size() + dims.size() > maxAxes + 1)
+  if (dims.size() < 2 || stage.axes.size() + dims.size() > maxAxes + 1 ||
+      isSortedAlong(stage, axis))
     return false;
   if (llvm::all_of(dims.drop_front(),
                    [&](int64_t d) { return ShapedType::isStatic(shape[d]); }))
@@ -194,6 +201,8 @@ static LogicalResult splitAxis(PatternRewriter &rewriter, StageOp op,
                                const Stage &stage, Split split) {
   if (stage.axes.size() == maxAxes)
     return rewriter.notifyMatchFailure(op, "it has too many axes");
+  if (isSortedAlong(stage, split.axis))
+    return rewriter.notifyMatchFailure(op, "it sorts along that axis");
   rewriter.setInsertionPoint(op);
   OpFoldResult outer = affine::makeComposedFoldedAffineApply(
       rewriter, stage.loc,

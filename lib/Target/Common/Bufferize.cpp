@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "refold/Dialect/Refold/Bufferization.h"
@@ -100,6 +101,18 @@ static void keepUnwrittenElements(linalg::LinalgOp op) {
                                                     ValueRange(), init.get()));
 }
 
+/// CSE merges a task's empty tensor with an equal one outside its loop. All the
+/// tasks would then write to one buffer, so each use gets its own again.
+static void keepScratchPrivate(tensor::EmptyOp op) {
+  for (OpOperand &use : llvm::make_early_inc_range(op->getUses())) {
+    auto task = use.getOwner()->getParentOfType<LoopOp>();
+    while (task && !task.getParallel())
+      task = task->getParentOfType<LoopOp>();
+    if (task && !task->isAncestor(op))
+      use.set(OpBuilder(use.getOwner()).clone(*op)->getResult(0));
+  }
+}
+
 /// The memory plan places the source's own buffers too, so none of them fills
 /// the stack or is freed. Its copies become stages.
 static void adoptBuffers(Operation *op) {
@@ -142,6 +155,7 @@ struct Bufferize : refold::impl::BufferizePassBase<Bufferize> {
     if (module.walk(checkBufferizable).wasInterrupted())
       return signalPassFailure();
     module.walk(keepUnwrittenElements);
+    module.walk(keepScratchPrivate);
     module.walk(adoptBuffers);
     for (auto function : module.getOps<func::FuncOp>())
       for (BlockArgument argument : function.getArguments())

@@ -3,6 +3,7 @@
 #include "Plan.h"
 
 #include "refold/Analysis/Effects.h"
+#include "refold/Analysis/Rankings.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -35,7 +36,8 @@ StageOp Family::findPulled(StageOp reader, Expr read) {
   std::optional<Square> square = isWhole(squares.stageOf(reader), read)
                                      ? squares.find(read->source)
                                      : std::nullopt;
-  if (!square || producerOf(read)->getBlock() != reader->getBlock())
+  if (!square || producerOf(read)->getBlock() != reader->getBlock() ||
+      matchRanking(squares.stageOf(reader)))
     return nullptr;
   std::optional<std::array<unsigned, 2>> sides = sidesOf(reader);
   return sides && std::ranges::is_permutation(*sides,

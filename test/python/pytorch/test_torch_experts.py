@@ -40,7 +40,7 @@ def test_sorting(length):
             x[0].bfloat16().argsort(stable=True),
             i.sort(descending=True, stable=True),
             (i[1] % 5).sort(stable=True),
-            (i[2] % 9 == 9).to(torch.uint8).argsort(stable=True),
+            (i[2] == 9).to(torch.uint8).argsort(stable=True),
         )
 
     i = torch.randint(-(2**63), 2**63 - 1, (3, length))
@@ -59,6 +59,18 @@ def test_one_graph_sorts_every_length():
         x = awkward(*shape)
         assert_same(ours(x), function(x), 0)
     assert (explanation.graphs, count(explanation, "sort-ranks")) == (1, 1)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_no_source_of_keys_makes_a_sort_quadratic(dynamic):
+    def function(x):
+        keys = (x.T + 1).flatten(), x @ x.T, x[:, 0].expand(3, -1), torch.arange(len(x)) % 7
+        orders = [key.argsort(stable=True) for key in keys]
+        return orders[0].view(x.shape) * x, orders[1:]
+
+    explanation = check(function, torch.randint(-3, 4, (600, 8)).float(), dynamic=dynamic)
+    assert count(explanation, "sort-ranks") == 4
 
 
 @pytest.mark.cpu_only
@@ -130,22 +142,23 @@ def test_grouped_products(form, dtype):
 @pytest.mark.cpu_only
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_gradients_of_a_grouped_product(dynamic):
-    x, w = torch.randn(1400, 32, requires_grad=True), torch.randn(7, 20, 32, requires_grad=True)
+    def function(x, w, ends):
+        return F.grouped_mm(x.flatten(0, 1) * 2, w.mT, offs=ends).view(-1, 2, 20).tanh().sum(1)
+
+    x, w = torch.randn(175, 8, 32, requires_grad=True), torch.randn(7, 20, 32, requires_grad=True)
     ends = torch.cat([ENDS[:-1], ENDS.new_tensor([1400])])
-    explanation = check_gradients(
-        lambda x, w, ends: F.grouped_mm(x, w.mT, offs=ends).tanh(), x, w, ends, dynamic=dynamic
-    )
+    explanation = check_gradients(function, x, w, ends, tolerance=1e-3, dynamic=dynamic)
     assert count(explanation, "group-rows") == 3
 
 
 @pytest.mark.parametrize("rows", [2, 200])
 def test_weights_that_each_token_picks(rows, fake_cuda):
     def function(x, w, bias, experts):
-        return torch.einsum("tk,tnk->tn", x, w[experts]) + bias[experts]
+        return (w[experts] @ x[:, None, :, None])[..., 0] + bias[experts]
 
     shapes = (rows, 40), (9, 24, 40), (9, 24)
     inputs = [torch.randn(shape, requires_grad=True) for shape in shapes]
-    explanation = check_gradients(function, *inputs, torch.randint(-9, 9, (rows,)))
+    explanation = check_gradients(function, *inputs, torch.randint(-9, 9, (rows, 2)))
     assert count(explanation, "group-rows") == 3 * (fake_cuda is None)
 
 
