@@ -5,6 +5,7 @@
 #include "Variants.h"
 
 #include "refold/Analysis/Constants.h"
+#include "refold/Dialect/Refold/Preparation.h"
 #include "refold/Engine/Failure.h"
 #include "refold/Pipelines/Pipelines.h"
 #include "refold/Target/CPU/Chips.h"
@@ -38,6 +39,8 @@ void engine::setLayouts(func::FuncOp entry, const Layouts &layouts) {
       entry.setArgAttr(
           index, name,
           builder.getAttr<StridedLayoutAttr>(/*offset=*/0, layout.strides));
+    if (layout.ignoresWeight)
+      entry.removeArgAttr(index, weightName);
     if (layout.multiple > 1)
       entry.setArgAttr(index, strideMultipleName,
                        builder.getI64IntegerAttr(layout.multiple));

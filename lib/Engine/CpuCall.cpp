@@ -19,12 +19,10 @@ public:
         team(lent ? *lent : own), prepared(prepared) {}
 
 private:
-  Expected<runtime::Buffer> prepare() {
-    auto block = runtime::Buffer::allocate(executable.preparer.bytes);
-    const char *why =
-        executable.preparer.fill(block.data(), inputs.data(), team);
+  Error fill(void *block) {
+    const char *why = executable.preparer.fill(block, inputs.data(), team);
     if (!why)
-      return block;
+      return Error::success();
     return make_error<Failure>(why == runtime::Preparer::noMemory
                                    ? Failure::Kind::Memory
                                    : Failure::Kind::Value,
@@ -33,9 +31,10 @@ private:
 
   Expected<const void *> getBlock() {
     if (prepared)
-      return prepared->findOrCreate(executable.preparing,
-                                    [&] { return prepare(); });
-    if (Error error = prepare().moveInto(ownBlock))
+      return prepared->findOrFill(executable.preparing,
+                                  [&](void *block) { return fill(block); });
+    ownBlock = runtime::Buffer::allocate(executable.preparer.bytes);
+    if (Error error = fill(ownBlock.data()))
       return error;
     return ownBlock.data();
   }

@@ -74,7 +74,7 @@ inline auto fieldsOf(Signature &x) {
   return std::tie(x.inputs, x.outputs, x.free);
 }
 inline auto fieldsOf(Layout &x) {
-  return std::tie(x.strides, x.multiple, x.ranges);
+  return std::tie(x.strides, x.multiple, x.ranges, x.ignoresWeight);
 }
 inline auto fieldsOf(PlacedRemark &x) {
   return std::tie(x.remark.verdict, x.remark.member, x.remark.text,

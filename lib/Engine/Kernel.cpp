@@ -128,11 +128,12 @@ static std::mutex variantsMutex;
                    [] { variantsMutex.unlock(); });
 
 Expected<const Executable *> Kernel::getExecutable(ArrayRef<TensorView> inputs,
-                                                   const Ranges &ranges) {
+                                                   const Ranges &ranges,
+                                                   bool ignoresWeights) {
   if (!dense)
     return refuse("this processor cannot run code for arch '{0}'",
                   options.getArch());
-  if (ranges == firstRanges &&
+  if (ranges == firstRanges && !ignoresWeights &&
       all_of(inputs, std::mem_fn(&TensorView::isDense)))
     return dense.get();
 
@@ -145,6 +146,8 @@ Expected<const Executable *> Kernel::getExecutable(ArrayRef<TensorView> inputs,
       layouts.push_back(getLayout(view, type, mayFixStrides && type.isStatic(),
                                   options.isForGpu()));
     addRanges(signature.free, ranges, layouts);
+    for (Layout &layout : layouts)
+      layout.ignoresWeight = ignoresWeights;
     return layouts;
   };
 
@@ -172,7 +175,8 @@ Expected<const Executable *> Kernel::getExecutable(ArrayRef<TensorView> inputs,
   }
   const Executable *executable = found->second.get();
   lock.unlock();
-  return executable ? executable : getExecutable(inputs, /*ranges=*/{});
+  return executable ? executable
+                    : getExecutable(inputs, /*ranges=*/{}, ignoresWeights);
 }
 
 //===----------------------------------------------------------------------===//
@@ -194,8 +198,13 @@ Expected<std::unique_ptr<Call>> Kernel::plan(ArrayRef<TensorView> inputs,
                                              const CallOptions &how) {
   if (Error error = checkViews(inputs, signature.inputs, "input"))
     return error;
+  Ranges ranges = chooseRanges(signature.free, inputs);
   Expected<const Executable *> executable =
-      getExecutable(inputs, chooseRanges(signature.free, inputs));
+      getExecutable(inputs, ranges, /*ignoresWeights=*/false);
+  // With no room for a second copy of the weights, it reads them as they lie.
+  if (executable && how.prepared && !(*executable)->preparing.sources.empty() &&
+      !how.prepared->reserve((*executable)->preparing))
+    executable = getExecutable(inputs, ranges, /*ignoresWeights=*/true);
   if (!executable)
     return executable.takeError();
   std::optional<const void *> onDevice = findOnDevice(inputs, outputs);

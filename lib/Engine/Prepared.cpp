@@ -25,26 +25,43 @@ Prepared::~Prepared() {
   runtime::releaseSpareBuffers();
 }
 
-Expected<const void *>
-Prepared::findOrCreate(const PreparingStep &step,
-                       function_ref<Expected<runtime::Buffer>()> create) {
+bool Prepared::reserve(const PreparingStep &step) {
+  constexpr size_t spareBytes = 256 << 20;
+  std::lock_guard lock(preparedMutex);
+  if (blocks.contains(step.hash))
+    return true;
+  auto [entry, isNew] = reserved.try_emplace(step.hash);
+  if (isNew) {
+    // A buffer that was kept for reuse may be twice as large as is asked for.
+    runtime::releaseSpareBuffers();
+    if (auto spare = runtime::Buffer::allocate(spareBytes))
+      entry->second = runtime::Buffer::allocate(step.bytes);
+    runtime::releaseSpareBuffers();
+  }
+  return bool(entry->second);
+}
+
+Expected<const void *> Prepared::findOrFill(const PreparingStep &step,
+                                            function_ref<Error(void *)> fill) {
+  runtime::Buffer block;
   {
     std::lock_guard lock(preparedMutex);
     if (auto found = blocks.find(step.hash); found != blocks.end())
       return found->second.data();
+    if (auto node = reserved.extract(step.hash))
+      block = std::move(node.mapped());
   }
-
-  // A spare buffer may be twice as large as is asked for, and the step's own
-  // scratch is not needed again.
-  runtime::releaseSpareBuffers();
-  Expected<runtime::Buffer> block = create();
-  runtime::releaseSpareBuffers();
   if (!block)
-    return block.takeError();
+    block = runtime::Buffer::allocate(step.bytes);
+  if (Error error = fill(block.data()))
+    return error;
+  // The step's own scratch is not needed again.
+  runtime::releaseSpareBuffers();
 
   // If two calls have made one, the first is kept.
   std::lock_guard lock(preparedMutex);
-  auto [entry, isNew] = blocks.try_emplace(step.hash, std::move(*block));
+  auto [entry, isNew] = blocks.try_emplace(step.hash, std::move(block));
+  reserved.erase(step.hash);
   sources.insert(step.sources.begin(), step.sources.end());
   bytes += isNew ? step.bytes : 0;
   return entry->second.data();

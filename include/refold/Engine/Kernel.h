@@ -107,7 +107,8 @@ private:
   /// the signature and the remarks.
   llvm::Expected<std::unique_ptr<Executable>> build(const Layouts &layouts);
   llvm::Expected<const Executable *>
-  getExecutable(llvm::ArrayRef<TensorView> inputs, const Ranges &ranges);
+  getExecutable(llvm::ArrayRef<TensorView> inputs, const Ranges &ranges,
+                bool ignoresWeights);
   llvm::Expected<std::unique_ptr<Call>> plan(llvm::ArrayRef<TensorView> inputs,
                                              llvm::ArrayRef<TensorView> outputs,
                                              const CallOptions &how);

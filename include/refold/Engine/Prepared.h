@@ -25,10 +25,15 @@ public:
   Prepared(const Prepared &) = delete;
   ~Prepared();
 
-  /// The block for `step`. If there is none yet, `create` makes it.
+  /// Sets memory aside for the block of `step`, unless it has some. Returns
+  /// false if that would leave the process too little, and then always does.
+  bool reserve(const PreparingStep &step);
+
+  /// The block of `step`. If there is none yet, `fill` is given the memory for
+  /// it, or null if there is none.
   llvm::Expected<const void *>
-  findOrCreate(const PreparingStep &step,
-               llvm::function_ref<llvm::Expected<runtime::Buffer>()> create);
+  findOrFill(const PreparingStep &step,
+             llvm::function_ref<llvm::Error(void *)> fill);
 
   /// The positions of the inputs that the blocks so far were made from. A
   /// change to any other weight needs no new preparation.
@@ -36,8 +41,8 @@ public:
   int64_t getBytes() const;
 
 private:
-  /// By the hashes of their steps.
-  std::map<std::string, runtime::Buffer> blocks;
+  /// By the hashes of their steps. A reserved one is null if it was refused.
+  std::map<std::string, runtime::Buffer> blocks, reserved;
   std::set<int64_t> sources;
   int64_t bytes = 0;
 };

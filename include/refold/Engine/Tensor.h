@@ -157,8 +157,9 @@ llvm::Error checkCount(size_t given, size_t expected, llvm::StringRef noun);
 /// lie.
 struct Layout {
   bool operator<(const Layout &other) const {
-    return std::tie(strides, multiple, ranges) <
-           std::tie(other.strides, other.multiple, other.ranges);
+    return std::tie(strides, multiple, ranges, ignoresWeight) <
+           std::tie(other.strides, other.multiple, other.ranges,
+                    other.ignoresWeight);
   }
 
   /// None if the input is dense, and `ShapedType::kDynamic` for one that is
@@ -168,6 +169,8 @@ struct Layout {
   int64_t multiple = 1;
   /// For some of its dynamic dimensions.
   std::map<unsigned, SizeRange> ranges;
+  /// Whether it counts as an ordinary input even if it is a weight.
+  bool ignoresWeight = false;
 };
 using Layouts = std::vector<Layout>;
 

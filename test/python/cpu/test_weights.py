@@ -2,6 +2,8 @@
 
 import ctypes
 import re
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_char_p, c_int64, c_void_p
 
@@ -131,6 +133,24 @@ def test_a_bound_kernel_checks_its_arguments(layer):
         kernel.bind(w, bias)(x, w, bias)
     with pytest.raises(ValueError, match="input 1 has the wrong shape"):
         kernel.bind(w[1:], bias)(x)
+
+
+UNDER_A_LIMIT = """
+import resource, sys
+import numpy as np
+import refold
+
+x, w, bias = (np.ones(shape, np.float32) for shape in [(24, 100), (128, 100), 128])
+bound = refold.compile(sys.stdin.read(), threads=1).bind(w, bias)
+size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (size + (200 << 20), resource.RLIM_INFINITY))
+print(bound(x).min(), bound(x).max(), bound.prepared_bytes)
+"""
+
+
+def test_with_little_memory_left_the_weights_are_read_as_they_lie(layer):
+    command = [sys.executable, "-c", UNDER_A_LIMIT]
+    assert subprocess.check_output(command, input=layer[0], text=True) == "101.0 101.0 0\n"
 
 
 def test_a_gpu_takes_weights_as_they_are(layer):
