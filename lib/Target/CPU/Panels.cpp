@@ -12,18 +12,27 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Formula.h"
 #include "refold/Analysis/Weights.h"
 
 using namespace refold;
 using namespace refold::cpu;
 
+/// Such a product packs what it has decoded in any case, so panels of its codes
+/// or of their scales would gain nothing.
+static bool decodes(const Stage &stage) {
+  return anyPart(stage.terms(), [](Expr part) {
+    return part->isRead() && isCode(part) && bytesOf(part->type) == 1;
+  });
+}
+
 std::optional<unsigned> cpu::findPanelDim(const Stage &stage, Expr read,
                                           unsigned axis) {
   if (!read->isRead() || read->attribute || stage.axes.size() == maxAxes ||
       !read->uses(axis) || stage.axes[axis].reduces ||
       !(read->axes & stage.reductionAxes()) || read->type.isInteger(1) ||
-      !isPackable(read->source))
+      !isPackable(read->source) || decodes(stage))
     return std::nullopt;
   std::optional<unsigned> dim = findStepDim(read, axis);
   return dim && stage.pool->index(read->indices[*dim])->axes == axisBit(axis)

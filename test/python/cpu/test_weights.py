@@ -68,7 +68,18 @@ def test_a_narrow_weight_is_never_stored_wide(rows):
         return x @ (codes.astype(x.dtype) * scales[:, None]).T
 
     codes = np.random.default_rng(0).integers(-128, 128, (256, 512), np.int8)
-    assert check(dequantized, (rows, 512), codes, (256,)) <= (codes.nbytes if rows > 1 else 0)
+    assert check(dequantized, (rows, 512), codes, (256,)) == 0
+
+
+def test_bytes_are_joined_into_words_once():
+    def product(x, w):
+        return jnp.einsum("ik,jk->ij", x, w, preferred_element_type=jnp.int32)
+
+    x, w = (np.random.default_rng(n).integers(-128, 128, (n, 640), np.int8) for n in (40, 128))
+    text = marked(lower(product, x, w))
+    assert_same_bits(refold.compile(text).bind(w)(x), x.astype(np.int32) @ w.T)
+    loops = refold.emit(text, "loops", arch="znver4").text
+    assert "memref<2x160x64xi32> {refold.prepared}" in loops
 
 
 def test_a_normalized_weight_is_stored_once_and_packed():
