@@ -391,6 +391,11 @@ struct GroupRows : refold::impl::GroupRowsPassBase<GroupRows> {
       if (mayBecomeTasks(op))
         spellOutGroupSums(rewriter, op);
     });
+    getOperation().walk([&](StageOp op) {
+      if (op.getOutputs().empty() && !op->getParentOfType<LoopOp>() &&
+          mayBecomeTasks(op))
+        separateChoices(rewriter, op);
+    });
     bool hasFired = false;
     getOperation().walk([&](StageOp op) {
       if (op.getInits().empty() || !op.getOutputs().empty() ||

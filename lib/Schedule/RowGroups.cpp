@@ -135,7 +135,7 @@ static std::optional<RowGroups> matchSums(Stage stage) {
 }
 
 std::optional<RowGroups> refold::matchRowGroups(OpBuilder &builder,
-                                                Stage stage) {
+                                                const Stage &stage) {
   if (!summandOf(stage) || stage.outputs.size() != 1)
     return std::nullopt;
   std::optional<RowGroups> groups = matchPicks(builder, stage);
@@ -153,6 +153,35 @@ std::optional<RowGroups> refold::matchRowGroups(OpBuilder &builder,
   if (anyPart({product.terms()[0], product.inits()[0]}, cannotMove))
     return std::nullopt;
   return groups;
+}
+
+void refold::separateChoices(RewriterBase &rewriter, StageOp op) {
+  constexpr int64_t mostChoices = 16;
+  ExprPool pool(op.getContext());
+  Stage stage(pool, op);
+  if (!summandOf(stage) || !mayReorder(stage) || stage.pinned ||
+      llvm::has_single_bit(stage.reductionAxes()))
+    return;
+  rewriter.setInsertionPoint(op);
+  Type type = summandOf(stage)->type;
+  for (auto [choice, extent] : llvm::enumerate(stage.staticExtents())) {
+    if (!stage.axes[choice].reduces || extent < 1 || extent > mostChoices)
+      continue;
+    Stage each = stage;
+    each.axes[choice].reduces = false;
+    each.accumulators[0].init = pool.number(type, 0);
+    each.outputs = {
+        {pool.argument(0, type), each.indicesOf(each.parallelAxes())}};
+    std::optional<RowGroups> groups = matchRowGroups(rewriter, each);
+    if (!groups || !(groups->rowAxes & axisBit(choice)))
+      continue;
+    stage.accumulators[0].term = createRead(rewriter, each);
+    for (auto [position, axis] : llvm::enumerate(stage.axes))
+      if (axis.reduces && position != choice)
+        axis.extent = rewriter.getIndexAttr(1);
+    stage.replace(rewriter, op);
+    return;
+  }
 }
 
 //===----------------------------------------------------------------------===//

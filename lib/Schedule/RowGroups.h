@@ -34,7 +34,13 @@ struct RowGroups {
 };
 
 /// Matches either formula, with any further axes and arithmetic.
-std::optional<RowGroups> matchRowGroups(OpBuilder &builder, Stage stage);
+std::optional<RowGroups> matchRowGroups(OpBuilder &builder, const Stage &stage);
+
+/// sum_(j, k) f(w[e[r, j], k, n])  ->  sum_j t[r, j, n]
+///
+/// A token may add up several experts in one sum. Each pair of a token and an
+/// expert is then a row of `t`. Leaves any other stage as it is.
+void separateChoices(RewriterBase &rewriter, StageOp op);
 
 /// Replaces a scatter that adds the outer product of each row to its group with
 /// the second formula. Leaves any other as it is.

@@ -58,8 +58,17 @@ def _is_plain(*tensors: torch.Tensor) -> bool:
     )
 
 
+def _is_shared_among_threads(x: torch.Tensor, descending: bool) -> bool:
+    """PyTorch sorts one long row of integers on all its threads, where a kernel has one."""
+    if x.ndim > 1 or descending or x.is_floating_point():
+        return False
+    return bool(guard_or_false(x.shape[0] >= max(2**15, 2**19 // torch.get_num_threads())))
+
+
 def sort(x: torch.Tensor, dim: int = -1, descending: bool = False, *, stable: Any = None) -> Any:
     if not x.ndim or not _is_plain(x):
+        return NotImplemented
+    if _is_shared_among_threads(x, descending):
         return NotImplemented
     dim %= x.ndim
     if not x.is_cpu and not guard_or_false(x.shape[dim] <= LONGEST_ON_GPU):
@@ -111,7 +120,7 @@ def repeat_positions(counts: torch.Tensor, *, output_size: Any = None) -> Any:
     fits = (ends[-1] == output_size) & (counts >= 0).all()
     aten._assert_async.msg(fits, "the repeats are negative, or do not add up to output_size")
     positions = torch.arange(output_size, device=counts.device)
-    return search(ends, positions, right=True).clamp(max=len(counts) - 1).to(counts.dtype)
+    return search(ends, positions, right=True).clamp(max=counts.shape[0] - 1).to(counts.dtype)
 
 
 def histogram(x: torch.Tensor, bins: int = 100, min: Any = 0, max: Any = 0) -> Any:

@@ -84,6 +84,19 @@ def test_a_sort_in_each_step_of_a_loop():
     assert count(check(function, torch.randn(12, 3, 400)), "sort-ranks") == 1
 
 
+@pytest.mark.parametrize(
+    "function",
+    [lambda i: i.argsort(stable=True), lambda i: (i.double() % 7, i.double() // 7)],
+    ids=["integers", "f64"],
+)
+@pytest.mark.cpu_only
+def test_what_pytorch_does_faster_stays_with_it(function):
+    i = torch.randint(99, (2**19,))
+    ours, explanation = compiled(function)
+    assert_same(ours(i), function(i), 0)
+    assert explanation.fallbacks
+
+
 def test_the_gradient_of_a_sort():
     check_gradients(lambda x: x.sort(0).values.cumsum(0), torch.randn(200, 3, requires_grad=True))
 
@@ -154,7 +167,7 @@ def test_gradients_of_a_grouped_product(dynamic):
 @pytest.mark.parametrize("rows", [2, 200])
 def test_weights_that_each_token_picks(rows, fake_cuda):
     def function(x, w, bias, experts):
-        return (w[experts] @ x[:, None, :, None])[..., 0] + bias[experts]
+        return torch.einsum("tk,tenk->ten", x, w[experts]) + bias[experts]
 
     shapes = (rows, 40), (9, 24, 40), (9, 24)
     inputs = [torch.randn(shape, requires_grad=True) for shape in shapes]
