@@ -1,6 +1,7 @@
 refold_library(RefoldFromLoops
   Batch.cpp
   CloseLoop.cpp
+  Copies.cpp
   Dataflow.cpp
   Domain.cpp
   Facts.cpp
@@ -13,6 +14,7 @@ refold_library(RefoldFromLoops
   RaiseBlock.cpp
   RaiseLoopNests.cpp
   Recurrences.cpp
+  Reroll.cpp
   Rows.cpp
   StepBuilder.cpp
   TensorBuilder.cpp

@@ -7,7 +7,8 @@
 //     for j: s += x[i][j]       ->       s[i] = sum_j x[i][j]
 //     y[i] = s / n                       y[i] = s[i] / n
 //
-// 1. RaiseBlock.cpp gathers neighbouring nests into a `Batch`.
+// 1. Reroll.cpp undoes unrolling, and RaiseBlock.cpp gathers neighbouring nests
+//    into a `Batch`.
 // 2. `Lifter` executes each op of a nest once, symbolically. `Integers` makes
 //    bounds and subscripts linear, and `Memory` traces accesses to buffers.
 // 3. `Dataflow` finds the write that each read sees, which leaves a graph of
@@ -36,6 +37,10 @@ struct Outcome {
 /// Whether `op` is a loop over buffers, or holds one.
 bool isNest(mlir::Operation *op);
 llvm::SmallVector<mlir::Operation *> nestsOf(mlir::func::FuncOp function);
+
+/// Rolls up the unrolled loops in `block`, and joins them with their
+/// remainders.
+void reroll(mlir::Block &block);
 
 /// Raises the nests of a function that has one block.
 Outcome raiseBlock(mlir::Block &block);

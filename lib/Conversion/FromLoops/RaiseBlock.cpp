@@ -187,6 +187,7 @@ Outcome nests::raiseBlock(Block &block) {
   for (auto op :
        llvm::make_early_inc_range(block.getOps<bufferization::ToBufferOp>()))
     copyToBuffer(op);
+  reroll(block);
   BlockRaiser raiser(block.getParent()->getContext());
   for (Operation &op : llvm::make_early_inc_range(block))
     raiser.visit(&op);
