@@ -3,6 +3,10 @@
 malloc maps a large block anew each time, and touching its pages takes longer than many a kernel.
 So the storage of a result that nobody holds any more serves the next result of its size. It stays
 PyTorch's own storage, because one that wrapped Refold's memory could not be resized.
+
+Smaller blocks come from malloc's heap, which shrinks and grows again as a network's layers pass.
+So the tensors that only pass between kernels have storages of their own. Nobody sees those, and any
+that is large enough will do.
 """
 
 import ctypes
@@ -19,6 +23,7 @@ from torch._C._dynamo.guards import _empty_strided_cpu
 
 LARGE_BYTES = 32 << 20
 """malloc itself can keep the pages of smaller blocks."""
+LARGE_PRIVATE_BYTES = 2 << 20
 MOST_BYTES = 256 << 20
 
 _madvise = ctypes.CDLL(None).madvise
@@ -39,10 +44,15 @@ def _allocate_on_huge_pages(size: int) -> torch.UntypedStorage:
     return storage
 
 
+def least_bytes(is_private: bool) -> int:
+    return LARGE_PRIVATE_BYTES if is_private else LARGE_BYTES
+
+
 class Storages:
     """Those of the latest large results, whether or not they are still in use."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_private: bool) -> None:
+        self._is_private = is_private
         self._storages: list[torch.UntypedStorage] = []
         self._lock = threading.Lock()
 
@@ -51,7 +61,7 @@ class Storages:
     ) -> torch.Tensor:
         """The strides leave no gaps."""
         size = math.prod(shape) * dtype.itemsize
-        if size < LARGE_BYTES:
+        if size < least_bytes(self._is_private):
             return _empty_strided_cpu(shape, strides, dtype)
         return _empty_strided_cpu((0,), (1,), dtype).set_(self._take(size), 0, shape, strides)
 
@@ -73,6 +83,8 @@ class Storages:
     def _reuse(self, size: int) -> torch.UntypedStorage | None:
         for position in filter(self._is_idle, range(len(self._storages))):
             storage = self._storages[position]
+            if self._is_private and storage.nbytes() >= size:
+                return storage
             # Its last owner may have resized it, or lent it to NumPy or to another process.
             if storage.nbytes() == size and storage.resizable() and not storage.is_shared():
                 return storage
@@ -88,9 +100,9 @@ class Storages:
         return self._storages[-1]
 
 
-_shared: weakref.WeakValueDictionary[None, Storages] = weakref.WeakValueDictionary()
+_shared: weakref.WeakValueDictionary[bool, Storages] = weakref.WeakValueDictionary()
 
 
-def share_storages() -> Storages:
+def share_storages(is_private: bool) -> Storages:
     """All programs with large results hold the same ones, which go with the last such program."""
-    return _shared.setdefault(None, Storages())
+    return _shared.setdefault(is_private, Storages(is_private))

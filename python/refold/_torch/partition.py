@@ -39,6 +39,8 @@ LEAST_LAYERS = 3
 class Segment:
     nodes: list[Node]
     outputs: list[Node]
+    private: frozenset[Node] = frozenset()
+    """The outputs that only kernels see."""
 
     @property
     def device(self) -> torch.device:
@@ -152,7 +154,9 @@ class Partition:
         own = set(nodes)
         outputs = [node for node in nodes if node in self._shown or not self._readers[node] <= own]
         return Segment(
-            self._reach(nodes, lambda x: x in own or x in self._light, tensor_inputs), outputs
+            self._reach(nodes, lambda x: x in own or x in self._light, tensor_inputs),
+            outputs,
+            frozenset(outputs) - self._shown,
         )
 
     def _align(self, pieces: list[list[Node]]) -> list[list[Node]]:

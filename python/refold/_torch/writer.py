@@ -19,8 +19,9 @@ from .chains import Chain, Launch
 from .function import extent_of
 from .launch import Link, Temporary, create_chain, create_launch, describe_parameters
 from .lowering import Support
-from .memory import LARGE_BYTES, share_storages
+from .memory import least_bytes, share_storages
 from .nodes import OVERWRITES, dense_strides, hint, is_tensor, long_dims, size_of, value_of
+from .partition import Segment
 from .targets import Target
 
 Boxed: TypeAlias = Callable[[list[Any]], Any]
@@ -66,8 +67,8 @@ def _create_formula(source: str) -> Any:
     return eval(source, {"math": math, "torch": torch})
 
 
-def _create_large_empty() -> Callable[..., torch.Tensor]:
-    return share_storages().empty
+def _create_large_empty(is_private: bool) -> Callable[..., torch.Tensor]:
+    return share_storages(is_private).empty
 
 
 def find_symbols(graph: Graph) -> dict[sympy.Symbol, tuple[Node, int | None]]:
@@ -136,7 +137,7 @@ class Writer:
             self._sizes[extent] = size
         return self._sizes[extent]
 
-    def allocate(self, node: Node) -> Node:
+    def allocate(self, node: Node, segment: Segment) -> Node:
         if OVERWRITES in node.meta:
             return self._values.setdefault(node, self._values[node.meta[OVERWRITES]])
         like = value_of(node)
@@ -151,8 +152,10 @@ class Writer:
             tuple(map(self.size, extents)),
             tuple(self.size(strides[d]) for d in range(like.ndim)),
         )
-        if like.device.type == "cpu" and size_of(node) * like.dtype.itemsize >= LARGE_BYTES:
-            self._values[node] = self._call(_create_large_empty, *layout, like.dtype)
+        is_private = node in segment.private
+        if like.device.type == "cpu" and size_of(node) * like.itemsize >= least_bytes(is_private):
+            make = partial(_create_large_empty, is_private)
+            self._values[node] = self._call(make, *layout, like.dtype)
         elif like.device.type == "cpu":
             empty = _empty_strided_cpu
             self._values[node] = self._graph.call_function(empty, (*layout, like.dtype))
@@ -166,7 +169,7 @@ class Writer:
         parameters = describe_parameters(list(map(value_of, source.inputs)))
         make = partial(create_launch, kernel, parameters, segment.device)
         arguments = (*map(self.value, source.inputs), *map(self.size, source.symbols))
-        self._call(make, arguments, tuple(map(self.allocate, segment.outputs)))
+        self._call(make, arguments, tuple(self.allocate(x, segment) for x in segment.outputs))
         self._kernels[kernel] = source.text, target
 
     def chain(self, chain: Chain) -> None:
@@ -186,7 +189,9 @@ class Writer:
         for segment, source, target, kernel in chain.launches:
             arguments = [numbers.get(x) or position(self.value(x)) for x in source.inputs]
             arguments += (position(self.size(x)) for x in source.symbols)
-            results = [numbers.get(x) or position(self.allocate(x)) for x in segment.outputs]
+            results = [
+                numbers.get(x) or position(self.allocate(x, segment)) for x in segment.outputs
+            ]
             parameters = describe_parameters(list(map(value_of, source.inputs)))
             links.append(Link(kernel, parameters, arguments, results))
             self._kernels[kernel] = source.text, target

@@ -19,7 +19,7 @@ from torch.utils.checkpoint import checkpoint
 import refold
 from cases.pytorch import ATTENTION, OPS, WINDOWS, causal, linear_attention, scores
 from helpers.torch_checks import assert_same, compiled, fresh  # noqa: F401
-from refold._torch.memory import LARGE_BYTES
+from refold._torch.memory import LARGE_BYTES, share_storages
 
 pytestmark = pytest.mark.filterwarnings("error:refold leaves")
 
@@ -214,6 +214,27 @@ def test_a_large_result_takes_no_storage_that_was_changed(large, spoil):
     del result
     assert ours(x + 1)[-1, -1] == 2
     assert storage() is None
+
+
+@pytest.mark.cpu_only
+def test_tensors_between_kernels_take_the_same_memory_in_each_call():
+    def function(x, w):
+        for rows in 8192, 8192, 6000, 5000:
+            x = x[:rows] * 2
+            x = (x @ w).relu() @ w + x
+        return x
+
+    ours, (x, w) = compiled(function)[0], randn((8192, 128), (128, 128))
+    w /= 16
+    first, kept = ours(x, w), share_storages(is_private=True)._storages
+    addresses = [storage.data_ptr() for storage in kept]
+    second = ours(-x, w)
+    assert 0 < len(addresses) <= 2
+    assert [storage.data_ptr() for storage in kept] == addresses
+    assert first.untyped_storage().nbytes() == first.nbytes
+    torch.testing.assert_close(
+        (first, second), (function(x, w), function(-x, w)), atol=1e-3, rtol=0
+    )
 
 
 @pytest.mark.parametrize(
