@@ -9,6 +9,9 @@
 // takes a few rounds, in each of which a partial result covers four times as
 // many terms.
 //
+// A product has to keep its order. Each lane then starts from the total so far,
+// and takes the block's terms in turn, up to its own.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Loops.h"
@@ -41,33 +44,36 @@ public:
     domain.licence = Licence::Reorder;
   }
 
-  ScanBlocks chooseBlocks(const MachineModel &machine) const {
+  ScanBlocks chooseBlocks(const MachineModel &machine, bool inOrder) const {
+    Type type = inOrder ? combiner.op->type : input->type;
     int64_t lanes = std::max<int64_t>(
-        2, machine.vectorBits /
-               std::max(32U, input->type.getIntOrFloatBitWidth()));
+        2, machine.vectorBits / std::max(32U, type.getIntOrFloatBitWidth()));
     bool sideBySide =
         2 * volumeOf(domain, rows & ~(axisBit(axis) - 1)) >= lanes;
-    return machine.chooseScanBlocks(lanes, sideBySide);
+    ScanBlocks blocks = machine.chooseScanBlocks(lanes, sideBySide);
+    if (inOrder && blocks.inRounds)
+      blocks.steps = 1;
+    return blocks;
   }
 
   /// The loop that carries the total so far, and writes the result.
-  LoopOp createScan(int64_t step, bool inRounds) {
+  LoopOp createScan(const ScanBlocks &blocks, bool inOrder) {
     Value output = tensor::EmptyOp::create(
         rewriter, op.getLoc(), extentsOf(rewriter, op.getInputs()[0]),
         input->type);
-    LoopOp loop =
-        enter(step, {store(asTotal(pool.outside(op.getInits()[0]))), output});
+    LoopOp loop = enter(
+        blocks.steps, {store(asTotal(pool.outside(op.getInits()[0]))), output});
     Expr before = stateOf(loop.getCarried()[0]);
     SmallVector<OpFoldResult> offsets(k, rewriter.getIndexAttr(0));
     offsets[axis] = createIndex(rewriter, op.getLoc(), pool, first, {});
 
-    auto [block, total] = step == 1  ? scanOneStep(before)
-                          : inRounds ? scanInRounds(before)
-                                     : scanAtOnce(before);
+    auto [block, total] = blocks.steps == 1 ? scanOneStep(before)
+                          : inOrder         ? scanInOrder(before)
+                          : blocks.inRounds ? scanInRounds(before)
+                                            : scanAtOnce(before);
     Value written = AccumulateOp::create(rewriter, op.getLoc(), block,
                                          loop.getCarried()[1], offsets);
-    YieldOp::create(rewriter, op.getLoc(),
-                    ValueRange{store(combiner(before, total)), written});
+    YieldOp::create(rewriter, op.getLoc(), ValueRange{store(total), written});
     return loop;
   }
 
@@ -85,7 +91,7 @@ public:
   }
 
 private:
-  /// The results of a block, and the total of its own terms.
+  /// The results of a block, and the total after it.
   using Block = std::pair<Value, Expr>;
 
   Indices lastOfBlock() {
@@ -99,7 +105,7 @@ private:
     Expr term = asTotal(termAt(pool.axis(axis) * 0));
     return {storeBlock(
                 asResult(op.getExclusive() ? before : combiner(before, term))),
-            term};
+            combiner(before, term)};
   }
 
   Block scanAtOnce(Expr before) {
@@ -113,8 +119,32 @@ private:
     ValueRange results = block.build(rewriter).getResults();
     Indices last = lastOfBlock();
     Expr total = pool.read(results[0], last);
+    if (op.getExclusive())
+      total = combiner(total, asTotal(termAt(last[axis])));
+    return {results[1], combiner(before, total)};
+  }
+
+  Block scanInOrder(Expr before) {
+    AffineExpr step = pool.axis(k);
+    if (op.getReverse())
+      step = pool.symbol(domain.axes[k].extent) - 1 - step;
+    AffineExpr distance = pool.axis(axis) - step;
+    Expr counts = nonNegative(pool, (op.getReverse() ? -distance : distance) -
+                                        op.getExclusive());
+    Value terms = storeBlock(asTotal(termAt(pool.axis(axis))));
+    Indices place = domain.indicesOf(rows | axisBit(axis));
+    place[axis] = step;
+    Stage block = reductionOver(
+        domain, rows | axisBit(axis), axisBit(k),
+        combiner.accumulate(before, select(counts, pool.read(terms, place),
+                                           combiner.identity())));
+    block.licence = Licence::None;
+    block.outputs.push_back(block.outputs[0]);
+    block.outputs[1].value = asResult(block.outputs[0].value);
+    ValueRange results = block.build(rewriter).getResults();
+    Expr total = pool.read(results[0], lastOfBlock());
     return {results[1], op.getExclusive()
-                            ? combiner(total, asTotal(termAt(last[axis])))
+                            ? combiner(total, pool.read(terms, lastOfBlock()))
                             : total};
   }
 
@@ -135,7 +165,7 @@ private:
       partial = storeBlock(sum);
     }
     return {storeBlock(asResult(combiner(before, earlier(op.getExclusive())))),
-            pool.read(partial, lastOfBlock())};
+            combiner(before, pool.read(partial, lastOfBlock()))};
   }
 
   /// Creates a loop, and moves into its block.
@@ -201,9 +231,9 @@ void refold::blockScan(RewriterBase &rewriter, ScanOp op,
   if (inOrder && !op.getWide())
     return;
   BlockedScan scan(rewriter, op, *combiner);
-  ScanBlocks blocks = scan.chooseBlocks(machine);
+  ScanBlocks blocks = scan.chooseBlocks(machine, inOrder);
   rewriter.setInsertionPoint(op);
-  LoopOp loop = scan.createScan(inOrder ? 1 : blocks.steps, blocks.inRounds);
+  LoopOp loop = scan.createScan(blocks, inOrder);
   rewriter.setInsertionPoint(op);
   rewriter.replaceAllOpUsesWith(
       op, castTo(rewriter, loop.getResult(1), op.getType(0)));

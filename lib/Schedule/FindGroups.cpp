@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Group.h"
+#include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Effects.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 #include "refold/Schedule/Schedule.h"
@@ -69,6 +70,27 @@ findSinking(Operation *producer, ArrayRef<Operation *> group,
   return sinking.takeVector();
 }
 
+/// Whether `op` finishes the result of a loop, and several tasks of `group`
+/// would each compute all of it. In the loop's own group it runs once.
+static bool repeatsEpilogue(Operation *op, const Group &group,
+                            const Tiling &tiling) {
+  auto isLargeResult = [&](Value operand) {
+    constexpr int64_t manyElements = 1 << 16;
+    auto type = dyn_cast<ShapedType>(operand.getType());
+    return operand.getDefiningOp<LoopOp>() && operand.hasOneUse() && type &&
+           type.hasStaticShape() && type.getNumElements() >= manyElements;
+  };
+  if (!isElementwise(op) || llvm::none_of(op->getOperands(), isLargeResult))
+    return false;
+  const auto *member = llvm::find_if(
+      group.stages, [&](const Group::Member &one) { return one.op == op; });
+  return member != group.stages.end() &&
+         llvm::any_of(llvm::enumerate(group.extents), [&](auto extent) {
+           return tiling.sizes[extent.index()] < estimate(extent.value()) &&
+                  !llvm::is_contained(member->cuts, int(extent.index()));
+         });
+}
+
 /// Grows a group upwards from `root`, while that saves time. Takes its members
 /// out of `pending`.
 static SmallVector<Operation *> growFrom(Operation *root,
@@ -100,7 +122,12 @@ static SmallVector<Operation *> growFrom(Operation *root,
     llvm::sort(grown, comesBefore);
     if (sinking.empty() || countInputs(grown) > maxGroupInputs)
       continue;
-    double together = timeOf(grown), apart = cycles;
+    Group trial(grown, cache);
+    Tiling tiling = chooseTiling(trial, machine);
+    if (machine.traits.callerRunsTiles &&
+        repeatsEpilogue(producer, trial, tiling))
+      continue;
+    double together = tiling.cycles, apart = cycles;
     for (Operation *op : sinking)
       apart += timeOf(op);
     // Even at a small loss, fusion saves memory, and may enable more fusion.

@@ -69,6 +69,54 @@ static LogicalResult inlineProducer(StageOp op, Stage &stage,
   return success();
 }
 
+/// g(t[i, j]), h(t[i, j]), t[i, j] = x[i, j] - m[i]
+///   ->  g(x[i, j] - m[i]), h(x[i, j] - m[i])
+///
+/// Where `x` is stored anyway, it is as quick to read as a large `t`, which
+/// then need not be written.
+static LogicalResult inlineCheapMap(StageOp op, Stage &stage,
+                                    PatternRewriter &rewriter) {
+  constexpr double fewOps = 2, manyBytes = 1 << 20;
+  ExprPool &pool = *stage.pool;
+  auto isCheap = [&](Expr read) {
+    StageOp map = producerOf(read);
+    if (!map || !map.getInits().empty() || map.getNumResults() != 1 ||
+        map->hasOneUse() || map->getParentOfType<LoopOp>() ||
+        readsMemory(map) || read->attribute ||
+        !hasNoReuse(read, stage.allAxes()) ||
+        volumeOf(stage, read->axes) * bytesOf(read->type) < manyBytes)
+      return false;
+    Expr value = inlineRead(read);
+    auto large = llvm::filter_to_vector<2>(
+        accessesOf(value), [&](Expr one) { return one->axes == read->axes; });
+    if (countOps(value) > fewOps || large.size() != 1 || !large[0]->isRead() ||
+        large[0]->type != read->type ||
+        (producerOf(large[0]) && large[0]->source.hasOneUse()))
+      return false;
+    // A sum would fuse a product that was its whole term, and round otherwise.
+    return llvm::all_of(map->getUsers(), [&](Operation *user) {
+      if (!isa<StageOp>(user) || user->getBlock() != map->getBlock())
+        return false;
+      Stage reader(pool, cast<StageOp>(user));
+      auto isOwn = [&](Expr one) { return one->source == read->source; };
+      return !matchContraction(reader) &&
+             llvm::none_of(reader.terms(), isOwn) &&
+             !anyPart(reader.roots(), [&](Expr one) {
+               return isOwn(one) && (!one->isRead() || one->attribute ||
+                                     !hasNoReuse(one, reader.allAxes()));
+             });
+    });
+  };
+  if (!stage.rewrite([&](Expr root) {
+        return replace(root, [&](Expr part) {
+          return isCheap(part) ? inlineRead(part) : nullptr;
+        });
+      }))
+    return failure();
+  stage.replace(rewriter, op);
+  return success();
+}
+
 /// The element `read` of a sum of a few terms, spelt out, or null. It has the
 /// bits that a back end gives a pinned sum.
 static Expr spellOutSum(Expr read, const Stage &sum) {
@@ -317,6 +365,8 @@ static LogicalResult fuse(Operation *function) {
                  OnStage<hoistNarrowing>>(context);
     if (takesHalves)
       patterns.add<OnStage<inlineWidening>>(context);
+    if (epilogues && !MachineModel::of(function)->traits.hasScratchpad)
+      patterns.add<OnStage<inlineCheapMap>>(context);
     if (epilogues)
       patterns.add<OnStage<makeEpilogue>, OnStage<sinkCollapse>>(context);
     if (failed(simplify(function, std::move(patterns))))

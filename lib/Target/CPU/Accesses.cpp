@@ -120,10 +120,8 @@ Value cpu::createBuffer(OpBuilder &builder, Location loc, Type element,
       builder, loc, storage, builder.getIndexAttr(0), extents, strides);
 }
 
-LoopOp cpu::findInvariantLoop(StageOp op, const Stage &stage, Expr value) {
-  auto loop = op->getParentOfType<LoopOp>();
-  if (!loop || loop.getParallel())
-    return nullptr;
+/// Whether `loop` changes nothing that `value` depends on.
+static bool isInvariant(LoopOp loop, const Stage &stage, Expr value) {
   auto isInside = [&](Value v) {
     return loop.getRegion().isAncestor(v.getParentRegion());
   };
@@ -160,8 +158,22 @@ LoopOp cpu::findInvariantLoop(StageOp op, const Stage &stage, Expr value) {
   for (auto [position, axis] : llvm::enumerate(stage.axes))
     if (value->uses(position) && isa<Value>(axis.extent) &&
         isInside(cast<Value>(axis.extent)))
-      return nullptr;
-  return anyPart(value, changes) ? nullptr : loop;
+      return false;
+  return !anyPart(value, changes);
+}
+
+LoopOp cpu::findInvariantLoop(StageOp op, const Stage &stage, Expr value) {
+  auto loop = op->getParentOfType<LoopOp>();
+  return loop && !loop.getParallel() && isInvariant(loop, stage, value)
+             ? loop
+             : nullptr;
+}
+
+LoopOp cpu::findInvariantTask(StageOp op, const Stage &stage, Expr value) {
+  auto loop = dyn_cast<LoopOp>(op->getParentOp());
+  return loop && loop.getParallel() && isInvariant(loop, stage, value)
+             ? loop
+             : nullptr;
 }
 
 SmallVector<cpu::Window> cpu::findWindows(const Stage &stage, Expr part,

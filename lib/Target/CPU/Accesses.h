@@ -50,6 +50,9 @@ Value createBuffer(OpBuilder &builder, Location loc, Type element,
 /// on, or null.
 LoopOp findInvariantLoop(StageOp op, const Stage &stage, Expr value);
 
+/// The same for the parallel loop whose body holds `op`.
+LoopOp findInvariantTask(StageOp op, const Stage &stage, Expr value);
+
 /// An index of a read, such as h + r, that several points share each value of.
 struct Window {
   unsigned dim;

@@ -51,6 +51,37 @@ Expr cpu::isWithin(const Stage &stage, AffineExpr index, AffineExpr extent) {
   return both(test(index), test(extent - 1 - index));
 }
 
+double cpu::paddedShare(const Stage &stage, unsigned axis) {
+  for (Expr read : readsOf(stage.terms()))
+    for (auto [index, extent] :
+         llvm::zip(read->indices,
+                   cast<ShapedType>(read->source.getType()).getShape()))
+      // A centred window of r taps leaves n pixels for about r / 4n of its
+      // terms.
+      if (AxisSet taps = stage.pool->index(index)->axes & stage.reductionAxes();
+          read->attribute && taps && extent > 0 && index.isFunctionOfDim(axis))
+        return std::min(0.5, volumeOf(stage, taps) / (4 * extent));
+  return 0;
+}
+
+bool cpu::padsWholeRows(const Stage &stage, Expr read, int vectorAxis) {
+  constexpr int64_t leastTerms = 16, mostTerms = 1024;
+  if (!read->isRead() || !read->attribute || !isa<FloatType>(read->type) ||
+      vectorAxis < 0 || read->uses(vectorAxis) ||
+      stage.axes[vectorAxis].reduces)
+    return false;
+  unsigned terms = llvm::Log2_64(stage.reductionAxes());
+  int64_t length = boundOf(stage.axes[terms].extent).value_or(0);
+  if (length < leastTerms || length > mostTerms || !isContiguous(read, terms))
+    return false;
+  unsigned dim = *findStepDim(read, terms);
+  int64_t extent = cast<ShapedType>(read->source.getType()).getDimSize(dim);
+  return ShapedType::isStatic(extent) &&
+         isWithin(stage, read->indices[dim],
+                  getAffineConstantExpr(extent, read->pool->getContext()))
+             ->isBool(true);
+}
+
 /// The axes that stay as they are while a tile runs its innermost loop.
 static AxisSet steadyAxes(const Stage &stage) {
   constexpr double leastTerms = 16;
@@ -104,9 +135,7 @@ cpu::LiveTaps cpu::findLiveTaps(StageOp op, const Stage &stage) {
       live = both(live,
                   isWithin(stage, index,
                            getAffineConstantExpr(extent, pool.getContext())));
-      // A centred window of r taps leaves n pixels for about r / 4n of its
-      // terms.
-      skipped += volumeOf(stage, axes & stage.reductionAxes()) / (4 * extent);
+      skipped += paddedShare(stage, llvm::countr_zero(axes));
     }
     if (live == always)
       continue;
@@ -129,6 +158,8 @@ static Expr createCheck(OpBuilder &builder, StageOp op, const Stage &stage,
   OpBuilder::InsertionGuard guard(builder);
   if (LoopOp loop = cpu::findInvariantLoop(op, stage, value))
     builder.setInsertionPoint(loop);
+  else if (LoopOp task = cpu::findInvariantTask(op, stage, value))
+    builder.setInsertionPoint(task);
   Stage any = anyOver(stage, 0, value->axes, negate(isFinite(value)));
   Value flag = memref::AllocOp::create(
       builder, stage.loc, MemRefType::get({}, builder.getI1Type()));
@@ -144,9 +175,11 @@ void cpu::maskDeadTaps(OpBuilder &builder, StageOp op, Stage &stage,
   if (live->isBool(true))
     return;
   if (taps.unsure) {
-    // A packed copy is in cache, and lies along the lanes.
+    // A packed copy is in cache, and lies along the lanes. It may have gained
+    // an axis that counts its panels.
+    AxisSet oldAxes = Stage(*stage.pool, op).allAxes();
     auto filters = llvm::filter_to_vector<2>(term->operands, [&](Expr factor) {
-      return factor->axes == *taps.unsure;
+      return (factor->axes & oldAxes) == *taps.unsure;
     });
     if (!term->is<arith::MulFOp>() || filters.size() != 1)
       return;

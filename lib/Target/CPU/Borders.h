@@ -10,6 +10,14 @@ namespace refold::cpu {
 /// `0 <= index < extent`, less what holds all over `stage` in every block.
 Expr isWithin(const Stage &stage, AffineExpr index, AffineExpr extent);
 
+/// About what share of the terms of `stage` read beyond an edge along `axis`.
+double paddedShare(const Stage &stage, unsigned axis);
+
+/// Whether `read` is a padded factor that is broadcast, and each run of the
+/// innermost loop takes a row of it that is all padding or has none. It then
+/// needs no copy with its padding written out.
+bool padsWholeRows(const Stage &stage, Expr read, int vectorAxis);
+
 struct LiveTaps {
   /// A tap is one position of a filter. This is false where a tap meets only
   /// zero padding, for a whole register tile and a whole inner loop.

@@ -31,5 +31,6 @@ refold_library(RefoldTargetCPU
   TileMemory.cpp
   TileTransposes.cpp
   TileValues.cpp
+  Upcoming.cpp
   Vectorize.cpp
   LINKS RefoldTargetCommon)

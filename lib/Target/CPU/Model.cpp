@@ -1,6 +1,7 @@
 //===- Model.cpp - Blocks and splits that suit a CPU ----------------------===//
 
 #include "Model.h"
+#include "Borders.h"
 #include "Runs.h"
 #include "ThinProducts.h"
 #include "refold/Analysis/Combiners.h"
@@ -72,7 +73,12 @@ int64_t Model::termsInBlock(const Stage &stage) const {
     int64_t termBytes = vectorBits / 8 * getTileWidth();
     int64_t inL1 =
         llvm::bit_floor<uint64_t>(memory[L1].usableBytes() / termBytes);
-    return inL1 >= shortSum / 2 ? inL1 : shortSum;
+    // A convolution's rows stay in L1 for all its taps, so it can take more.
+    bool hasTaps =
+        llvm::any_of(llvm::seq(stage.axes.size()), [&](unsigned axis) {
+          return !stage.axes[axis].reduces && paddedShare(stage, axis) > 0;
+        });
+    return inL1 >= shortSum / 2 ? inL1 : hasTaps ? 2 * shortSum : shortSum;
   }
   if (!mayReorder(stage))
     return 0;

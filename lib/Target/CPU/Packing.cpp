@@ -1,6 +1,7 @@
 //===- Packing.cpp - Copying operands to where a tile wants them ----------===//
 
 #include "Packing.h"
+#include "Borders.h"
 #include "ThinProducts.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "refold/Analysis/Formula.h"
@@ -40,6 +41,11 @@ static bool paysToPack(const Stage &stage, Expr part, double reuse,
   bool inLanes = vectorAxis >= 0 && part->uses(vectorAxis);
   if (!part->source)
     return !part->isLeaf() && reuse >= 8;
+  if (padsWholeRows(stage, part, vectorAxis))
+    return false;
+  // A pool meets each element too seldom to repay writing its padding out.
+  if (part->attribute && inLanes && isContiguous(part, vectorAxis) && reuse < 4)
+    return false;
   if (part->attribute || (inLanes && !isContiguous(part, vectorAxis)))
     return isWorthPacking(reuse);
   if (!inLanes && isPackable(part->source))
@@ -117,6 +123,51 @@ static Indices mergeWindows(Builder &builder, const Stage &stage, Expr part,
       [&](AffineExpr axis) { return to[*asAxis(axis)]; });
 }
 
+/// w[f, r, s]  ->  w[f, t], at t = 3 * r + s
+///
+/// Makes one axis of the last two dimensions that `copy` reads, if they are as
+/// short as a filter's taps. It then transposes longer runs. `places` are where
+/// the terms find its elements.
+static void mergeTaps(OpBuilder &builder, const Stage &stage, Stage &copy,
+                      Indices &places) {
+  constexpr int64_t fewTaps = 7;
+  Expr read = copy.outputs[0].value;
+  if (!read->isRead() || read->attribute || read->indices.size() < 3 ||
+      !isDense(read->source))
+    return;
+  ArrayRef<int64_t> shape = cast<MemRefType>(read->source.getType()).getShape();
+  std::optional<unsigned> outer = asAxis(read->indices.end()[-2]),
+                          inner = asAxis(read->indices.back());
+  Indices indices(ArrayRef(read->indices).drop_back(2));
+  auto isWhole = [&](std::optional<unsigned> axis, int64_t extent) {
+    std::optional<unsigned> own = axis ? asAxis(places[*axis]) : axis;
+    return own && stage.axes[*own].reduces && extent <= fewTaps &&
+           copy.staticExtents()[*axis] == extent &&
+           llvm::count_if(read->indices, [&](AffineExpr index) {
+             return index.isFunctionOfDim(*axis);
+           }) == 1;
+  };
+  if (ShapedType::isDynamicShape(shape) || !isWhole(outer, shape.end()[-2]) ||
+      !isWhole(inner, shape.back()))
+    return;
+
+  SmallVector<ReassociationIndices> groups;
+  for (int64_t dim : llvm::seq<int64_t>(shape.size() - 1))
+    groups.push_back({dim});
+  groups.back().push_back(shape.size() - 1);
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointAfterValue(read->source);
+  Value rows =
+      memref::CollapseShapeOp::create(builder, copy.loc, read->source, groups);
+  indices.push_back(read->indices.back());
+  copy.axes[*inner].extent =
+      builder.getIndexAttr(shape.end()[-2] * shape.back());
+  copy = copy.over(copy.allAxes() & ~axisBit(*outer),
+                   copy.pool->read(rows, indices));
+  places[*inner] = places[*outer] * shape.back() + places[*inner];
+  places.erase(&places[*outer]);
+}
+
 /// A buffer that `copy` has filled before `op`, outside any loop that does not
 /// change `part`.
 static Value fillBuffer(OpBuilder &builder, StageOp op, const Stage &stage,
@@ -124,6 +175,9 @@ static Value fillBuffer(OpBuilder &builder, StageOp op, const Stage &stage,
                         SmallVectorImpl<StageOp> &packs) {
   OpBuilder::InsertionGuard guard(builder);
   LoopOp loop = findInvariantLoop(op, stage, part);
+  // What all tasks would pack alike is packed once, before they start.
+  if (!loop)
+    loop = findInvariantTask(op, stage, part);
   if (Value buffer = loop ? findPacked(loop, copy, order.back()) : Value())
     return buffer;
   builder.setInsertionPoint(loop ? loop.getOperation() : op);
@@ -195,6 +249,9 @@ SmallVector<StageOp> cpu::packOperands(OpBuilder &builder, StageOp op,
 
     Stage copy = stage.over(part->axes, part);
     Indices axes = mergeWindows(builder, stage, part, vectorAxis, copy);
+    if (vectorAxis >= 0 && part->uses(vectorAxis) &&
+        !stage.axes[vectorAxis].reduces)
+      mergeTaps(builder, stage, copy, axes);
     auto order = llvm::to_vector(llvm::seq<unsigned>(axes.size()));
     // Any other broadcast operand keeps the order that it has, so packing it is
     // a plain copy.

@@ -1,6 +1,7 @@
 //===- RegisterTiles.cpp - The lanes and the unrolling of one stage -------===//
 
 #include "RegisterTiles.h"
+#include "Borders.h"
 #include "DotProducts.h"
 #include "Packing.h"
 #include "ThinProducts.h"
@@ -158,19 +159,59 @@ LaneChoice cpu::chooseLanes(StageOp op, const Stage &stage, TargetAttr target,
   return best;
 }
 
-/// The rows of a tile that is `width` vectors wide. A short last tile takes as
-/// long as one with enough sums to hide their latency.
-static int64_t balanceRows(OpFoldResult extent, int64_t width, int64_t most) {
-  constexpr int64_t fewestSums = 9;
-  int64_t all = estimate(extent);
-  auto timeOf = [&](int64_t rows) {
-    return all / rows * std::max(rows * width, fewestSums) +
-           (all % rows ? std::max(all % rows * width, fewestSums) : 0);
+/// The time of one step for `all` rows, in tiles of `rows` by `width` vectors.
+/// A short tile takes as long as one with enough sums to hide their latency,
+/// and enough rows to hide the loads of its vectors from L2.
+static double timeOfRows(int64_t all, int64_t rows, int64_t width) {
+  constexpr double fewestSums = 9, fewestRows = 4.4;
+  auto timeOf = [&](double count) {
+    return std::max(std::max(count, fewestRows) * width, fewestSums);
   };
-  int64_t best = most;
+  int64_t whole = all / rows, rest = all % rows;
+  return whole * timeOf(rows) + (rest ? timeOf(rest) : 0);
+}
+
+/// The rows of a tile that is `width` vectors wide.
+static int64_t balanceRows(OpFoldResult extent, int64_t width, int64_t most) {
+  int64_t all = estimate(extent), best = most;
   for (int64_t rows = most - 1; rows > most / 2; --rows)
-    if (timeOf(rows) < 0.97 * timeOf(best))
+    if (timeOfRows(all, rows, width) < 0.98 * timeOfRows(all, best, width))
       best = rows;
+  return best;
+}
+
+/// Taps that meet only padding are skipped along each axis of an image but that
+/// of the rows. So an axis with no window, such as the batch, may be faster,
+/// and a narrower tile may take it whole. Returns the axis and the width.
+static std::pair<unsigned, int64_t>
+chooseRowsAtBorders(const Stage &stage, unsigned row, unsigned vectorAxis,
+                    int64_t width, int64_t sums) {
+  constexpr int64_t leastWidth = 2;
+  auto timeAlong = [&](unsigned axis, int64_t vectors) {
+    OpFoldResult extent = stage.axes[axis].extent;
+    int64_t rows = balanceRows(
+        extent, vectors,
+        std::clamp<int64_t>(sums / vectors, 1, mostRows(stage, axis)));
+    return timeOfRows(estimate(extent), rows, vectors) / vectors /
+           estimate(extent) / (1 - paddedShare(stage, axis));
+  };
+  std::pair best(row, width);
+  if (llvm::none_of(llvm::seq(stage.axes.size()), [&](unsigned axis) {
+        return paddedShare(stage, axis) > 0;
+      }))
+    return best;
+  AxisSet filter = 0;
+  for (Expr read : readsOf(stage.terms()))
+    filter |= read->uses(vectorAxis) ? read->axes : 0;
+  for (auto [position, axis] : llvm::enumerate(stage.axes))
+    for (int64_t vectors : {width, width / 2})
+      if (!axis.reduces && !(filter & axisBit(position)) &&
+          (vectors == width || (vectors >= leastWidth && width % 2 == 0)) &&
+          boundOf(axis.extent) &&
+          !slides(stage, position, stage.reductionAxes()) &&
+          timeAlong(position, vectors) <
+              0.98 * timeAlong(best.first, best.second))
+        best = {position, vectors};
   return best;
 }
 
@@ -297,6 +338,9 @@ ScheduleAttr cpu::chooseRegisterTile(const Stage &stage, int vectorAxis,
       for (int64_t narrower = width; narrower > 1 && vectors % width != 0;
            --narrower)
         width = vectors % narrower == 0 ? set(vectorAxis, narrower) : width;
+    std::tie(row, width) =
+        chooseRowsAtBorders(stage, *row, vectorAxis, width, sums);
+    set(vectorAxis, width);
     set(*row, balanceRows(
                   stage.axes[*row].extent, width,
                   std::clamp<int64_t>(sums / width, 1, mostRows(stage, *row))));

@@ -7,6 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Borders.h"
 #include "Model.h"
 #include "ThinProducts.h"
 #include "refold/Analysis/Cost.h"
@@ -29,6 +30,11 @@ static std::optional<unsigned> findCopyAxis(const Work &work) {
   Contraction product = work.contraction->rows & axisBit(*last)
                             ? work.contraction->transposed()
                             : *work.contraction;
+  // A convolution has its channels there, unless its image has long rows.
+  constexpr double longRow = 64;
+  if (cpu::paddedShare(stage, *last) > 0 &&
+      volumeOf(stage, axisBit(*last)) <= longRow)
+    return longestOf(stage, product.rows);
   if (product.right->isRead() && product.right->uses(*last) &&
       !product.right->indices.back().isFunctionOfDim(*last) &&
       volumeOf(stage, product.rows) <=
@@ -41,6 +47,8 @@ namespace {
 /// How a task gets at an operand.
 enum class Supply {
   InPlace,
+  /// An earlier stage of the task has read it.
+  Again,
   /// It is the matrix of a product with few rows.
   Streamed,
   /// It is a weight or a constant, which lies in panels already.
@@ -51,7 +59,7 @@ enum class Supply {
 };
 } // namespace
 
-static SmallVector<Supply> chooseSupplies(const Work &work) {
+static SmallVector<Supply> suppliesOf(const Work &work) {
   std::optional<unsigned> lanes = findCopyAxis(work);
   Value matrix = !work.inLoop && cpu::streamsItsMatrix(*work.stage)
                      ? matchThinProduct(*work.stage)->matrix->source
@@ -77,6 +85,24 @@ static SmallVector<Supply> chooseSupplies(const Work &work) {
   });
 }
 
+/// Maps and plain reductions wait for memory, so it counts what they find in
+/// the cache.
+static SmallVector<SmallVector<Supply>> chooseSupplies(const Workload &load) {
+  bool multiplies = llvm::any_of(load.works, [](const Work &work) {
+    return work.contraction.has_value();
+  });
+  SmallVector<SmallVector<Supply>> all;
+  DenseSet<Value> seen;
+  for (const Work &work : load.works)
+    for (auto [access, supply] :
+         llvm::zip(work.accesses, all.emplace_back(suppliesOf(work))))
+      if (!multiplies && access.read && supply == Supply::InPlace &&
+          access.read->axes == work.stage->allAxes() &&
+          !seen.insert(access.read->source).second)
+        supply = Supply::Again;
+  return all;
+}
+
 static double trafficCycles(const MachineModel &machine,
                             const Work::Access &access, Supply supply,
                             ArrayRef<double> extents) {
@@ -88,6 +114,8 @@ static double trafficCycles(const MachineModel &machine,
   // However small it is, a model has too many such matrices for any cache.
   if (supply == Supply::Streamed)
     return bytes / lineBytes * machine.memory[Chip::MainMemory].fetchCycles;
+  if (supply == Supply::Again)
+    return machine.passCycles(bytes * access.repeats) / access.repeats;
   double lineCycles = machine.fetchCycles(spans.arrayBytes);
   // A loop that takes less than a line at a time stays on the same spans, as
   // long as their next lines do not crowd each other out of L1.
@@ -107,6 +135,37 @@ static double trafficCycles(const MachineModel &machine,
   return cycles;
 }
 
+/// How much longer a padded convolution's products take in a small task. Its
+/// filters have to fill two vectors. And its register tiles skip all padding
+/// only if they have enough images for their rows.
+static double convolutionSlowdown(const MachineModel &machine, const Work &work,
+                                  ArrayRef<double> extents) {
+  constexpr double manyImages = 8;
+  auto isPadded = [](Expr factor) {
+    return factor->isRead() && factor->attribute;
+  };
+  if (!work.contraction)
+    return 1;
+  Contraction product = isPadded(work.contraction->left)
+                            ? *work.contraction
+                            : work.contraction->transposed();
+  if (!isPadded(product.left))
+    return 1;
+  double share = 0, images = 1, filters = 1;
+  for (auto [axis, extent] : llvm::enumerate(extents)) {
+    filters *= product.columns & axisBit(axis) ? extent : 1;
+    if (!(product.rows & axisBit(axis)))
+      continue;
+    double own = cpu::paddedShare(*work.stage, axis);
+    share = std::max(share, own);
+    images = own == 0 ? std::max(images, extent) : images;
+  }
+  double wanted = std::min<double>(2 * machine.getLanes(),
+                                   volumeOf(*work.stage, product.columns));
+  return (images < manyImages ? 1 + share : 1) *
+         (share > 0 ? std::sqrt(std::max(1.0, wanted / filters)) : 1);
+}
+
 static double stageCycles(const MachineModel &machine, const Work &work,
                           ArrayRef<Supply> supplies, ArrayRef<int64_t> sizes) {
   // A panel is read in the order of memory, so all but this share of it can
@@ -118,6 +177,7 @@ static double stageCycles(const MachineModel &machine, const Work &work,
     terms *= extent;
     outputs *= axis.reduces ? 1 : extent;
   }
+  terms *= convolutionSlowdown(machine, work, extents);
   double arithmetic = work.repeats *
                       (terms * work.termOps + outputs * work.outputOps) *
                       machine.rates.opCycles / machine.getLanes();
@@ -131,9 +191,16 @@ static double stageCycles(const MachineModel &machine, const Work &work,
       cycles *= axes & axisBit(axis) ? extent : 1;
     total += cycles;
   }
+  // A product that packs its columns prefetches its rows, to nearly that
+  // effect.
+  bool sweepsRows = llvm::has_single_bit(work.stage->reductionAxes()) &&
+                    llvm::is_contained(supplies, Supply::Transposed);
   for (auto [access, supply] : llvm::zip(work.accesses, supplies)) {
     double moving =
         access.repeats * trafficCycles(machine, access, supply, extents);
+    if (sweepsRows && supply == Supply::InPlace && !access.local &&
+        access.read && (access.read->axes & work.stage->reductionAxes()))
+      moving = std::max(moving * 2 * exposedShare, moving - arithmetic);
     total += supply == Supply::Panels
                  ? std::max(moving * exposedShare, moving - arithmetic)
                  : moving;
@@ -154,8 +221,7 @@ MachineModel::Timer cpu::Model::createTimer(const Workload &load) const {
   });
   double imbalance = streams > 0 ? 0.05 : 0.25;
   return [this, &load, streams, imbalance,
-          supplies = llvm::map_to_vector(load.works, chooseSupplies)](
-             const Tiling &tiling, double cores) {
+          supplies = chooseSupplies(load)](const Tiling &tiling, double cores) {
     // A stream starts by packing its rows, and by waiting for its first lines.
     constexpr double streamStartCycles = 1200;
     double task = rates.taskCycles + streams * streamStartCycles;

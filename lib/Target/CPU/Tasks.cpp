@@ -120,6 +120,15 @@ void cpu::outlineLoop(Operation *loop, const LLVMTypeConverter &types,
                        context);
 }
 
+/// Whether `op` branches around a block, and not only around one step of a sum,
+/// such as a filter's tap.
+static bool skipsBlock(Operation *op) {
+  auto branch = dyn_cast<scf::IfOp>(op);
+  return branch && (branch.getNumResults() == 0 ||
+                    !llvm::all_of(branch.elseYield().getResults(),
+                                  llvm::IsaPred<BlockArgument>));
+}
+
 /// Under a causal mask the last tasks of a row are the longest, so they start
 /// first. Enough rows do so together to give each core a few tasks.
 static Value longestFirst(ImplicitLocOpBuilder &builder, LoopOp loop,
@@ -146,8 +155,7 @@ void cpu::lowerToTasks(LoopOp loop, Value threads,
 
   BlockGrid grid(builder, loop);
   Value number = task.getArgument(1);
-  bool skipsBlocks = anyOp(loop, llvm::IsaPred<scf::IfOp>);
-  if (skipsBlocks)
+  if (anyOp(loop, skipsBlock))
     number = longestFirst(inside, loop, number, grid.total, grid.counts.back());
   inlineBlock(inside, loop, grid.offsetsOf(inside, number),
               task.getArgument(2));

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
+#include "refold/Target/Common/Loops.h"
 
 using namespace refold;
 using namespace refold::cpu;
@@ -32,6 +33,25 @@ FlatView::FlatView(ImplicitLocOpBuilder &builder, ExprPool &pool,
   extents = llvm::map_to_vector<2>(layout.getConstifiedMixedSizes(), lift);
 
   elements = createFlatView(builder, layout.getBaseBuffer());
+}
+
+void FlatView::addFillRow(ImplicitLocOpBuilder &builder, const Stage &stage,
+                          Expr read) {
+  int64_t length =
+      *boundOf(stage.axes[llvm::Log2_64(stage.reductionAxes())].extent);
+  Value row = createFlatView(
+      builder,
+      memref::AllocOp::create(builder, MemRefType::get(length, read->type)));
+  Value fill =
+      arith::ConstantOp::create(builder, cast<TypedAttr>(read->attribute));
+  createFor(builder, createIndexConstant(builder, 0),
+            createIndexConstant(builder, length),
+            createIndexConstant(builder, 1), {},
+            [&](Value index, const SmallVector<Value> &none) {
+              memref::StoreOp::create(builder, fill, row, index);
+              return none;
+            });
+  fillRows[read] = row;
 }
 
 Expr TileValues::stepOf(Expr read, unsigned axis) const {
@@ -124,6 +144,24 @@ Value TileValues::loadWord(Expr word, const Point &point) {
   return vector::BitCastOp::create(builder, vectorOf(word->type), elements);
 }
 
+// Neither choice depends on the innermost loop, so both move out of it.
+Value TileValues::loadOrFill(Expr read, const Point &point, Value isInside) {
+  ExprPool &pool = *read->pool;
+  const FlatView &view = viewOf(read->source);
+  unsigned terms = llvm::Log2_64(stage.reductionAxes());
+  Indices first = stage.identity();
+  first[terms] = builder.getAffineConstantExpr(0);
+  Value elements = arith::SelectOp::create(builder, isInside, view.elements,
+                                           view.fillRows.at(read));
+  Value start = arith::SelectOp::create(
+      builder, isInside, addressOf(substitute(read, first), point),
+      createIndexConstant(builder, 0));
+  return memref::LoadOp::create(
+      builder, elements,
+      builder.createOrFold<arith::AddIOp>(
+          start, firstLane(pool.index(pool.axis(terms)), point)));
+}
+
 Value TileValues::load(Expr read, const Point &point) {
   if (std::optional<unsigned> axis = findRunAxis(read, point))
     return loadTransposed(read, point, *axis);
@@ -150,6 +188,9 @@ Value TileValues::load(Expr read, const Point &point) {
   if (!inLanes(read) && !mask)
     return memref::LoadOp::create(builder, view.elements,
                                   addressOf(read, point));
+
+  if (view.fillRows.contains(read))
+    return loadOrFill(read, point, mask);
 
   auto type = VectorType::get(inLanes(read) ? tile.lanes : 1, element);
   auto otherwise = [&] {

@@ -13,10 +13,14 @@ namespace refold::cpu {
 struct FlatView {
   FlatView(ImplicitLocOpBuilder &builder, ExprPool &pool, Value buffer);
 
+  /// Creates the row that a term reads in place of one that is all padding.
+  void addFillRow(ImplicitLocOpBuilder &builder, const Stage &stage, Expr read);
+
   /// Holds i8 for i1 or i4, because a vector of those would be stored as bits.
   Value elements;
   Expr offset;
   Exprs strides, extents;
+  DenseMap<Expr, Value> fillRows;
 };
 
 /// The part of a stage's domain that one trip of its innermost loop covers.
@@ -123,6 +127,7 @@ private:
                        TypedAttr fill);
   /// One load for an i32 that joins neighbouring elements, or null.
   Value loadWord(Expr word, const Point &point);
+  Value loadOrFill(Expr read, const Point &point, Value isInside);
   Value load(Expr read, const Point &point);
   void store(Expr place, const Point &point, Value value);
   Value gather(Expr expr, const Point &point);

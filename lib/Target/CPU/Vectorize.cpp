@@ -6,6 +6,7 @@
 #include "Runs.h"
 #include "ThinProducts.h"
 #include "TileValues.h"
+#include "Upcoming.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -50,6 +51,10 @@ public:
       tile.lanes *= dot->instruction->terms;
 
     walk(stage.roots(), [&](Expr part) { addView(part->source); });
+    for (Expr read : readsOf(stage.terms()))
+      if (padsWholeRows(stage, read, tile.vectorAxis))
+        views.at(read->source.getAsOpaquePointer())
+            .addFillRow(builder, stage, read);
     for (const Output &output : stage.outputs)
       addView(output.buffer);
     for (const Accumulator &accumulator : stage.accumulators)
@@ -60,7 +65,15 @@ public:
 
   void lower(StageOp op) {
     SmallVector<unsigned> loops = orderOf(stage.parallelAxes());
-    Exprs prefetches = findPrefetches(op, stage, loops, tile.vectorAxis);
+    AxisSet swept = findSweptRows(op, stage);
+    sortByDepth(loops, [&, old = loops](unsigned axis) {
+      return std::pair(!(swept & axisBit(axis)), llvm::find(old, axis));
+    });
+    SmallVector<unsigned> all = loops;
+    all.append(orderOf(stage.reductionAxes()));
+    Exprs prefetches;
+    if (!upcoming.emplace(builder, op, stage, all).hasOwnRows())
+      prefetches = findPrefetches(op, stage, loops, tile.vectorAxis);
     for (Expr read : prefetches)
       addView(read->source);
     forAxes(loops, {}, [&](const Values &) {
@@ -370,8 +383,13 @@ private:
       auto addShifted = [&](const Values &carried) {
         Value &origin = tile.origin[innermost];
         origin = builder.createOrFold<arith::AddIOp>(origin, first);
+        upcoming->prefetch(tile, Upcoming::Pace::EachStep);
         return addTerms(carried);
       };
+      Tile row = tile;
+      row.origin[innermost] = first;
+      row.counts[innermost] = boundOf(size).value_or(runLength);
+      upcoming->prefetch(row, Upcoming::Pace::EachRun);
       return createIf(
           liveTaps, [&] { return forAxis(innermost, size, sums, addShifted); },
           [&](const Values &) { return sums; });
@@ -504,6 +522,7 @@ private:
   int64_t parts = 1;
   Tile tile;
   std::map<void *, FlatView> views;
+  std::optional<Upcoming> upcoming;
   Exprs totals;
   /// Where this fails, the innermost loop would only add zeros.
   Expr liveTaps;

@@ -18,9 +18,24 @@ func.func @constant_in_panels(%a: tensor<12x2xi32>, %c: tensor<12x32xi32>) -> te
 
 // The padded copy holds each element once, and the channels run innermost.
 // CHECK-LABEL: @windows_share_a_copy(
-// CHECK: %[[COPY:.*]] = memref.reinterpret_cast {{.*}} sizes: [26, 24]
-// CHECK: reduce %r2 = 3, reduce %r3 = 24) {{.*}} %[[COPY]][%i0 + %r2, %r3]
-func.func @windows_share_a_copy(%x: tensor<1x24x24xf32>, %w: tensor<3x24x32xf32>, %init: tensor<1x24x32xf32>)
+// CHECK: %[[COPY:.*]] = memref.reinterpret_cast {{.*}} sizes: [26, 12]
+// CHECK: reduce %r2 = 3, reduce %r3 = 12) {{.*}} %[[COPY]][%i0 + %r2, %r3]
+func.func @windows_share_a_copy(%x: tensor<1x24x12xf32>, %w: tensor<3x12x32xf32>, %init: tensor<1x24x32xf32>)
+    -> tensor<1x24x32xf32> {
+  %zero = arith.constant 0.0 : f32
+  %padded = tensor.pad %x low[0, 1, 0] high[0, 1, 0] {
+  ^bb0(%n: index, %i: index, %c: index):
+    tensor.yield %zero : f32
+  } : tensor<1x24x12xf32> to tensor<1x26x12xf32>
+  %y = linalg.conv_1d_nwc_wcf ins(%padded, %w : tensor<1x26x12xf32>, tensor<3x12x32xf32>)
+      outs(%init : tensor<1x24x32xf32>) -> tensor<1x24x32xf32>
+  return %y : tensor<1x24x32xf32>
+}
+
+// With more channels, each run of the inner loop picks a row or its padding.
+// CHECK-LABEL: @long_rows_are_read_in_place(
+// CHECK: reduce %r2 = 3, reduce %r3 = 24) {{.*}} %arg0[0, %i0 + %r2 - 1, %r3]
+func.func @long_rows_are_read_in_place(%x: tensor<1x24x24xf32>, %w: tensor<3x24x32xf32>, %init: tensor<1x24x32xf32>)
     -> tensor<1x24x32xf32> {
   %zero = arith.constant 0.0 : f32
   %padded = tensor.pad %x low[0, 1, 0] high[0, 1, 0] {

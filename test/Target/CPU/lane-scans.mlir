@@ -27,8 +27,9 @@ func.func @exclusive_suffix(%x: tensor<64xi32>, %zero: i32) -> tensor<64xi32> {
   return %y : tensor<64xi32>
 }
 
+// Each lane takes its terms in turn.
 // CHECK-LABEL: @in_order(
-// CHECK: arith.addf {{.*}} : f64
+// CHECK-COUNT-4: arith.addf {{.*}} : vector<4xf64>
 func.func @in_order(%x: tensor<64xf32>, %zero: f32) -> tensor<64xf32> {
   %y = refold.scan (%x : tensor<64xf32>) axis 0 from(%zero : f32) combine(%a: f32, %b: f32) {
     %sum = arith.addf %a, %b : f32

@@ -45,6 +45,24 @@ func.func @moving_operand_is_packed_in_each_block(%a: !tall, %b: !tall, %y: !tal
 func.func @each_task_packs_its_own(%a: !tall, %b: !tall, %y: !tall, %zero: f32) {
   refold.loop parallel (%at, %size) = 512 by 64 {
     refold.map_reduce_post (%i = 64, %j = 64, reduce %k = 64)
+        ins(%p = %a[%at + %i, %k] : !tall, %q = %b[%at + %j, %k] : !tall) {
+      %product = arith.mulf %p, %q : f32
+      refold.yield %product : f32
+    } from(%zero : f32) combine(%sum: f32, %term: f32) {
+      %next = arith.addf %sum, %term : f32
+      refold.yield %next : f32
+    } outs(%y[%at + %i, %j] : !tall)
+    refold.yield
+  }
+  return
+}
+
+// CHECK-LABEL: @tasks_share_a_packing(
+// CHECK: memref.reinterpret_cast
+// CHECK: refold.loop
+func.func @tasks_share_a_packing(%a: !tall, %b: !tall, %y: !tall, %zero: f32) {
+  refold.loop parallel (%at, %size) = 512 by 64 {
+    refold.map_reduce_post (%i = 64, %j = 64, reduce %k = 64)
         ins(%p = %a[%at + %i, %k] : !tall, %q = %b[%j, %k] : !tall) {
       %product = arith.mulf %p, %q : f32
       refold.yield %product : f32

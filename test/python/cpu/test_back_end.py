@@ -13,7 +13,7 @@ from cases.attention import DYNAMIC, KEYS, QUERIES, VARIANTS, attend, soft_cap
 from cases.imports import CASES, layer_norm
 from helpers.arrays import as_tuple, assert_same_bits, bfloat16, random
 from helpers.fusion import assert_flash
-from helpers.programs import each, traced
+from helpers.programs import each, lower, traced
 
 pytestmark = pytest.mark.every_target
 
@@ -226,3 +226,65 @@ def test_reproducible_keeps_a_masked_nan():
 def test_masks_survive_the_approximate_profile(name):
     """Inputs are taken to be finite, but not the constants that the program writes."""
     assert_flash(VARIANTS[name].check("approximate"), VARIANTS[name], QUERIES, KEYS)
+
+
+def convolve(x, w, stride):
+    layout = ("NHWC", "OIHW", "NHWC")
+    return jax.lax.conv_general_dilated(x, w, (stride, stride), "SAME", dimension_numbers=layout)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("machine", [{}, AVX512, NEON], ids=["host", "avx512", "neon"])
+@pytest.mark.parametrize(("batch", "side", "stride"), [(8, 7, 1), (1, 15, 2), (3, 10, 1)])
+def test_a_padded_image_is_read_where_it_lies(batch, side, stride, machine):
+    def formula(x, w):
+        return jax.nn.relu(convolve(x, w, stride))
+
+    inputs = (batch, side, side, 160), (64, 160, 3, 3)
+    traced(formula, *inputs).check(options=machine)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("batch", [1, 8])
+def test_an_infinite_tap_meets_the_padding(batch):
+    x, w = np.ones((batch, 7, 7, 160), np.float32), np.ones((128, 160, 3, 3), np.float32)
+    w[70, 150, 0, 0] = np.inf
+    kernel = refold.compile(lower(lambda x, w: convolve(x, w, 1), x, w), options=AVX512)
+    assert "memref.prefetch" in kernel.ir("loops") or "affine.prefetch" in kernel.ir("loops")
+    y = kernel(x, w)
+    assert np.isnan(y[:, 0, :, 70]).all() and np.isnan(y[:, :, 0, 70]).all()
+    assert np.isposinf(y[:, 1:, 1:, 70]).all()
+    taps = np.array([2, 3, 3, 3, 3, 3, 2])
+    assert (np.delete(y, 70, -1) == 160 * np.outer(taps, taps)[..., None]).all()
+
+
+@pytest.mark.cpu_only
+def test_a_long_row_is_normalized_without_a_copy():
+    def formula(x, scale):
+        centred = x - x.mean((1, 2), keepdims=True)
+        return centred * jax.lax.rsqrt((centred * centred).mean((1, 2), keepdims=True)) * scale
+
+    kernel = traced(formula, (3, 400, 512), (400, 512)).check()
+    assert kernel.ir("tiles").count("tensor.empty() : tensor<3x400x512xf32>") == 1
+
+
+@pytest.mark.parametrize("order", ["", "reverse", "exclusive", "exclusive reverse"])
+@pytest.mark.parametrize("length", [5, 67, "?"])
+def test_a_running_product_keeps_its_order(order, length):
+    kernel = refold.compile(f"""
+func.func @f(%x: tensor<5x{length}xf32>) -> tensor<5x{length}xf32> {{
+  %one = arith.constant 1.0 : f32
+  %y = refold.scan (%x : tensor<5x{length}xf32>) axis 1 {order} from(%one : f32)
+      combine(%a: f32, %b: f32) {{
+    %product = arith.mulf %a, %b : f32
+    refold.yield %product : f32
+  }}
+  return %y : tensor<5x{length}xf32>
+}}""")
+    x = 1 + random((5, 43 if length == "?" else length)) / 8
+    # Large factors after a zero would overflow in any other order.
+    x[0], x[0, 0], x[0, -1] = 3e38, 0, 0
+    terms = (x[:, ::-1] if "reverse" in order else x).astype(np.float64)
+    want = np.cumprod(np.insert(terms, 0, 1, axis=1), axis=1).astype(np.float32)
+    want = want[:, :-1] if "exclusive" in order else want[:, 1:]
+    assert_same_bits(kernel(x), want[:, ::-1] if "reverse" in order else want)
