@@ -58,8 +58,9 @@ Expected<Object> refold::engine::emitObject(const Source &source,
     return code.takeError();
   FreeExtents free = code->signature.free;
   // With hints, that code was only for their ranges.
-  if (!chooseFirstRanges(free).empty() &&
-      !(code = perform(CompileJob{source, general})))
+  if (!chooseFirstRanges(free).empty())
+    code = perform(CompileJob{source, general});
+  if (!code)
     return code.takeError();
   Object object{std::move(*code)};
   if (suitsVariants(object))
