@@ -10,12 +10,13 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+import transformers
 
 from bench.figures import Start
-from bench.language import PROMPT, smollm2
 
 NAME = "start"
-TOKENS = 32
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+PROMPT, TOKENS = 128, 32
 
 
 def time_first_generate(model: Any, length: int = PROMPT, tokens: int = TOKENS) -> Start:
@@ -64,4 +65,6 @@ def measure() -> list[tuple[str, Start]]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(time_first_generate(smollm2(torch.bfloat16))))
+    # Nothing has imported Refold yet, so that counts as well.
+    loaded = transformers.AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.bfloat16)
+    print(json.dumps(time_first_generate(loaded)))
