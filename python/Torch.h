@@ -27,7 +27,7 @@ struct TorchTensor : nanobind::dlpack::dltensor {
 class Torch {
 public:
   /// A function of PyTorch's stable C interface, which reads one number.
-  using Getter = int32_t (*)(void *tensor, int64_t *number);
+  using Getter = int32_t (*)(char **tensor, int64_t *number);
 
   Torch(const nanobind::capsule &exchange, Getter getOffset,
         Getter getStorageBytes, nanobind::type_object type,
