@@ -218,13 +218,15 @@ def test_a_large_result_takes_no_storage_that_was_changed(large, spoil):
 
 @pytest.mark.cpu_only
 def test_tensors_between_kernels_take_the_same_memory_in_each_call():
+    """They are too large for the launches to be chained."""
+
     def function(x, w):
-        for rows in 8192, 8192, 6000, 5000:
+        for rows in 40000, 40000, 38000, 36000:
             x = x[:rows] * 2
             x = (x @ w).relu() @ w + x
         return x
 
-    ours, (x, w) = compiled(function)[0], randn((8192, 128), (128, 128))
+    ours, (x, w) = compiled(function)[0], randn((40000, 128), (128, 128))
     w /= 16
     first, kept = ours(x, w), share_storages(is_private=True)._storages
     addresses = [storage.data_ptr() for storage in kept]
