@@ -66,6 +66,14 @@ static bool isHinted(const FreeExtents &free) {
   });
 }
 
+/// The general code has one name, so that it is compiled once, and so that its
+/// failure is not taken for a variant's.
+static Ranges dropIfGeneral(Ranges ranges) {
+  bool isGeneral = llvm::all_of(
+      ranges, [](SizeRange range) { return range == SizeRange(); });
+  return isGeneral ? Ranges() : ranges;
+}
+
 Ranges engine::chooseRanges(const FreeExtents &free,
                             ArrayRef<TensorView> inputs) {
   // Such a call takes microseconds, and would never repay a compilation.
@@ -85,17 +93,22 @@ Ranges engine::chooseRanges(const FreeExtents &free,
     pins |= extent.isPinned;
   }
   // Without hints, the general code is there already.
-  return points <= fewPoints && !pins && !isHinted(free) ? Ranges() : ranges;
+  if (points <= fewPoints && !pins && !isHinted(free))
+    return {};
+  return dropIfGeneral(std::move(ranges));
 }
 
 Ranges engine::chooseFirstRanges(const FreeExtents &free) {
   if (!isHinted(free))
     return {};
-  return llvm::map_to_vector<4>(free.extents, [](const FreeExtent &extent) {
+  Ranges ranges;
+  for (const FreeExtent &extent : free.extents) {
     int64_t hint = std::min(std::max(extent.hint, extent.declared.least),
                             extent.declared.most);
-    return rangeAround(extent, extent.expected ? extent.expected : hint);
-  });
+    ranges.push_back(
+        rangeAround(extent, extent.expected ? extent.expected : hint));
+  }
+  return dropIfGeneral(std::move(ranges));
 }
 
 // The general code is planned for long extents, so each variant shortens one.
