@@ -71,7 +71,8 @@ class _Entry:
 
 class _Use(NamedTuple):
     entry: _Entry
-    tensors: list[weakref.ref[torch.Tensor]]
+    tensors: list[int]
+    """Their ids. `swap_tensors` would refuse a tensor with a weak reference."""
     storages: list[weakref.ref[torch.UntypedStorage]]
     """Each ends the use when it is freed."""
 
@@ -103,11 +104,12 @@ class Preparations:
             return use.entry.update(given)
 
         # A parameter may have been given other memory, while its old one lives on.
+        tensors = list(map(id, weights))
         for old_key, old in list(self.uses.items()):
-            if all(tensor() is x for tensor, x in zip(old.tensors, weights, strict=True)):
+            if old.tensors == tensors:
                 self.uses.pop(old_key, None)
         entry = _shared.get(key) or _shared.setdefault(key, _Entry(given))
         forget = partial(_forget, weakref.ref(self), key)
         storages = [weakref.ref(x.untyped_storage(), forget) for x in weights]
-        self.uses[key] = _Use(entry, list(map(weakref.ref, weights)), storages)
+        self.uses[key] = _Use(entry, tensors, storages)
         return entry.update(given)

@@ -160,6 +160,15 @@ def test_a_changed_weight_is_prepared_again_and_compiles_nothing(change, find_pr
 
 
 @torch.no_grad()
+def test_a_frozen_weight_can_be_swapped():
+    model, x = nn.Linear(24, 40), torch.randn(16, 24)
+    ours = torch.compile(model, backend="refold", options={"freeze": True})
+    ours(x)
+    torch.utils.swap_tensors(model.weight, nn.Parameter(model.weight + 1))
+    assert_same(ours(x), model(x))
+
+
+@torch.no_grad()
 @pytest.mark.cpu_only
 def test_models_share_code_and_each_frees_what_was_prepared_for_it(find_prepared):
     ours, explanation = compiled(lambda model, x: model(x), freeze=True)
