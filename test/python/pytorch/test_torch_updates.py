@@ -65,7 +65,7 @@ UPDATES = {
     "normalized": (lambda x, y: x.div_(x.abs().sum(0)).sum(), 1),
     "product": (lambda x, y: x.copy_(x @ y / 16).sum(), 1),
     "old-value-returned": (lambda x, y: (x + y, x.mul_(3))[0], 1),
-    "old-value-sorted": (lambda x, y: (x.t().sort().values, x.mul_(3))[0], 0),
+    "old-value-read-by-pytorch": (lambda x, y: (x.t().median(0).values, x.mul_(3))[0], 0),
     "swap": (swap, None),
 }
 
