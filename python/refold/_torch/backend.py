@@ -22,7 +22,7 @@ from .cells import spell_out_cell
 from .constants import find_literals
 from .crossing import divide
 from .decompositions import decompositions
-from .epilogue import add_epilogue
+from .epilogue import add_epilogue, count_writes
 from .freezing import find_weights, mark_weights
 from .graph import rewrite
 from .hints import note_widths
@@ -131,7 +131,7 @@ class Compiler:
         changed = {n: x.mutates_data and not x.mutates_metadata for n, x in infos.items()}
         _tidy(module, {} if facts.tokens else changed)
         mark_weights(module.graph, self._freeze(facts.static_input_indices, examples))
-        return self._write(module).link()
+        return count_writes(self._write(module).link(), [n for n in changed if changed[n]])
 
     def _compile_trace(
         self, traced: Trace, graph: Graph, examples: Sequence[Any], widths: Sequence[str]

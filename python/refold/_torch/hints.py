@@ -70,9 +70,7 @@ class Hints:
         environment = self._environment
         if not environment or extent.is_number:
             return ""
-        # PyTorch 2.11 renamed it.
-        traced = getattr(environment, "backed_var_to_val", None) or environment.var_to_val
-        size = extent.xreplace(traced)
+        size = extent.xreplace(environment.backed_var_to_val)
         if not isinstance(size, sympy.Integer) or size < 1:
             return ""
         if extent.free_symbols <= _widths.get(environment, set()):

@@ -90,6 +90,7 @@ class Recorder(FakeTensorMode):  # type: ignore[misc]
         super().__init__(shape_env=shape_env)
         self.examples: dict[Layout, torch.Tensor] = {}
         """A fake tensor of each layout that has been seen."""
+        self._decompositions = decompositions()
         self._is_recording = False
         self._ops: list[Op] = []
         self._slots: dict[int, Slot] = {}
@@ -197,7 +198,7 @@ class Recorder(FakeTensorMode):  # type: ignore[misc]
     def _decompose(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         result = NotImplemented
         with self:
-            if decomposition := decompositions().get(op):
+            if decomposition := self._decompositions.get(op):
                 result = decomposition(*args, **kwargs)
             if result is NotImplemented and autograd_would_have_decomposed(op, args):
                 result = op.decompose(*args, **kwargs)
@@ -206,6 +207,8 @@ class Recorder(FakeTensorMode):  # type: ignore[misc]
     def _add_constant(self, constant: torch.Tensor) -> Any:
         if isinstance(constant, FakeTensor):
             return constant
+        if constant.is_meta:
+            raise IrregularError("a constant has no elements to describe it by")
         self._add(Op(constant, (), {}, fake := self.create(constant)))
         with self:
             self._is_recording = True

@@ -13,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from types import FunctionType
+from types import BuiltinFunctionType, MethodDescriptorType, WrapperDescriptorType
 from typing import Any, NamedTuple
 
 import torch
@@ -41,6 +41,14 @@ LEAST_NODES = 100
 LEAST_LAYERS = 4
 TRUSTED = "torch", "refold"
 """The packages whose Python functions do the same for the same arguments."""
+NATIVE = BuiltinFunctionType, MethodDescriptorType, WrapperDescriptorType
+
+
+def _outline(size: int | torch.SymInt) -> object:
+    """Equating sizes with other limits would narrow those, which `mark_dynamic` forbids."""
+    if isinstance(size, int):
+        return size
+    return hint(size), size.node.shape_env.bound_sympy(size.node.expr)
 
 
 def equate_layers(graph: Graph) -> None:
@@ -52,7 +60,7 @@ def equate_layers(graph: Graph) -> None:
     for x in map(example_of, graph.find_nodes(op="placeholder")):
         is_dynamic = type(x) is FakeTensor and x._has_symbolic_sizes_strides
         if is_dynamic and all(isinstance(n, int) or n.node.has_hint() for n in x.shape):
-            alike[x.dtype, *((type(n), hint(n)) for n in x.shape)].append(x)
+            alike[x.dtype, *map(_outline, x.shape)].append(x)
     for first, *others in alike.values():
         if len(others) + 1 >= LEAST_LAYERS:
             for other in others:
@@ -111,7 +119,8 @@ def _check_node(node: Node) -> None:
     ):
         raise IrregularError(f"{node.target} is no plain op")
     package = getattr(node.target, "__module__", None) or ""
-    if isinstance(node.target, FunctionType) and package.partition(".")[0] not in TRUSTED:
+    is_trusted = isinstance(node.target, NATIVE) or package.partition(".")[0] in TRUSTED
+    if node.op == "call_function" and not is_trusted:
         raise IrregularError(f"{node.target} may have a state")
 
 

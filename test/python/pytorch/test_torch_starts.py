@@ -1,6 +1,8 @@
 """A long inference graph is traced and lowered a layer's worth, and its program is kept on disk."""
 
 from collections import Counter
+from functools import lru_cache
+from itertools import cycle
 
 import pytest
 import torch
@@ -130,6 +132,28 @@ def test_a_dynamic_graph_comes_from_the_disk_with_its_guards(calls):
     assert calls["rewrite"] == 1 and not calls["aot_autograd"]
 
 
+def test_sizes_with_limits_of_their_own_are_not_equated():
+    inputs = create_layers([8] * 4)
+    for cache, most in zip(inputs[2], [10, 100, 50, 10], strict=True):
+        torch._dynamo.mark_dynamic(cache, 0, min=2, max=most)
+    assert_same(compile_anew(decode)(*inputs), decode(*inputs))
+
+
+@pytest.mark.parametrize("least_nodes", [0, 100])
+def test_a_write_is_counted_though_the_call_then_fails(least_nodes, monkeypatch):
+    def function(x, divisors):
+        return torch.fft.fft(x.add_(1) * 2).real.long() // divisors
+
+    monkeypatch.setattr(tracing, "LEAST_NODES", least_nodes)
+    x, scale = torch.zeros(4), torch.ones(4, requires_grad=True)
+    loss = (x * scale).sum()
+    with pytest.raises(ValueError, match="divided by zero"):
+        compile_anew(function)(x, torch.zeros(4, dtype=torch.int64))
+    assert_same(x, torch.ones(4))
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
 def test_a_graph_that_writes_a_cache_comes_from_the_disk(calls):
     inputs = *create_layers([9] * 4), torch.tensor([3])
     for _ in range(2):
@@ -209,6 +233,13 @@ def change_the_mode(x):
     return y, x @ x
 
 
+@torch.compiler.allow_in_graph
+@lru_cache(0)
+def alternate(x, factors=cycle([2, 3])):  # noqa: B008
+    """It has a state, and is no plain function."""
+    return x * next(factors)
+
+
 @pytest.mark.parametrize(
     "function",
     [
@@ -217,6 +248,8 @@ def change_the_mode(x):
         change_the_mode,
         lambda x: x.add_(1)[0],
         lambda x: (x + 1).t_(),
+        lambda x: alternate(alternate(x)),
+        lambda x: (x + 1, torch.tensor([1.0], device="meta")),
     ],
 )
 def test_the_rest_is_left_to_aot_autograd(calls, function):
