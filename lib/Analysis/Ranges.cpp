@@ -3,16 +3,12 @@
 #include "refold/Analysis/Ranges.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Constants.h"
+#include "refold/Analysis/LinearIndex.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
 using llvm::CmpInst;
 using llvm::ConstantRange;
-
-static unsigned widthOf(Type type) {
-  return type.isIndex() ? IndexType::kInternalStorageBitWidth
-                        : type.getIntOrFloatBitWidth();
-}
 
 static ConstantRange anyOf(Type type) {
   return ConstantRange::getFull(widthOf(type));

@@ -119,7 +119,7 @@ static bool isRoundedTo(StageOp op, Type half) {
   if (getElementTypeOrSelf(op.getType(0)) == half)
     return true;
   return llvm::all_of(op->getUsers(), [&](Operation *user) {
-    return isElementwise(user) &&
+    return isElementwise(user) && user->getNumResults() == 1 &&
            getElementTypeOrSelf(user->getResult(0)) == half;
   });
 }

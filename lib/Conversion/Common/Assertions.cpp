@@ -116,11 +116,12 @@ static bool rises(Expr index, const Stage &stage) {
   return readsOf(index).empty() && !anyPart(index, std::not_fn(isPlain));
 }
 
-static Expr isEmpty(const Stage &stage) {
+static Expr isEmpty(const Stage &stage, AxisSet along = ~AxisSet(0)) {
   ExprPool &pool = *stage.pool;
   Expr empty = pool.boolean(false);
-  for (const Axis &axis : stage.axes)
-    empty = either(empty, nonNegative(pool, -pool.symbol(axis.extent)));
+  for (auto [position, axis] : llvm::enumerate(stage.axes))
+    if (along & axisBit(position))
+      empty = either(empty, nonNegative(pool, -pool.symbol(axis.extent)));
   return empty;
 }
 
@@ -161,10 +162,15 @@ void refold::assertInBounds(OpBuilder &builder, const Stage &stage) {
                  "an input is too small for this op");
     if (part->kind == ExprKind::Gather)
       for (auto [index, extent] :
-           llvm::zip(part->operands, extentsOf(builder, part->source)))
+           llvm::zip(part->operands, extentsOf(builder, part->source))) {
+        // An index that is data may be used before the stage's other loops, to
+        // pack or to sort. So it is checked even if those are empty.
+        Expr unused =
+            readsOf(index).empty() ? empty : isEmpty(stage, index->axes);
         assertThat(builder, stage.loc,
-                   either(empty, staysBelow(builder, stage, index, extent)),
+                   either(unused, staysBelow(builder, stage, index, extent)),
                    "an index is out of bounds");
+      }
   });
 }
 

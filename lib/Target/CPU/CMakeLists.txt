@@ -2,6 +2,7 @@ refold_library(RefoldTargetCPU
   Accesses.cpp
   Borders.cpp
   Chips.cpp
+  CodeSums.cpp
   DotProducts.cpp
   Extremes.cpp
   Interface.cpp
@@ -28,9 +29,11 @@ refold_library(RefoldTargetCPU
   Tasks.cpp
   ThinProducts.cpp
   TileCodes.cpp
+  TileLoops.cpp
   TileMemory.cpp
   TileTransposes.cpp
   TileValues.cpp
   Upcoming.cpp
   Vectorize.cpp
+  Words.cpp
   LINKS RefoldTargetCommon)

@@ -1,9 +1,7 @@
 //===- DotProducts.cpp - Several narrow terms in an instruction -----------===//
 
 #include "DotProducts.h"
-#include "Packing.h"
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "TileValues.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Formula.h"
@@ -13,64 +11,23 @@ using namespace refold;
 using namespace refold::cpu;
 using enum MatrixInstruction::Factor;
 
-constexpr int32_t wordBits = 32;
-
-//===----------------------------------------------------------------------===//
-// Words
-//===----------------------------------------------------------------------===//
-
-static Expr joinFields(ArrayRef<Expr> fields) {
-  ExprPool &pool = *fields[0]->pool;
-  Builder types(pool.getContext());
-  int32_t bits = wordBits / fields.size();
-  Expr word = nullptr;
-  for (auto [position, given] : llvm::enumerate(fields)) {
-    Expr field =
-        given->type.isInteger()
-            ? given
-            : pool.apply<arith::BitcastOp>(types.getIntegerType(bits), {given});
-    field = integer<arith::ShLIOp>(
-        pool.apply<arith::ExtUIOp>(types.getI32Type(), {field}),
-        position * bits);
-    word = word ? pool.apply<arith::OrIOp>({word, field}) : field;
-  }
-  return word;
-}
-
-Exprs cpu::matchWord(Expr word) {
-  if (!word->is<arith::OrIOp>() || !word->type.isInteger(wordBits))
-    return {};
-  Exprs fields = readsOf(word);
-  if (fields.size() < 2 || llvm::any_of(fields, [&](Expr field) {
-        return field->indices.empty() || !field->type.isIntOrFloat() ||
-               field->type.getIntOrFloatBitWidth() * fields.size() != wordBits;
-      }))
-    return {};
-  std::ranges::sort(fields, {}, [](Expr field) {
-    return llvm::sum_of(llvm::map_range(field->indices, constantOf));
-  });
-  return joinFields(fields) == word ? fields : Exprs();
-}
-
-/// The sum of the products of the fields of two words.
-static Expr multiplyWords(const MatrixInstruction &instruction, Expr left,
-                          Expr right) {
+Expr DotProduct::spellOut() const {
   ExprPool &pool = *left->pool;
-  int32_t bits = wordBits / instruction.terms;
+  int32_t bits = wordBits / instruction->terms;
   Expr sum = nullptr;
   for (int32_t above = wordBits - bits; above >= 0; above -= bits) {
     auto fieldOf = [&](Expr word, bool isUnsigned) {
       Expr top = integer<arith::ShLIOp>(word, above);
-      if (instruction.factor == BF16)
+      if (instruction->factor == BF16)
         return pool.apply<arith::BitcastOp>(
             Float32Type::get(pool.getContext()),
             {integer<arith::AndIOp>(top, -(1 << bits))});
       return isUnsigned ? integer<arith::ShRUIOp>(top, wordBits - bits)
                         : integer<arith::ShRSIOp>(top, wordBits - bits);
     };
-    Expr a = fieldOf(left, instruction.factor == Bytes),
+    Expr a = fieldOf(left, instruction->factor == Bytes),
          b = fieldOf(right, false);
-    if (instruction.factor == BF16) {
+    if (instruction->factor == BF16) {
       sum = sum ? plus(sum, times(a, b)) : times(a, b);
     } else {
       Expr product = pool.apply<arith::MulIOp>({a, b});
@@ -79,10 +36,6 @@ static Expr multiplyWords(const MatrixInstruction &instruction, Expr left,
   }
   return sum;
 }
-
-//===----------------------------------------------------------------------===//
-// Which instruction applies
-//===----------------------------------------------------------------------===//
 
 /// The term of `stage`, if that is a sum that any dot product could take.
 static Expr findTerm(const Stage &stage) {
@@ -114,12 +67,17 @@ static Expr asShort(Expr factor) {
              : nullptr;
 }
 
-/// The instruction for the narrow values that the term of `stage` multiplies.
-static std::optional<DotProduct> matchNarrow(const Stage &stage,
-                                             const Model &model) {
+static bool fitsInstruction(const Stage &stage, TargetAttr target) {
+  return llvm::is_contained({4, 8, 16}, lanesOf(stage, target));
+}
+
+std::optional<DotProduct> cpu::matchNarrowFactors(const Stage &stage,
+                                                  TargetAttr target) {
   Expr term = findTerm(stage);
-  if (!term || !term->is<arith::MulFOp, arith::MulIOp>())
+  if (!term || !term->is<arith::MulFOp, arith::MulIOp>() ||
+      !fitsInstruction(stage, target))
     return std::nullopt;
+  Model model(target);
   Expr left = term->operands[0], right = term->operands[1];
   if (right->is<arith::ExtUIOp>())
     std::swap(left, right);
@@ -139,21 +97,15 @@ static std::optional<DotProduct> matchNarrow(const Stage &stage,
   return std::nullopt;
 }
 
-static bool fitsInstruction(const Stage &stage, int vectorAxis,
-                            TargetAttr target) {
-  return vectorAxis >= 0 &&
-         llvm::is_contained({4, 8, 16}, lanesOf(stage, target));
-}
-
 std::optional<DotProduct>
 cpu::matchDotProduct(const Stage &stage, int vectorAxis, TargetAttr target) {
   Expr term = findTerm(stage);
-  if (!term || !fitsInstruction(stage, vectorAxis, target))
+  if (!term || vectorAxis < 0 || !fitsInstruction(stage, target))
     return std::nullopt;
   Model model(target);
   Exprs accesses = accessesOf(term);
   if (stage.axes[vectorAxis].reduces) {
-    std::optional<DotProduct> dot = matchNarrow(stage, model);
+    std::optional<DotProduct> dot = matchNarrowFactors(stage, target);
     auto liesAlongLanes = [&](Expr access) {
       return !access->uses(vectorAxis) || isContiguous(access, vectorAxis);
     };
@@ -172,9 +124,9 @@ cpu::matchDotProduct(const Stage &stage, int vectorAxis, TargetAttr target) {
     return std::nullopt;
   for (const MatrixInstruction &instruction : model.instructions)
     for (unsigned side : {0, 1})
-      if (term ==
-          multiplyWords(instruction, accesses[side], accesses[1 - side]))
-        return DotProduct{&instruction, accesses[side], accesses[1 - side]};
+      if (DotProduct dot{&instruction, accesses[side], accesses[1 - side]};
+          term == dot.spellOut())
+        return dot;
   return std::nullopt;
 }
 
@@ -190,10 +142,8 @@ Value DotProduct::create(ImplicitLocOpBuilder &builder, Value sums, Value lefts,
       sums, builder.createOrFold<vector::BitCastOp>(narrow, lefts),
       builder.createOrFold<vector::BitCastOp>(narrow, rights)};
   auto call = [&](const Twine &name, ValueRange arguments) {
-    return LLVM::CallIntrinsicOp::create(
-               builder, sums.getType(),
-               builder.getStringAttr("llvm.x86." + name), arguments)
-        .getResult(0);
+    return callIntrinsic(builder, "llvm.x86." + name, sums.getType(),
+                         arguments);
   };
   if (instruction->factor == I16)
     return arith::AddIOp::create(builder, sums,
@@ -205,136 +155,6 @@ Value DotProduct::create(ImplicitLocOpBuilder &builder, Value sums, Value lefts,
                                            : "avx512.vpdpbusd.") +
                   Twine(wordBits * lanes),
               operands);
-}
-
-//===----------------------------------------------------------------------===//
-// Packing
-//===----------------------------------------------------------------------===//
-
-/// The words of `terms` values of `narrow` along `axis`. The last is filled up
-/// with zeros.
-static Expr wordsOf(const Stage &stage, Expr narrow, unsigned axis,
-                    int64_t terms) {
-  ExprPool &pool = *stage.pool;
-  Builder builder(pool.getContext());
-  OpFoldResult extent = stage.axes[axis].extent;
-  bool isWhole = getConstantIntValue(extent).value_or(1) % terms == 0;
-  Expr padded = replace(narrow, [&](Expr part) {
-    return part->isRead() && !part->attribute
-               ? pool.read(part->source, part->indices,
-                           builder.getZeroAttr(part->type))
-               : nullptr;
-  });
-  Exprs fields;
-  for (int64_t term : llvm::seq(terms)) {
-    Indices point = stage.identity();
-    point[axis] = point[axis] * terms + term;
-    fields.push_back(
-        isWhole || term == 0
-            ? substitute(narrow, point)
-            : select(nonNegative(pool, pool.symbol(extent) - point[axis] - 1),
-                     substitute(padded, point),
-                     pool.constant(builder.getZeroAttr(narrow->type))));
-  }
-  // Signs are flipped a word at a time, so that its bytes share one load.
-  auto flips = [](Expr field) {
-    return field->is<arith::XOrIOp>() && field->operands[1]->isConstant();
-  };
-  if (!llvm::all_of(fields, flips))
-    return joinFields(fields);
-  auto join = [&](unsigned side) {
-    return joinFields(llvm::map_to_vector(
-        fields, [&](Expr field) { return field->operands[side]; }));
-  };
-  return pool.apply<arith::XOrIOp>({join(0), join(1)});
-}
-
-/// Rounds up, and keeps a static bound if `extent` has one.
-static OpFoldResult countWords(OpBuilder &builder, Location loc,
-                               OpFoldResult extent, int64_t terms) {
-  OpFoldResult words = affine::makeComposedFoldedAffineApply(
-      builder, loc, builder.getAffineDimExpr(0).ceilDiv(terms), {extent});
-  std::optional<int64_t> bound = boundOf(extent);
-  if (!bound || isa<Attribute>(words))
-    return words;
-  return builder.createOrFold<arith::MinSIOp>(
-      loc, cast<Value>(words),
-      arith::ConstantIndexOp::create(builder, loc,
-                                     llvm::divideCeil(*bound, terms)));
-}
-
-/// The axis among `axes` along which `value` moves least through the memory of
-/// its largest read.
-static std::optional<unsigned> findDensestAxis(const Stage &stage, Expr value,
-                                               AxisSet axes) {
-  Exprs reads = readsOf(value);
-  Expr read = *std::ranges::max_element(
-      reads, {}, [&](Expr one) { return volumeOf(stage, one->axes); });
-  std::optional<unsigned> best;
-  int64_t least = INT64_MAX;
-  for (auto [index, stride] : llvm::zip(read->indices, stridesOf(read->source)))
-    for (unsigned axis : llvm::seq(stage.axes.size()))
-      if (int64_t step = std::abs(coefficientOf(index, axis));
-          stride == 1 && step > 0 && step < least && (axes & axisBit(axis)) &&
-          !isOneInteger(stage.axes[axis].extent)) {
-        least = step;
-        best = axis;
-      }
-  return best;
-}
-
-SmallVector<StageOp> cpu::packWords(OpBuilder &builder, StageOp op,
-                                    Stage &stage, TargetAttr target) {
-  constexpr double leastReuse = 8;
-  int lanes = stage.schedule.getVector();
-  std::optional<DotProduct> dot = matchNarrow(stage, Model(target));
-  if (!dot || !fitsInstruction(stage, lanes, target) ||
-      stage.axes[lanes].reduces)
-    return {};
-  Exprs factors{dot->left, dot->right};
-  int64_t terms = dot->instruction->terms;
-  if (llvm::any_of(factors, [&](Expr factor) {
-        return readsOf(factor).empty() || anyPart(factor, isHeavy) ||
-               volumeOf(stage, factor->axes) > mostPacked ||
-               volumeOf(stage, stage.allAxes() & ~factor->axes) < leastReuse;
-      }))
-    return {};
-  // Where codes share a byte, the other factor has them side by side.
-  unsigned axis = llvm::Log2_64(stage.reductionAxes());
-  for (Expr factor : factors)
-    if (auto densest = findDensestAxis(stage, factor, stage.reductionAxes());
-        factor->isRead() && densest &&
-        estimate(stage.axes[*densest].extent) % terms == 0)
-      axis = *densest;
-  // A gather cannot be padded.
-  if (llvm::any_of(factors, [&](Expr factor) {
-        return !factor->uses(axis) ||
-               (accessesOf(factor) != readsOf(factor) &&
-                stage.staticExtents()[axis] % terms != 0);
-      }))
-    return {};
-
-  Stage whole = stage;
-  SmallVector<StageOp> packs;
-  stage.axes[axis].extent =
-      countWords(builder, stage.loc, whole.axes[axis].extent, terms);
-  for (Expr &factor : factors) {
-    if (Expr words =
-            prepareWords(builder, op, whole, factor, axis, terms, joinFields)) {
-      factor = words;
-      continue;
-    }
-    // Words form in the order of their source, and are then transposed.
-    unsigned innermost = findDensestAxis(stage, factor, stage.allAxes())
-                             .value_or(factor->uses(lanes) ? lanes : axis);
-    factor = packAlong(builder, op, stage, wordsOf(whole, factor, axis, terms),
-                       innermost, packs);
-    if (factor->uses(lanes) && int(innermost) != lanes)
-      factor = packAlong(builder, op, stage, factor, lanes, packs);
-  }
-  stage.accumulators[0].term =
-      multiplyWords(*dot->instruction, factors[0], factors[1]);
-  return packs;
 }
 
 LogicalResult cpu::mixSigns(StageOp op, Stage &stage,

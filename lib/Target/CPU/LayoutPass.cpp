@@ -13,6 +13,7 @@
 #include "Packing.h"
 #include "Preparing.h"
 #include "RegisterTiles.h"
+#include "Words.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "refold/Analysis/AxisClasses.h"
 #include "refold/Analysis/Combiners.h"

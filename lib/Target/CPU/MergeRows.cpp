@@ -1,19 +1,8 @@
 //===- MergeRows.cpp - Short rows of a contraction, as one axis -----------===//
-//
-//   y[a, b, n] = sum_k x[a, b, k] w[k, n]
-//     ->  expand(y'),  y'[p, n] = sum_k collapse(x)[p, k] w[k, n]
-//
-// Tiles are boxes. With 8 x 197 rows, or 7 x 7, each run of b would end in a
-// short one.
-//
-//===----------------------------------------------------------------------===//
 
-#include "DotProducts.h"
-#include "Model.h"
-#include "ThinProducts.h"
+#include "MergeRows.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Contractions.h"
-#include "refold/Dialect/Refold/Simplify.h"
 
 using namespace refold;
 
@@ -46,6 +35,7 @@ static bool areOneRun(const Stage &stage, Rows rows) {
       return false;
     std::optional<unsigned> dim = findDim(pool, part->indices, rows);
     return !part->isRead() || part->attribute || !dim ||
+           !isa<TensorType>(part->source.getType()) ||
            !cast<ShapedType>(part->source.getType()).hasStaticShape() ||
            cast<ShapedType>(part->source.getType()).getDimSize(*dim + 1) !=
                stage.staticExtents()[rows.inner];
@@ -90,8 +80,8 @@ static void merge(PatternRewriter &rewriter, StageOp op, Stage &stage,
       op, op.getType(0), stage.build(rewriter).getResult(0), groups);
 }
 
-static LogicalResult mergeTwo(StageOp op, Stage &stage,
-                              PatternRewriter &rewriter) {
+LogicalResult cpu::mergeRows(StageOp op, Stage &stage,
+                             PatternRewriter &rewriter) {
   constexpr int64_t longRun = 512;
   std::optional<Contraction> product = matchContraction(stage);
   if (!product || op.getNumResults() != 1)
@@ -117,16 +107,4 @@ static LogicalResult mergeTwo(StageOp op, Stage &stage,
     }
   }
   return rewriter.notifyMatchFailure(op, "no short rows follow each other");
-}
-
-LogicalResult cpu::Model::adaptShapes(Operation *function) const {
-  MLIRContext *context = function->getContext();
-  RewritePatternSet patterns(context);
-  patterns.add<OnStage<spellOutCodes>>(context, /*benefit=*/2);
-  patterns.add<OnStage<mergeTwo>, OnStage<joinShortGroups>>(context);
-  if (instructionFor(MatrixInstruction::Factor::Bytes))
-    patterns.add<OnStage<mixSigns>>(context);
-  tensor::CollapseShapeOp::getCanonicalizationPatterns(patterns, context);
-  tensor::ExpandShapeOp::getCanonicalizationPatterns(patterns, context);
-  return simplify(function, std::move(patterns));
 }

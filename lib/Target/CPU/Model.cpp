@@ -2,11 +2,16 @@
 
 #include "Model.h"
 #include "Borders.h"
+#include "CodeSums.h"
+#include "DotProducts.h"
+#include "MergeRows.h"
 #include "Runs.h"
 #include "ThinProducts.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Combiners.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Dialect/Refold/Neighbours.h"
+#include "refold/Dialect/Refold/Simplify.h"
 #include <numeric>
 
 using namespace refold;
@@ -154,4 +159,16 @@ double Model::settleParts(double parts, const Tiling &tiling,
       tiling.cycles / std::min<double>(cores, parts * tiling.tasks) +
       parts * stateElements * elementCycles / cores;
   return cycles > clearlyFaster * unsplitCycles ? 0 : parts;
+}
+
+LogicalResult Model::adaptShapes(Operation *function) const {
+  MLIRContext *context = function->getContext();
+  RewritePatternSet patterns(context);
+  patterns.add<OnStage<spellOutCodes>>(context, /*benefit=*/2);
+  patterns.add<OnStage<mergeRows>, OnStage<joinShortGroups>>(context);
+  if (instructionFor(MatrixInstruction::Factor::Bytes))
+    patterns.add<OnStage<mixSigns>>(context);
+  tensor::CollapseShapeOp::getCanonicalizationPatterns(patterns, context);
+  tensor::ExpandShapeOp::getCanonicalizationPatterns(patterns, context);
+  return simplify(function, std::move(patterns));
 }

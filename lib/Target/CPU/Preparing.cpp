@@ -128,9 +128,11 @@ LogicalResult cpu::joinPrepared(func::FuncOp user, Preparation preparation) {
   func::ReturnOp exit = preparation.getExit();
   auto prepared = llvm::to_vector(preparation.getPrepared());
   SmallVector<int64_t> offsets{0};
+  SetVector<memref::AllocOp> buffers;
   for (auto [argument, result] : llvm::zip(prepared, exit.getOperands())) {
     auto type = dyn_cast<MemRefType>(argument.getType());
-    if (type != result.getType() || !findResultBuffer(result) ||
+    memref::AllocOp buffer = findResultBuffer(result);
+    if (type != result.getType() || !buffer || !buffers.insert(buffer) ||
         !type.hasStaticShape() || !type.getLayout().isIdentity() ||
         !type.getElementType().isIntOrIndexOrFloat())
       return exit.emitOpError("must prepare static, dense buffers of its own");
@@ -148,13 +150,12 @@ LogicalResult cpu::joinPrepared(func::FuncOp user, Preparation preparation) {
         arith::ConstantIndexOp::create(builder, offset), sizes));
   };
   Value block = memref::AllocOp::create(builder, type);
-  auto buffers = llvm::map_to_vector(exit.getOperands(), findResultBuffer);
-  for (auto [buffer, offset] : llvm::zip(buffers, offsets)) {
+  auto own = buffers.takeVector();
+  for (auto [buffer, offset] : llvm::zip(own, offsets)) {
     builder.setInsertionPoint(buffer);
     replaceWithView(buffer, block, offset, buffer.getDynamicSizes());
   }
-  for (memref::AllocOp buffer :
-       SetVector<memref::AllocOp>(llvm::from_range, buffers))
+  for (memref::AllocOp buffer : own)
     buffer.erase();
   exit->setOperands(block);
   SmallVector<int64_t> sources = alignArguments(preparation);

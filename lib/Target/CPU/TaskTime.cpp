@@ -214,11 +214,11 @@ static double stageCycles(const MachineModel &machine, const Work &work,
 }
 
 MachineModel::Timer cpu::Model::createTimer(const Workload &load) const {
-  // The cores finish this share of a task apart.
-  // Tasks that wait for the same memory keep in step.
   double streams = llvm::count_if(load.works, [](const Work &work) {
     return !work.inLoop && streamsItsMatrix(*work.stage);
   });
+  // The cores finish this share of a task apart. Tasks that wait for the same
+  // memory keep in step.
   double imbalance = streams > 0 ? 0.05 : 0.25;
   return [this, &load, streams, imbalance,
           supplies = chooseSupplies(load)](const Tiling &tiling, double cores) {

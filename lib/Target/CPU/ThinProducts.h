@@ -10,7 +10,6 @@
 #define REFOLD_LIB_TARGET_CPU_THINPRODUCTS_H
 
 #include "Accesses.h"
-#include "mlir/IR/PatternMatch.h"
 
 namespace refold::cpu {
 
@@ -21,25 +20,6 @@ bool streamsItsMatrix(const Stage &stage);
 /// along the lanes.
 std::optional<ThinProduct> matchStream(const Stage &stage, int vectorAxis);
 
-/// sum_(j, p < 2) f(w[j], p) x[2j + p]
-///   ->  sum_j f(w[j], 0) x[2j] + f(w[j], 1) x[2j + 1]
-///
-/// The codes that share a word then share its load, and each has constant
-/// shifts.
-LogicalResult spellOutCodes(StageOp op, Stage &stage,
-                            PatternRewriter &rewriter);
-
-/// sum_(g, j < 4) f(w[4g + j], s[g])  ->  sum_i f(w[i], s[i / 4])
-///
-/// A group with fewer words than a vector has lanes would leave some empty.
-LogicalResult joinShortGroups(StageOp op, Stage &stage,
-                              PatternRewriter &rewriter);
-
-/// total + (a b + c d)  ->  fma(c, d, fma(a, b, total))
-///
-/// Rewrites the `step` of a sum whose codes are spelt out, and no other.
-Expr chainCodes(const Stage &stage, Expr step);
-
 /// How far to unroll each axis of such a stream, with `lanes` terms in a
 /// vector.
 SmallVector<int64_t> chooseStreamTile(const Stage &stage,
@@ -48,18 +28,19 @@ SmallVector<int64_t> chooseStreamTile(const Stage &stage,
                                       TargetAttr target);
 
 /// Bytes of a stream that one step of a register tile asks for.
-struct Lookahead {
+struct StreamPrefetch {
   Expr first;
   int64_t bytes;
 };
 
 /// `stage` has its schedule, and a step covers `terms` of its vector axis.
-std::optional<Lookahead> findLookahead(const Stage &stage, int64_t terms);
+std::optional<StreamPrefetch> findMatrixPrefetch(const Stage &stage,
+                                                 int64_t terms);
 
 /// What each register tile asks for of the arrays that have a short row for
 /// each column, such as the scales of its groups.
-SmallVector<Lookahead> findSideStreams(const Stage &stage,
-                                       const ThinProduct &product);
+SmallVector<StreamPrefetch> findSidePrefetches(const Stage &stage,
+                                               const ThinProduct &product);
 
 } // namespace refold::cpu
 

@@ -9,7 +9,6 @@
 
 #include "Accesses.h"
 #include "TileValues.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "refold/Analysis/Formula.h"
 
 using namespace refold;
@@ -125,14 +124,6 @@ static bool gathersInBounds(Expr value, const Code &code) {
   });
 }
 
-static Value call(ImplicitLocOpBuilder &builder, StringRef intrinsic,
-                  ValueRange operands) {
-  return LLVM::CallIntrinsicOp::create(builder, operands[0].getType(),
-                                       builder.getStringAttr(intrinsic),
-                                       operands)
-      .getResult(0);
-}
-
 Value TileValues::shiftDown(const Code &code, const Point &point) {
   VectorType type = vectorOf(builder.getI32Type());
   Value words = get(code.word, point);
@@ -157,11 +148,14 @@ Value TileValues::lookUp(Expr expr, const Code &code, const Point &point) {
     return entries.get(expr, point);
   };
   Value codes = shiftDown(code, point), low = tableFrom(0);
+  auto permute = [&](StringRef intrinsic, Value table) {
+    return callIntrinsic(builder, intrinsic, table.getType(), {table, codes});
+  };
   if (tile.lanes == codeCount)
-    return call(builder, "llvm.x86.avx512.permvar.sf.512", {low, codes});
+    return permute("llvm.x86.avx512.permvar.sf.512", low);
   Value high = tableFrom(tile.lanes);
-  low = call(builder, "llvm.x86.avx2.permps", {low, codes});
-  high = call(builder, "llvm.x86.avx2.permps", {high, codes});
+  low = permute("llvm.x86.avx2.permps", low);
+  high = permute("llvm.x86.avx2.permps", high);
   Value top =
       arith::ShLIOp::create(builder, codes, createRamp(i32, 0, 32 - codeBits));
   return arith::SelectOp::create(

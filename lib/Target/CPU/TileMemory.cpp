@@ -2,8 +2,8 @@
 
 #include "Accesses.h"
 #include "Borders.h"
-#include "DotProducts.h"
 #include "TileValues.h"
+#include "Words.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"

@@ -61,14 +61,19 @@ Value TileValues::spread(Value value) {
   return known;
 }
 
+Value cpu::callIntrinsic(ImplicitLocOpBuilder &builder, const Twine &name,
+                         Type type, ValueRange operands) {
+  return LLVM::CallIntrinsicOp::create(builder, type,
+                                       builder.getStringAttr(name), operands)
+      .getResult(0);
+}
+
 Value TileValues::hideBits(Value words) {
   Type type = words.getType();
   Value floats =
       vector::BitCastOp::create(builder, vectorOf(builder.getF32Type()), words);
-  Value fenced = LLVM::CallIntrinsicOp::create(
-                     builder, floats.getType(),
-                     builder.getStringAttr("llvm.arithmetic.fence"), floats)
-                     .getResult(0);
+  Value fenced =
+      callIntrinsic(builder, "llvm.arithmetic.fence", floats.getType(), floats);
   return vector::BitCastOp::create(builder, type, fenced);
 }
 
@@ -225,7 +230,10 @@ Value TileValues::createApply(Expr expr, const Point &point) {
     operand = spread(operand);
   if (!expr->name->hasTrait<OpTrait::Vectorizable>())
     return createLaneByLane(expr, operands);
-  if (expr->is<math::FmaOp>())
+  // Where the processor cannot fuse, this op rounds twice. Sums and polynomials
+  // can bear that, but not the long division of a remainder, which is in f64.
+  if (expr->is<math::FmaOp>() &&
+      (!expr->type.isF64() || expr->operands[2]->kind == ExprKind::Argument))
     return vector::FMAOp::create(builder, operands[0], operands[1],
                                  operands[2]);
   return refold::createApply(builder, builder.getLoc(), expr,

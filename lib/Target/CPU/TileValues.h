@@ -160,6 +160,9 @@ Expr orderZeros(Expr part);
 /// A faster form of a maximum or a minimum of two variables, or null.
 Expr expandExtreme(Expr part);
 
+Value callIntrinsic(ImplicitLocOpBuilder &builder, const Twine &name, Type type,
+                    ValueRange operands);
+
 /// Combines the lanes of each tuple of vectors in `sums`, and returns scalars.
 SmallVector<SmallVector<Value>> joinLanes(
     ImplicitLocOpBuilder &builder, SmallVector<SmallVector<Value>> sums,

@@ -1,10 +1,12 @@
 //===- Vectorize.cpp - refold-cpu-vectorize: the loops of a stage ---------===//
 
 #include "Borders.h"
+#include "CodeSums.h"
 #include "DotProducts.h"
 #include "RegisterTiles.h"
 #include "Runs.h"
 #include "ThinProducts.h"
+#include "TileLoops.h"
 #include "TileValues.h"
 #include "Upcoming.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -13,7 +15,6 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "refold/Analysis/Combiners.h"
-#include "refold/Dialect/Refold/ExtentFacts.h"
 #include "refold/Target/Common/Arithmetic.h"
 #include "refold/Target/Common/Loops.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -64,23 +65,23 @@ public:
   }
 
   void lower(StageOp op) {
-    SmallVector<unsigned> loops = orderOf(stage.parallelAxes());
+    SmallVector<unsigned> order = orderOf(stage.parallelAxes());
     AxisSet swept = findSweptRows(op, stage);
-    sortByDepth(loops, [&, old = loops](unsigned axis) {
+    sortByDepth(order, [&, old = order](unsigned axis) {
       return std::pair(!(swept & axisBit(axis)), llvm::find(old, axis));
     });
-    SmallVector<unsigned> all = loops;
+    SmallVector<unsigned> all = order;
     all.append(orderOf(stage.reductionAxes()));
     Exprs prefetches;
     if (!upcoming.emplace(builder, op, stage, all).hasOwnRows())
-      prefetches = findPrefetches(op, stage, loops, tile.vectorAxis);
+      prefetches = findPrefetches(op, stage, order, tile.vectorAxis);
     for (Expr read : prefetches)
       addView(read->source);
-    forAxes(loops, {}, [&](const Values &) {
+    loops.forAxes(order, {}, [&](const Values &) {
       for (Expr read : prefetches)
         TileValues(builder, stage, views, tile).prefetch(read);
       if (stream)
-        for (auto [first, bytes] : findSideStreams(stage, *stream))
+        for (auto [first, bytes] : findSidePrefetches(stage, *stream))
           TileValues(builder, stage, views, tile).prefetch(first, bytes);
       finish(stage.reduces() ? reduceUnlessHidden() : Values());
       return Values();
@@ -88,8 +89,6 @@ public:
   }
 
 private:
-  using Body = function_ref<Values(const Values &)>;
-
   void addView(Value buffer) {
     if (buffer && isa<MemRefType>(buffer.getType()))
       views.try_emplace(buffer.getAsOpaquePointer(), builder, *stage.pool,
@@ -143,26 +142,9 @@ private:
     return order;
   }
 
-  /// Runs `body` from `first` to `end`, carrying `state`.
-  Values createLoop(unsigned axis, OpFoldResult first, OpFoldResult end,
-                    int64_t step, const Values &state, Body body) {
-    std::optional<int64_t> from = getConstantIntValue(first),
-                           to = getConstantIntValue(end);
-    if (from && to && *to - *from <= step) {
-      tile.origin[axis] = materialize(builder, first);
-      return *from < *to ? body(state) : state;
-    }
-    return createFor(builder, materialize(builder, first),
-                     materialize(builder, end),
-                     createIndexConstant(builder, step), state,
-                     [&](Value index, const Values &carried) {
-                       tile.origin[axis] = index;
-                       return body(carried);
-                     });
-  }
-
   /// `otherwise` is given the values of `then`, for their types.
-  Values createIf(Expr condition, function_ref<Values()> then, Body otherwise) {
+  Values createIf(Expr condition, function_ref<Values()> then,
+                  TileLoops::Body otherwise) {
     if (condition->isBool(true))
       return then();
     DenseMap<Expr, Value> scalars;
@@ -172,105 +154,6 @@ private:
     return createIfElse(builder, test, [&](bool holds) {
       return results = holds ? then() : otherwise(results);
     });
-  }
-
-  /// Covers `extent` steps of `axis` with whole tiles, and then with smaller
-  /// ones.
-  Values forAxis(unsigned axis, OpFoldResult extent, Values state, Body body) {
-    OpFoldResult done = builder.getIndexAttr(0);
-    bool isVector = int(axis) == tile.vectorAxis;
-    int64_t width = isVector ? tile.lanes : 1, step = unroll[axis] * width;
-    auto cover = [&](int64_t count, OpFoldResult end, bool masked) {
-      state = createLoop(
-          axis, done, end, count * width, state, [&](const Values &carried) {
-            tile.counts[axis] = count;
-            llvm::SaveAndRestore scheduled(unroll);
-            if (isVector)
-              addRows(unroll[axis] / count);
-            if (isVector)
-              tile.tailMask = masked ? createTailMask(axis, count) : Value();
-            return body(carried);
-          });
-      done = end;
-    };
-    auto wholeTiles = [&](int64_t size) {
-      AffineExpr n = builder.getAffineDimExpr(0),
-                 at = builder.getAffineDimExpr(1);
-      return affine::makeComposedFoldedAffineApply(
-          builder, builder.getLoc(), at + (n - at).floorDiv(size) * size,
-          {extent, done});
-    };
-
-    int64_t bound = boundOf(extent).value_or(step), rest = bound % step;
-    auto limits = limitsOf(extent);
-    // A short range needs just one tile, which the call chooses among a few.
-    bool isOneTile = isVector && isa<Value>(extent) && limits &&
-                     bound <= step && bound - limits->first < 3 * width;
-    if (bound >= step && !isOneTile)
-      cover(unroll[axis], wholeTiles(step), false);
-    if (isOneTile) {
-      int64_t fewest =
-          std::max<int64_t>(1, llvm::divideCeil(limits->first, width));
-      for (int64_t count = llvm::divideCeil(bound, width); count >= fewest;
-           --count) {
-        done = builder.getIndexAttr(0);
-        cover(count, oneIfFills(extent, count, width), true);
-      }
-    } else if (isa<Attribute>(extent)) {
-      if (rest != 0)
-        cover(llvm::divideCeil(rest, width), extent, rest % width != 0);
-    } else {
-      // Most blocks are full, so the rest of a full one gets a tile of its own.
-      if (rest / width > 1)
-        cover(rest / width, wholeTiles(rest / width * width), false);
-      llvm::SaveAndRestore rare(inRemainder, true);
-      if (step > 1)
-        cover(1, extent, isVector);
-    }
-    tile.counts[axis] = 1;
-    tile.tailMask = isVector ? Value() : tile.tailMask;
-    return state;
-  }
-
-  /// 1 if `extent` takes `count` vectors, and otherwise 0.
-  OpFoldResult oneIfFills(OpFoldResult extent, int64_t count, int64_t width) {
-    Value vectors = materialize(
-        builder, affine::makeComposedFoldedAffineApply(
-                     builder, builder.getLoc(),
-                     builder.getAffineDimExpr(0).ceilDiv(width), {extent}));
-    Value fills =
-        arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, vectors,
-                              createIndexConstant(builder, count));
-    return builder.createOrFold<arith::IndexCastUIOp>(builder.getIndexType(),
-                                                      fills);
-  }
-
-  /// A narrow tile of sums has registers for more rows.
-  void addRows(int64_t factor) {
-    if (!stage.reduces() || acrossLanes || inRemainder)
-      return;
-    for (auto [axis, rows] : llvm::enumerate(unroll))
-      if (rows > 1 && int(axis) != tile.vectorAxis && !stage.axes[axis].reduces)
-        rows = std::max(rows, std::min(rows * factor, mostRows(stage, axis)));
-  }
-
-  Value createTailMask(unsigned axis, int64_t count) {
-    Value extent = materialize(builder, stage.axes[axis].extent);
-    Value last = builder.createOrFold<arith::AddIOp>(
-        tile.origin[axis],
-        createIndexConstant(builder, (count - 1) * tile.lanes));
-    return vector::CreateMaskOp::create(
-        builder, VectorType::get(tile.lanes, builder.getI1Type()),
-        builder.createOrFold<arith::SubIOp>(extent, last));
-  }
-
-  Values forAxes(ArrayRef<unsigned> axes, const Values &state, Body body) {
-    if (axes.empty())
-      return body(state);
-    return forAxis(axes.front(), stage.axes[axes.front()].extent, state,
-                   [&](const Values &carried) {
-                     return forAxes(axes.drop_front(), carried, body);
-                   });
   }
 
   /// Too few sums would wait for each other, so each is kept in parts, which
@@ -318,7 +201,8 @@ private:
     // Unrolling an outer axis would reorder the terms. In a remainder it would
     // only cost compile time.
     llvm::SaveAndRestore scheduled(unroll);
-    for (unsigned axis : llvm::drop_end(axes, !inRemainder || parts > 1))
+    for (unsigned axis :
+         llvm::drop_end(axes, !loops.isInRemainder() || parts > 1))
       unroll[axis] = 1;
 
     bool runs = !acrossLanes && takesRuns(stage);
@@ -348,7 +232,7 @@ private:
       for (Expr read : prefetches)
         values.prefetch(read);
       if (auto ahead =
-              findLookahead(stage, tile.counts[innermost] * tile.lanes))
+              findMatrixPrefetch(stage, tile.counts[innermost] * tile.lanes))
         values.prefetch(ahead->first, ahead->bytes);
       if (anyPart(stage.terms(), isHeavy))
         values.interleave(steps, pointsOf(tile, stage.allAxes()));
@@ -391,7 +275,8 @@ private:
       row.counts[innermost] = boundOf(size).value_or(runLength);
       upcoming->prefetch(row, Upcoming::Pace::EachRun);
       return createIf(
-          liveTaps, [&] { return forAxis(innermost, size, sums, addShifted); },
+          liveTaps,
+          [&] { return loops.forAxis(innermost, size, sums, addShifted); },
           [&](const Values &) { return sums; });
     };
     if (runs) {
@@ -399,10 +284,11 @@ private:
       startPart(inits, /*fromInit=*/true);
       return reduceByRuns(axes, points, inits, state, addRow);
     }
-    state = forAxes(ArrayRef(axes).drop_back(), state, [&](const Values &sums) {
-      return addRow(createIndexConstant(builder, 0),
-                    stage.axes[innermost].extent, sums);
-    });
+    state = loops.forAxes(ArrayRef(axes).drop_back(), state,
+                          [&](const Values &sums) {
+                            return addRow(createIndexConstant(builder, 0),
+                                          stage.axes[innermost].extent, sums);
+                          });
     return joinParts(state, points);
   }
 
@@ -515,12 +401,11 @@ private:
   bool reorders;
   /// Whether the vector axis is reduced.
   bool acrossLanes;
-  /// Whether the tile is what is left of a dynamic extent.
-  bool inRemainder = false;
   SmallVector<int64_t> unroll;
   /// How many partial totals each result has.
   int64_t parts = 1;
   Tile tile;
+  TileLoops loops{builder, stage, tile, unroll};
   std::map<void *, FlatView> views;
   std::optional<Upcoming> upcoming;
   Exprs totals;

@@ -1,6 +1,7 @@
 """Vector math functions, over the whole range of each type and at its special values."""
 
 import math
+import platform
 
 import jax
 import ml_dtypes
@@ -35,7 +36,7 @@ FUNCTIONS = {
 }
 
 
-def compile_map(op, element, arity=1, options=None):
+def compile_map(op, element, arity=1, **settings):
     tensor = f"tensor<?x{element}>"
     names = [f"%x{n}" for n in range(arity)]
     text = f"""
@@ -44,7 +45,7 @@ def compile_map(op, element, arity=1, options=None):
               outs(%x0 : {tensor})
           return %y : {tensor}
         }}"""
-    return refold.compile(text, options=options or {})
+    return refold.compile(text, **settings)
 
 
 def special_values(dtype):
@@ -120,14 +121,24 @@ def test_arithmetic_on_special_values(op, oracle):
         np.testing.assert_array_equal(compile_map(f"arith.{op}", "f32", 2)(x, y), oracle(x, y))
 
 
-def test_the_remainder_is_exact():
+def check_remainder(**settings):
     bits = np.random.default_rng(0).integers(2**32, size=600, dtype=np.uint32)
     small = np.arange(-20, 20, dtype=np.float32) / 3
     x, y = pairs(np.concatenate([special_values(np.float32), small, bits.view(np.float32)]))
     with np.errstate(all="ignore"):
-        got, expected = compile_map("arith.remf", "f32", 2)(x, y), np.fmod(x, y)
+        got, expected = compile_map("arith.remf", "f32", 2, **settings)(x, y), np.fmod(x, y)
     np.testing.assert_array_equal(np.isnan(got), np.isnan(expected))
     assert_same_bits(got[~np.isnan(got)], expected[~np.isnan(got)])
+
+
+def test_the_remainder_is_exact():
+    check_remainder()
+
+
+@pytest.mark.cpu_only
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it runs x86 code")
+def test_the_remainder_needs_no_fma_instruction():
+    check_remainder(arch="nehalem")
 
 
 @pytest.mark.parametrize("dtype", [np.float16, bfloat16])

@@ -14,7 +14,7 @@ from cases.attention import VARIANTS
 from cases.scans import CHUNKED
 from cases.small import ASSERTING, MATMUL
 from helpers.arrays import assert_close, assert_same_bits, random
-from helpers.guard_pages import SIDES, fenced
+from helpers.guard_pages import SIDES, also_fenced, fenced
 from helpers.libraries import Loaded
 from helpers.paths import TESTS
 from helpers.programs import each, lower
@@ -64,6 +64,52 @@ def test_the_scratch_is_as_large_as_the_plan_says(program, tmp_path):
         assert scratch.size > 0
         assert library(inputs, [y], scratch) is None
         assert_close(y, want)
+
+
+def picked_product(x, picks, table, y, picker):
+    """y[m, n] += x[m, k] * table[picks[picker], ..., k], for operands of these shapes."""
+    x, picks = f"tensor<{x}xf32>", f"tensor<{picks}xi64>"
+    table, y = f"tensor<{table}xf32>", f"tensor<{y}xf32>"
+    maps = (f"affine_map<(m, n, k) -> ({at})>" for at in ("m, k", picker, "m, n"))
+    return refold.compile(f"""
+    func.func @f(%x: {x}, %picks: {picks}, %table: {table}, %init: {y}) -> {y} {{
+      %y = linalg.generic {{indexing_maps = [{", ".join(maps)}],
+                           iterator_types = ["parallel", "parallel", "reduction"]}}
+          ins(%x, %picks : {x}, {picks}) outs(%init : {y}) {{
+      ^bb0(%a: f32, %pick: i64, %sum: f32):
+        %row = arith.index_cast %pick : i64 to index
+        %n = linalg.index 1 : index
+        %k = linalg.index 2 : index
+        %b = tensor.extract %table[%row, {"%n, " if picker == "m" else ""}%k] : {table}
+        %product = arith.mulf %a, %b : f32
+        %next = arith.addf %sum, %product : f32
+        linalg.yield %next : f32
+      }} -> {y}
+      return %y : {y}
+    }}""")
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_a_thin_product_reads_no_index_ahead(rows):
+    kernel = picked_product(f"{rows}x256", "64", "100x256", f"{rows}x64", picker="n")
+    x, picks, table = random((rows, 256)), np.arange(64) * 7 % 100, random((100, 256), seed=1)
+    (y,) = also_fenced(kernel)(x, picks, table, np.zeros((rows, 64), np.float32))
+    assert_close(y, x.astype(np.float64) @ table[picks].T)
+
+
+@pytest.mark.parametrize(
+    ("types", "picker", "shapes"),
+    [
+        (("?x64", "64", "4x64", "?x64"), "n", [(0, 64), (4, 64), (0, 64)]),
+        (("64x?", "64", "4x32x?", "64x32"), "m", [(64, 0), (4, 32, 0), (64, 32)]),
+    ],
+    ids=["packed", "sorted"],
+)
+def test_an_empty_product_checks_the_indices_that_it_uses(types, picker, shapes):
+    kernel, (x, table, init) = picked_product(*types, picker), map(random, shapes)
+    assert_same_bits(kernel(x, np.arange(64) % 4, table, init), init)
+    with pytest.raises(ValueError, match="out of bounds"):
+        kernel(x, np.full(64, 2**30), table, init)
 
 
 def bytes_in_use():

@@ -11,8 +11,8 @@ namespace refold {
 /// Computes narrow floats in f32, and spells out exp, exp2, expm1, log, log1p,
 /// tanh and erf of f32. Those are within 3 ulp, and right for zeros, denormals,
 /// infinities and NaN. An exponential with `afn` flushes results below 2^-126,
-/// and overflows from 2^127.5. A target may have its `ownForm` of a part, or
-/// else gives null.
+/// and overflows from 2^127.5. The remainder of f32 is spelt out exactly. A
+/// target may have its `ownForm` of a part, or else gives null.
 Expr expandMath(Expr root, function_ref<Expr(Expr)> ownForm = nullptr);
 
 /// sum + a * b  ->  fma(a, b, sum)      where the sum is an accumulator
