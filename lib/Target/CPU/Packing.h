@@ -22,6 +22,9 @@ Indices cutIntoPanels(Stage &stage, int64_t width);
 void packWeights(OpBuilder &builder, StageOp op, Stage &stage,
                  TargetAttr target);
 
+/// Whether `extent` is a multiple of `count`, in each block of its loop.
+bool isMultiple(OpFoldResult extent, int64_t count);
+
 /// Reads `narrow` in prepared words, each of which `join` has made of `count`
 /// terms that follow each other along `axis`. In the result, that axis counts
 /// words. Null unless `narrow` is a map of one weight that keeps its type, and

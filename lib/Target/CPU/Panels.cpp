@@ -188,8 +188,7 @@ void cpu::packWeights(OpBuilder &at, StageOp op, Stage &stage,
                                [&](Expr part) { return packed.lookup(part); });
 }
 
-/// Whether `extent` is a multiple of `count`, in each block of its loop.
-static bool isMultiple(OpFoldResult extent, int64_t count) {
+bool cpu::isMultiple(OpFoldResult extent, int64_t count) {
   auto size = dyn_cast_if_present<BlockArgument>(dyn_cast<Value>(extent));
   auto loop = size ? dyn_cast<LoopOp>(size.getOwner()->getParentOp()) : nullptr;
   for (unsigned dim : llvm::seq(loop ? loop.getRank() : 0))

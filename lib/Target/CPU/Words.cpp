@@ -141,7 +141,7 @@ SmallVector<StageOp> cpu::packWords(OpBuilder &builder, StageOp op,
   if (llvm::any_of(factors, [&](Expr factor) {
         return !factor->uses(axis) ||
                (accessesOf(factor) != readsOf(factor) &&
-                stage.staticExtents()[axis] % terms != 0);
+                !isMultiple(stage.axes[axis].extent, terms));
       }))
     return {};
 

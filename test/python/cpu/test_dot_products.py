@@ -7,6 +7,7 @@ import pytest
 
 import refold
 from helpers.arrays import bfloat16, random
+from helpers.guard_pages import also_fenced
 from helpers.programs import Program, each, traced
 
 PAIRS = {"dot-terms": 2}
@@ -103,6 +104,40 @@ def test_pairs_beside_a_buffer_on_the_heap():
     assert INSTRUCTION in kernel.ir("loops")
     assert "@malloc" in kernel.ir("llvm")
     np.testing.assert_array_equal(kernel(a, b), np.roll(a, 2, 0))
+
+
+@pytest.mark.parametrize(("declared", "terms"), [("?", 65), ("2051", 2051), ("2048", 2048)])
+def test_a_gather_is_packed_only_in_whole_words(declared, terms):
+    kernel = refold.compile(
+        f"""
+    !x = tensor<40x{declared}xi16>
+    !table = tensor<10x{declared}xi16>
+    !y = tensor<40x64xi32>
+    func.func @f(%x: !x, %picks: tensor<64xi64>, %table: !table, %init: !y) -> !y {{
+      %y = linalg.generic {{indexing_maps = [affine_map<(m, n, k) -> (m, k)>,
+                                            affine_map<(m, n, k) -> (n)>,
+                                            affine_map<(m, n, k) -> (m, n)>],
+                           iterator_types = ["parallel", "parallel", "reduction"]}}
+          ins(%x, %picks : !x, tensor<64xi64>) outs(%init : !y) {{
+      ^bb0(%a: i16, %pick: i64, %sum: i32):
+        %row = arith.index_cast %pick : i64 to index
+        %k = linalg.index 2 : index
+        %b = tensor.extract %table[%row, %k] : !table
+        %left = arith.extsi %a : i16 to i32
+        %right = arith.extsi %b : i16 to i32
+        %product = arith.muli %left, %right : i32
+        %next = arith.addi %sum, %product : i32
+        linalg.yield %next : i32
+      }} -> !y
+      return %y : !y
+    }}""",
+        options=PAIRS,
+    )
+    x, table = random((40, terms), np.int16), random((10, terms), np.int16, seed=1)
+    picks = np.arange(64) % 10
+    (y,) = also_fenced(kernel)(x, picks, table, np.zeros((40, 64), np.int32))
+    np.testing.assert_array_equal(y, x.astype(np.int32) @ table[picks].astype(np.int32).T)
+    assert "pmadd" in kernel.ir("loops") or terms % 2
 
 
 def integer_product(spelling, left, right, types):
