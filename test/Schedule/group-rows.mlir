@@ -111,6 +111,23 @@ func.func @far_more_groups_than_rows(%x: !rows, %w: tensor<9000x32x64xf32>, %e: 
   return %y : tensor<64x32xf32>
 }
 
+// Copying `%all` into the order of the groups would take as long as the product.
+// CHECK-LABEL: @an_operand_has_every_axis(
+// CHECK: reduce %r2 = 64
+func.func @an_operand_has_every_axis(%all: tensor<64x32x64xf32>, %w: tensor<8x32x64xf32>, %e: !groups) -> tensor<64x32xf32> {
+  %zero = arith.constant 0.0 : f32
+  %y = refold.map_reduce (%r = 64, %n = 32, reduce %k = 64)
+      ins(%a = %all[%r, %n, %k] : tensor<64x32x64xf32>, %g = %e[%r] : !groups) {
+    %b = tensor.extract %w[%g, %n, %k] : tensor<8x32x64xf32>
+    %product = arith.mulf %a, %b : f32
+    refold.yield %product : f32
+  } from(%zero : f32) combine(%sum: f32, %term: f32) {
+    %next = arith.addf %sum, %term : f32
+    refold.yield %next : f32
+  } outs([%r, %n] : tensor<64x32xf32>)
+  return %y : tensor<64x32xf32>
+}
+
 // CHECK-LABEL: @groups_sum_their_rows(
 // CHECK: refold.loop parallel ({{.*}}) = 8 by 1
 func.func @groups_sum_their_rows(%x: !rows, %y: !rows, %e: !groups) -> tensor<8x64x64xf32> {
