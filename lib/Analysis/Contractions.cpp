@@ -84,3 +84,16 @@ std::optional<ThinProduct> refold::matchThinProduct(const Stage &stage) {
     return std::nullopt;
   return product;
 }
+
+bool refold::decodesPanels(const Stage &stage) {
+  if (stage.accumulators.size() != 1)
+    return false;
+  Expr term = stage.accumulators[0].term;
+  auto isWeight = [&](Expr read) {
+    return isCode(read) && (read->axes & stage.reductionAxes()) &&
+           (read->axes & stage.parallelAxes());
+  };
+  return term->is<arith::MulFOp, arith::MulIOp>() &&
+         llvm::any_of(readsOf(term), isWeight) && matchContraction(stage) &&
+         !matchThinProduct(stage);
+}

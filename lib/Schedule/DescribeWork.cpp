@@ -40,13 +40,12 @@ static void countTermOps(Work &work) {
   const Stage &stage = *work.stage;
   Expr term = stage.accumulators[0].term;
   work.termOps = countOps(stage.terms());
-  if (!work.contraction || !term->is<arith::MulFOp, arith::MulIOp>())
-    return;
-  if (llvm::any_of(readsOf(term), isCode) && !matchThinProduct(stage)) {
+  if (decodesPanels(stage)) {
     work.termOps = 1;
     for (Expr factor : term->operands)
       work.decodings.emplace_back(factor->axes, countOps(factor));
-  } else if (work.contraction->unit == Contraction::Unit::Halves) {
+  } else if (work.contraction &&
+             work.contraction->unit == Contraction::Unit::Halves) {
     work.termOps -= countOps(term->operands);
   }
 }

@@ -46,6 +46,10 @@ std::optional<ThinProduct> matchThinProduct(const Stage &stage);
 /// several bits, or a float of 8.
 bool isCode(Expr value);
 
+/// Whether `stage` is a product of codes with too many rows to be thin. It then
+/// decodes each factor once, as it packs it.
+bool decodesPanels(const Stage &stage);
+
 /// Whether `value` extends an f16 or a bf16.
 bool extendsHalf(Expr value);
 

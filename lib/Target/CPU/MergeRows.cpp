@@ -27,11 +27,23 @@ findDim(ExprPool &pool, ArrayRef<AffineExpr> indices, Rows rows) {
   return dim;
 }
 
-/// Whether every array that varies along `rows` has them as one run.
-static bool areOneRun(const Stage &stage, Rows rows) {
+/// Whether `read` has `rows` only as `n * outer + inner`, with n inner indices.
+static bool readsAsOne(const Stage &stage, Expr read, Rows rows) {
+  int64_t run = stage.staticExtents()[rows.inner];
+  return read->isRead() && llvm::all_of(read->indices, [&](AffineExpr index) {
+           return coefficientOf(index, rows.outer) ==
+                  run * coefficientOf(index, rows.inner);
+         });
+}
+
+/// Whether every array that varies along `rows` has them as one run. Only
+/// rows of codes that fill no two vectors are worth joining where import has
+/// split them.
+static bool areOneRun(const Stage &stage, Rows rows, bool isShort) {
   ExprPool &pool = *stage.pool;
   auto tellsApart = [&](Expr part) {
-    if (!(part->axes & rows.axes()) || part->kind == ExprKind::Apply)
+    if (!(part->axes & rows.axes()) || part->kind == ExprKind::Apply ||
+        (isShort && readsAsOne(stage, part, rows)))
       return false;
     std::optional<unsigned> dim = findDim(pool, part->indices, rows);
     return !part->isRead() || part->attribute || !dim ||
@@ -61,7 +73,9 @@ static void merge(PatternRewriter &rewriter, StageOp op, Stage &stage,
     return groupsFor(indices.size() + 1, dim);
   };
   auto collapse = [&](Expr part) -> Expr {
-    if (!part->isRead() || !part->uses(rows.inner))
+    // Building drops the outer axis.
+    if (!part->isRead() || !part->uses(rows.inner) ||
+        readsAsOne(stage, part, rows))
       return nullptr;
     Indices indices = part->indices;
     Value merged = rewriter.createOrFold<tensor::CollapseShapeOp>(
@@ -84,11 +98,13 @@ LogicalResult cpu::mergeRows(StageOp op, Stage &stage,
                              PatternRewriter &rewriter) {
   constexpr int64_t longRun = 512;
   std::optional<Contraction> product = matchContraction(stage);
-  if (!product || op.getNumResults() != 1)
+  std::optional<ThinProduct> thin =
+      product ? std::nullopt : matchThinProduct(stage);
+  if (!(product || (thin && isCode(thin->matrix))) || op.getNumResults() != 1)
     return rewriter.notifyMatchFailure(op, "it is no single contraction");
   if (op->getParentOfType<LoopOp>())
     return rewriter.notifyMatchFailure(op, "it is a block already");
-  if ((product->rows | product->columns) != stage.parallelAxes())
+  if (product && (product->rows | product->columns) != stage.parallelAxes())
     return rewriter.notifyMatchFailure(
         op, "its batches need their group, which a reshape would end");
   if (!cast<ShapedType>(op.getType(0)).hasStaticShape())
@@ -101,7 +117,10 @@ LogicalResult cpu::mergeRows(StageOp op, Stage &stage,
       continue;
     Rows rows{*asAxis(outer), *asAxis(inner)};
     int64_t run = stage.staticExtents()[rows.inner];
-    if (run % twoVectors != 0 && run <= longRun && areOneRun(stage, rows)) {
+    bool isShort =
+        run < twoVectors && llvm::any_of(readsOf(stage.terms()), isCode);
+    if (run % twoVectors != 0 && run <= longRun && (product || isShort) &&
+        areOneRun(stage, rows, isShort)) {
       merge(rewriter, op, stage, rows);
       return success();
     }

@@ -146,8 +146,10 @@ LaneChoice cpu::chooseLanes(StageOp op, const Stage &stage, TargetAttr target,
                   volumeOf(stage, stage.allAxes()) *
                       (countOps(stage.roots()) + (stage.reduces() ? 4 : 2))};
   bool reorders = mayReorder(stage), streams = streamsItsMatrix(stage);
+  // Its count of ops would hide that its factors are decoded only once.
+  bool decodes = decodesPanels(stage);
   for (auto [position, axis] : llvm::enumerate(stage.axes)) {
-    if (streams && !matchStream(stage, position))
+    if ((streams && !matchStream(stage, position)) || (decodes && axis.reduces))
       continue;
     if (axis.reduces && !reorders)
       continue;
