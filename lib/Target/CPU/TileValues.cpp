@@ -72,8 +72,9 @@ Value TileValues::hideBits(Value words) {
   Type type = words.getType();
   Value floats =
       vector::BitCastOp::create(builder, vectorOf(builder.getF32Type()), words);
-  Value fenced =
-      callIntrinsic(builder, "llvm.arithmetic.fence", floats.getType(), floats);
+  Value fenced = callIntrinsic(
+      builder, "llvm.arithmetic.fence.v" + Twine(tile.lanes) + "f32",
+      floats.getType(), floats);
   return vector::BitCastOp::create(builder, type, fenced);
 }
 
