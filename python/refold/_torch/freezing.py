@@ -7,11 +7,14 @@ prepared data belongs to a set of weights, and lasts as long as they and a launc
 import ctypes
 import weakref
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import torch
+from torch._subclasses.fake_tensor import get_plain_tensors
 from torch.fx import Graph
+from torch.nn.parameter import is_lazy
+from torch.optim.optimizer import Optimizer, register_optimizer_step_post_hook
 
 from .. import _core
 from .nodes import WEIGHT, is_tensor
@@ -37,6 +40,35 @@ def mark_weights(graph: Graph, positions: Iterable[int]) -> None:
         node.meta[WEIGHT] = True
 
 
+_steps: weakref.WeakKeyDictionary[torch.UntypedStorage, int] = weakref.WeakKeyDictionary()
+"""How often an optimizer has written to each storage.
+
+Raising the tensor's own version would make autograd refuse programs that it accepts without us.
+"""
+
+
+@torch.compiler.disable  # type: ignore[untyped-decorator]
+def _count_step(optimizer: Optimizer) -> None:
+    for parameter in (x for group in optimizer.param_groups for x in group["params"]):
+        if not is_lazy(parameter) and (parameter.requires_grad or parameter.grad is not None):
+            for x in get_plain_tensors(parameter, out=[]):
+                if isinstance(x, torch.Tensor) and x.layout == torch.strided:
+                    storage = x.untyped_storage()
+                    _steps[storage] = _steps.get(storage, 0) + 1
+
+
+def _after_step(optimizer: Optimizer, *_: object) -> None:
+    """A compiled step counts its writes and stays one graph, unless it is fused."""
+    if not torch.compiler.is_compiling() or any(x.get("fused") for x in optimizer.param_groups):
+        _count_step(optimizer)
+
+
+@cache
+def _watch_optimizers() -> None:
+    """PyTorch counts no write of a fused optimizer, nor of one that goes through `.data`."""
+    register_optimizer_step_post_hook(_after_step)
+
+
 def _stamp(weight: torch.Tensor) -> object:
     """Differs after a write to the weight.
 
@@ -49,7 +81,7 @@ def _stamp(weight: torch.Tensor) -> object:
     size = max(0, min(weight.nbytes, storage.data_ptr() + storage.nbytes() - address))
     data = memoryview((ctypes.c_char * size).from_address(address))
     sample = bytes(data if size <= WHOLE_BYTES else data[:: size // SAMPLES | 1])
-    return weight._version, address, weight.stride(), weight.is_neg(), sample
+    return weight._version, _steps.get(storage), address, weight.stride(), weight.is_neg(), sample
 
 
 class _Entry:
@@ -91,6 +123,7 @@ class Preparations:
     """The prepared data that one launch reads."""
 
     def __init__(self, positions: tuple[int, ...]) -> None:
+        _watch_optimizers()
         self._positions = positions
         """Of the weights among the kernel's arguments."""
         self.uses: dict[object, _Use] = {}

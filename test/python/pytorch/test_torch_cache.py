@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from functools import partial
 
 import pytest
 import torch
@@ -115,6 +116,38 @@ def test_freeze_sees_an_uncounted_update_of_a_large_weight(mode):
         ours(x)
         model.weight.data.mul_(2)
         assert_same(ours(x), model(x))
+
+
+class ThroughData(torch.optim.Optimizer):
+    def __init__(self, parameters, lr):
+        super().__init__(parameters, {"lr": lr})
+
+    def step(self):
+        for x in self.param_groups[0]["params"]:
+            x.data.sub_(x.grad, alpha=self.defaults["lr"])
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize(
+    ("create", "compiles"),
+    [
+        (partial(torch.optim.Adam, fused=True), False),
+        (partial(torch.optim.SGD, fused=True), False),
+        (ThroughData, False),
+        (partial(torch.optim.Adam, fused=True), True),
+        (torch.optim.SGD, True),
+    ],
+    ids=["fused-adam", "fused-sgd", "data", "compiled-fused", "compiled"],
+)
+def test_freeze_sees_an_optimizer_change_a_few_rows(create, compiles):
+    model, x = torch.nn.Linear(128, 1000, bias=False), torch.randn(32, 128)
+    ours, optimizer = compiled(model, freeze=True)[0], create(model.parameters(), lr=0.01)
+    step = torch.compile(optimizer.step, backend="refold") if compiles else optimizer.step
+    for _ in range(3):
+        with torch.no_grad():
+            assert_same(ours(x), model(x))
+        model(x)[:, -3:-1].square().sum().backward()
+        step()
 
 
 @torch.inference_mode()
