@@ -145,7 +145,8 @@ Value TileValues::lookUp(Expr expr, const Code &code, const Point &point) {
         createRamp(code.word->type, 1, first),
         createRamp(code.word->type, 0, code.shift));
     entries.values[keyOf(code.word, point)] = codes;
-    return entries.get(expr, point);
+    // A test of unrolled axes may choose a value that needs no code.
+    return entries.spread(entries.get(expr, point));
   };
   Value codes = shiftDown(code, point), low = tableFrom(0);
   auto permute = [&](StringRef intrinsic, Value table) {

@@ -15,6 +15,7 @@ from .foreach import foreach_decompositions
 from .groups import grouped_decompositions
 from .masks import MASKED_WRITES
 from .moves import put
+from .pointwise import scales_exactly
 from .quantized import FAKE_QUANTIZERS, decomposed_quantizers
 from .random import DISTRIBUTIONS
 from .ranks import RANKINGS
@@ -153,6 +154,12 @@ def is_infinite(x: torch.Tensor) -> Any:
     return x.abs() == math.inf if x.is_floating_point() else NotImplemented
 
 
+def times_power_of_two(x: torch.Tensor, exponent: torch.Tensor) -> Any:
+    if scales_exactly(x, exponent) or x.is_complex():
+        return NotImplemented
+    return x * x.new_full((), 2.0, dtype=torch.result_type(x, 2.0)).pow(exponent)
+
+
 def copy_of_view(view: Any, *args: Any, **kwargs: Any) -> Any:
     return tree_map(lambda x: x.clone(memory_format=torch.contiguous_format), view(*args, **kwargs))
 
@@ -254,6 +261,7 @@ def _collect() -> dict[Any, Any]:
         aten.eye.default: eye,
         aten.eye.m: eye,
         aten.isinf.default: is_infinite,
+        aten.ldexp.Tensor: times_power_of_two,
         aten.max.default: lambda x: x.amax(),
         aten.mean.default: mean,
         aten.mean.dim: mean,

@@ -156,6 +156,19 @@ def pad(context: Context, x: Tensor, widths: Sequence[Size], value: Number = 0) 
     return context.function.map(context.shape, read)
 
 
+def _interleave(function: Function, x: Tensor, piece: Tensor, dim: int, phase: Extent) -> Tensor:
+    """Cuts `x` into a run for each element of `piece`, so that no access needs a division."""
+    runs = piece.shape[dim], x.shape[dim] // piece.shape[dim]
+    split = function.reshape(x, (*x.shape[:dim], *runs, *x.shape[dim + 1 :]))
+
+    def read(body: Body, at: Index) -> Scalar:
+        is_chosen = body.number(at[dim + 1]).compare("eq", int(phase))
+        new = body.load(piece, (*at[: dim + 1], *at[dim + 2 :]))
+        return is_chosen.select(new.to(x.dtype), body.load(split, at))
+
+    return function.reshape(function.map(split.shape, read), x.shape)
+
+
 @rule(Kind.MAP, aten.slice_scatter)
 def slice_scatter(
     context: Context,
@@ -170,6 +183,9 @@ def slice_scatter(
     if piece.shape == x.shape and piece.dtype == x.dtype:
         return piece
     first = Max(0, _wrap(0 if start is None else start, x.shape[dim]))
+    is_static = all(n.is_Integer for n in (first, stride, x.shape[dim]))
+    if is_static and stride > 1 and first < stride and piece.shape[dim] * stride == x.shape[dim]:
+        return _interleave(context.function, x, piece, dim, first)
     array = context.function.keep(piece, [dim])
 
     def read(body: Body, at: Index) -> Scalar:

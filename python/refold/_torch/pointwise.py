@@ -225,6 +225,38 @@ def power(context: Context, base: Operand, exponent: Operand) -> Tensor:
     return arithmetic(_math("powf"), context, base, exponent)
 
 
+def scales_exactly(x: Tensor | torch.Tensor, exponent: Tensor | torch.Tensor) -> bool:
+    """Whether eager `ldexp` adds to the exponent of `x`. Otherwise it multiplies by a power."""
+    is_whole = not (exponent.dtype.is_floating_point or exponent.dtype.is_complex)
+    return bool(x.dtype.is_floating_point and is_whole)
+
+
+@rule(Kind.MAP, aten.ldexp.Tensor)
+def load_exponent(context: Context, x: Tensor, exponent: Tensor) -> Tensor:
+    """x * 2^n, where 2^n itself may be out of range. So it is applied as three normal powers.
+
+    The largest share of n comes last, so that only one product rounds.
+    """
+    if x.dtype.itemsize == 1 or exponent.dtype == torch.bool or not scales_exactly(x, exponent):
+        raise UnsupportedError(f"it takes {x.dtype} and {exponent.dtype}")
+    wide = widened(x.dtype)
+    bits, digits, bias = (
+        (torch.int64, 52, 1023) if wide == torch.float64 else (torch.int32, 23, 127)
+    )
+
+    def scale(value: Scalar, n: Scalar) -> Scalar:
+        # Eager PyTorch takes the low 32 bits too.
+        value, rest, shares = value.to(wide), n.to(torch.int32), []
+        for _ in range(3):
+            shares.append(rest.binary("max", 1 - bias).binary("min", bias))
+            rest = rest - shares[-1]
+        for share in reversed(shares):
+            value = value * (share + bias).to(bits).binary("shl", digits).view(wide)
+        return value
+
+    return elementwise(context, scale, [x, exponent], None)
+
+
 @rule(Kind.MAP, aten.clamp)
 def clamp(
     context: Context, x: Tensor, min: Operand | None = None, max: Operand | None = None

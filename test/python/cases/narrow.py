@@ -110,6 +110,18 @@ def code_book(n, k, group, dtype):
     return decode, [_bytes(n, k // 2), _scales(dtype, n, k // group), torch.randn(16).to(dtype)]
 
 
+def powers_of_two(n, k, group, dtype):
+    """As MXFP4 has it."""
+
+    def decode(w, exponents, book):
+        values = torch.empty(n, k // group, group, dtype=dtype)
+        values[..., 0::2], values[..., 1::2] = book[(w & 15).long()], book[(w >> 4).long()]
+        return torch.ldexp(values, exponents.int()[..., None] - 127).flatten(1)
+
+    exponents = 120 + (_bytes(n, k // group) & 7)
+    return decode, [_bytes(n, k // group, group // 2), exponents, torch.randn(16).to(dtype)]
+
+
 FORMATS = {
     "int8-rows": int8_rows,
     "f8-rows": f8_rows,
@@ -124,4 +136,5 @@ FORMATS = {
     "int4-words-transposed": int4_words_transposed,
     "int2": _by_groups(lambda w, _: (w[..., None] >> _shifts(2, 8, w.dtype) & 3).flatten(1), 4),
     "code-book": code_book,
+    "powers-of-two": powers_of_two,
 }

@@ -177,6 +177,34 @@ def test_unpacking_takes_only_masks_and_shifts(dtype):
     assert ops == {"andi", "shli", "shrui"} | ({"shrsi"} if dtype.is_signed else set())
 
 
+@pytest.mark.parametrize("dtype", [torch.half, torch.bfloat16, torch.float, torch.double], ids=str)
+def test_ldexp_rounds_once_for_any_exponent(dtype):
+    limits = torch.finfo(dtype)
+    edges = [0, -0.0, math.inf, math.nan, limits.max, limits.tiny, limits.tiny * limits.eps]
+    x = torch.cat([torch.tensor(edges, dtype=dtype), torch.randn(25, dtype=dtype)])
+    n = torch.cat([torch.arange(-2200, 2200), torch.tensor([-(2**31), 2**31 - 1])])[:, None]
+    x = x.expand(len(n), -1)
+    check(lambda x, n: [x.ldexp(n), x.ldexp(n.to(torch.uint8)), x.clone().ldexp_(n.int())], x, n)
+
+
+def test_ldexp_of_other_types():
+    def function(x, y, n):
+        return x.ldexp(y), n.ldexp(n), n.ldexp(y), x.double().ldexp(y)
+
+    x, y = torch.randn(2, 70).unbind()
+    check_gradients(function, x.requires_grad_(), y.requires_grad_(), torch.arange(70) % 7 - 3)
+
+
+@pytest.mark.parametrize(("first", "step"), [(0, 2), (2, 3), (3, 3), (1, 5), (7, 12)])
+def test_writes_at_a_stride(first, step):
+    def function(x, y):
+        across, down = x.clone(), x.clone()
+        across[:, first::step], down[first::step] = y[:, first::step], y[first::step] * 2
+        return across, down
+
+    check_gradients(function, *(torch.randn(12, 12, requires_grad=True) for _ in range(2)))
+
+
 def nibbles(w):
     return torch.stack([w & 15, w >> 4], -1).flatten(1)
 
