@@ -14,6 +14,7 @@
 #include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
 #include "refold/Analysis/Formula.h"
+#include "refold/Dialect/Refold/Indices.h"
 #include "refold/Machine/MachineModel.h"
 
 #define GEN_PASS_DEF_FUSEDECODINGPASS
@@ -21,17 +22,29 @@
 
 using namespace refold;
 
-/// The value of a padded `read` of a map with a static shape, or null. The
-/// pieces of a concatenation are read so.
-static Expr inlinePadded(Expr read) {
+/// Whether an axis of `stage` runs along just the dimension `dim` of `read`.
+static bool spansDim(const Stage &stage, Expr read, unsigned dim) {
+  OpBuilder builder(read->source.getDefiningOp());
+  std::optional<unsigned> axis = asAxis(read->indices[dim]);
+  return axis &&
+         stage.axes[*axis].extent == extentOf(builder, read->source, dim);
+}
+
+/// The value of a `read` of a map that is padded only along static dimensions,
+/// or null. The pieces of a concatenation are read so.
+static Expr inlinePadded(const Stage &stage, Expr read) {
   ExprPool &pool = *read->pool;
   auto type = cast<ShapedType>(read->source.getType());
   Expr value = inlineRead(read), inside = pool.boolean(true);
-  if (!type.hasStaticShape() || accessesOf(value) != readsOf(value))
+  if (accessesOf(value) != readsOf(value))
     return nullptr;
-  for (auto [index, extent] : llvm::zip(read->indices, type.getShape()))
-    inside = both(inside, both(nonNegative(pool, index),
-                               nonNegative(pool, extent - 1 - index)));
+  for (auto [dim, index, extent] :
+       llvm::enumerate(read->indices, type.getShape()))
+    if (ShapedType::isStatic(extent))
+      inside = both(inside, both(nonNegative(pool, index),
+                                 nonNegative(pool, extent - 1 - index)));
+    else if (!spansDim(stage, read, dim))
+      return nullptr;
   value = replace(value, [&](Expr part) {
     return part->isRead() && !part->attribute
                ? pool.read(part->source, part->indices,
@@ -95,7 +108,8 @@ private:
     auto producer = read->source.getDefiningOp<StageOp>();
     if (producer && isElementwise(producer) && isMemoryEffectFree(producer) &&
         ++stages <= mostStages) {
-      Expr value = read->attribute ? inlinePadded(read) : inlineRead(read);
+      Expr value =
+          read->attribute ? inlinePadded(stage, read) : inlineRead(read);
       if (value && !anyPart(value, [&](Expr part) {
             return isHeavy(part) || gathersValues(part);
           }))

@@ -21,6 +21,7 @@ from .attention import spell_out_attention
 from .cells import spell_out_cell
 from .constants import find_literals
 from .crossing import divide
+from .decoding import fix_packed_widths
 from .decompositions import decompositions
 from .epilogue import add_epilogue, count_writes
 from .freezing import find_weights, mark_weights
@@ -61,6 +62,7 @@ def _prepare(root: GraphModule) -> None:
 
 def _tidy(module: GraphModule, changed: Mapping[int, bool]) -> None:
     """Rewrites an ATen graph for inference."""
+    fix_packed_widths(module.graph.nodes)
     simplify(module.graph)
     if changed:
         write_in_place(module.graph, changed)

@@ -11,6 +11,7 @@ from torch._prims_common import is_non_overlapping_and_dense_or_false
 from torch.fx import Graph, GraphModule, Node
 from torch.utils.checkpoint import CheckpointPolicy
 
+from .decoding import find_decoding, fix_packed_widths
 from .nodes import control_of, is_tensor, kind_of, reach, tensor_inputs, value_of
 from .products import GIVEN_PRODUCT
 from .random import SEED
@@ -123,6 +124,15 @@ def _repeat_picks(graph: Graph) -> None:
                     node.meta["recompute"] = CheckpointPolicy.MUST_RECOMPUTE
 
 
+def _repeat_decodings(graph: Graph) -> None:
+    """The backward product decodes narrow weights itself, so only codes and scales cross."""
+    products = (x for x in graph.nodes if kind_of(x) == Kind.CONTRACTION)
+    for factor in {x for product in products for x in tensor_inputs(product)}:
+        for node in find_decoding(factor):
+            if node.meta.get("recompute") != CheckpointPolicy.MUST_SAVE:
+                node.meta["recompute"] = CheckpointPolicy.MUST_RECOMPUTE
+
+
 def _repeat_pieces(graph: Graph) -> None:
     """What is assigned to a slice has that slice's gaps, so no kernel could return it."""
     for piece in graph.find_nodes(op="call_function", target=aten.copy.default):
@@ -142,6 +152,8 @@ def _mark_repeats(forward: Graph, backward: Graph) -> None:
 
 def divide(joint: GraphModule, inputs: Any, **how: Any) -> tuple[GraphModule, GraphModule]:
     """Keeps the squares from crossing, and leaves the rest to PyTorch."""
+    backward_nodes = _find_backward(joint.graph)
+    fix_packed_widths(x for x in joint.graph.nodes if x not in backward_nodes)
     placeholders = joint.graph.find_nodes(op="placeholder")
     weights = [placeholders[n] for n in how.get("static_lifetime_input_indices") or ()]
     squares = Squares(joint.graph, weights, guards=True)
@@ -155,6 +167,7 @@ def divide(joint: GraphModule, inputs: Any, **how: Any) -> tuple[GraphModule, Gr
             node.meta["recompute"] = CheckpointPolicy.MUST_SAVE
     _repeat_loops(joint.graph, squares, how["num_fwd_outputs"])
     _repeat_picks(joint.graph)
+    _repeat_decodings(joint.graph)
     _repeat_pieces(joint.graph)
     _offer_results(joint.graph, squares)
     forward, backward = min_cut_rematerialization_partition(joint, inputs, **how)

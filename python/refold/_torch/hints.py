@@ -25,6 +25,13 @@ CONVOLUTIONS = (
 
 _widths: WeakKeyDictionary[ShapeEnv, set[Extent]] = WeakKeyDictionary()
 """The sizes that are expected to stay as they were traced. Both passes of a graph share them."""
+_marked: WeakKeyDictionary[ShapeEnv, set[Extent]] = WeakKeyDictionary()
+"""The sizes that the user wants dynamic. Dynamo refuses a guard that fixes one."""
+
+
+def is_marked(size: torch.SymInt) -> bool:
+    marked = _marked.get(size.node.shape_env, ())
+    return any(extent_of(size).has(*size.node.shape_env.replace(x).free_symbols) for x in marked)
 
 
 def note_widths(module: GraphModule, examples: Sequence[Any]) -> set[Extent]:
@@ -33,8 +40,6 @@ def note_widths(module: GraphModule, examples: Sequence[Any]) -> set[Extent]:
     It frees a convolution's filter too. Only a static one compiles, so that gets a guard.
     Otherwise a size is only dynamic if the user has marked it, or Dynamo has seen it change.
     """
-    if torch._dynamo.config.assume_static_by_default:
-        return set()
     widths, marked, environment = set(), set(), None
     for node, given in zip(module.graph.find_nodes(op="placeholder"), examples, strict=False):
         if isinstance(x := example_of(node), torch.Tensor) and not x.is_nested:
@@ -42,6 +47,10 @@ def note_widths(module: GraphModule, examples: Sequence[Any]) -> set[Extent]:
             marked |= {extent_of(x.shape[d]) for mark in MARKS for d in getattr(given, mark, ())}
             if x.ndim > 1 and x.is_floating_point():
                 widths.add(extent_of(x.shape[-1]))
+    if environment:
+        _marked[environment] = marked
+    if torch._dynamo.config.assume_static_by_default:
+        return set()
     if environment:
         _widths[environment] = widths - marked
     for node in module.graph.nodes:
