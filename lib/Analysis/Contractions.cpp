@@ -57,6 +57,24 @@ std::optional<Contraction> refold::matchContraction(const Stage &stage) {
   return std::nullopt;
 }
 
+/// How many rows the whole product has, if `access` reads only a tile's few.
+static double countAllRows(Expr access, AxisSet rows) {
+  ExprPool &pool = *access->pool;
+  double count = 1;
+  for (auto [position, symbol] :
+       llvm::enumerate(llvm::to_vector(pool.getSymbols()))) {
+    auto loop = dyn_cast<LoopOp>(symbol.getParentRegion()->getParentOp());
+    bool movesRows = llvm::any_of(access->indices, [&](AffineExpr index) {
+      return index.isFunctionOfSymbol(position) &&
+             (pool.index(index)->axes & rows);
+    });
+    for (unsigned dim : llvm::seq(loop && movesRows ? loop.getRank() : 0))
+      if (symbol == loop.getOffset(dim))
+        count *= estimate(loop.getExtents()[dim]);
+  }
+  return count;
+}
+
 std::optional<ThinProduct> refold::matchThinProduct(const Stage &stage) {
   constexpr double mostRows = 16, leastColumns = 4;
   std::optional<Combiner> sum =
@@ -80,7 +98,10 @@ std::optional<ThinProduct> refold::matchThinProduct(const Stage &stage) {
            volumeOf(stage, product.columns & ~access->axes) >= leastColumns;
   };
   if (volumeOf(stage, product.rows) > mostRows ||
-      llvm::none_of(accesses, isReused))
+      llvm::none_of(accesses, isReused) ||
+      llvm::any_of(accesses, [&](Expr access) {
+        return countAllRows(access, product.rows) > mostRows;
+      }))
     return std::nullopt;
   return product;
 }
