@@ -25,7 +25,7 @@ def create_inputs(length, device):
     return empty(length, dtype=torch.int64, device=device), *(empty(99, 16, device=device) for _ in "tc"), 0.5
 
 ours = torch.compile(layer, backend="refold", dynamic=True)
-ours(*create_inputs(200, "cuda:0"))
+ours(*create_inputs(400, "cuda:0"))
 inputs = create_inputs(300, "cuda:0")
 gc.collect()
 before, address = len(live), GPUS[0].next.value

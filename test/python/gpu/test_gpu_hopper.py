@@ -31,8 +31,8 @@ def units_of(kernel):
     return {key for key in ["mma", "wgmma", "tensor_loads"] if total(kernel, key)}
 
 
-def compile_for_hopper(text):
-    return refold.compile(text, target="cuda-sim", arch=ARCH, options=ONE_CORE)
+def compile_for_hopper(text, **options):
+    return refold.compile(text, target="cuda-sim", arch=ARCH, options=ONE_CORE | options)
 
 
 def assert_is_product(got, a, b):
@@ -169,7 +169,8 @@ def test_little_shared_memory(program, shared_bytes):
 
 
 def test_one_kernel_serves_every_length():
-    kernel = compile_for_hopper((ROOT / "test/python/gpu/causal-dynamic.mlir").read_text())
+    text = (ROOT / "test/python/gpu/causal-dynamic.mlir").read_text()
+    kernel = compile_for_hopper(text, variants=False)
     for length in [1, 63, 64, 65, 300]:
         program = halves(FORMULAS["causal"], *[(1, 2, length, 64)] * 3)
         program.check_runner(kernel)

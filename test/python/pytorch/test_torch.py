@@ -567,12 +567,12 @@ def test_distances_between_all_pairs_are_not_saved():
 
 
 def test_explain_names_layers_and_covers_gradients():
-    model = nn.Sequential(nn.ReLU(), nn.Sequential(nn.AdaptiveMaxPool2d(3)))
+    model = nn.Sequential(nn.ReLU(), nn.Sequential(nn.FractionalMaxPool2d(2, 3)))
     x = torch.ones(1, 2, 4, 4, requires_grad=True)
     assert str(refold.explain(model, x)).splitlines()[1:-1] == [
         "Left to PyTorch:",
-        "  AdaptiveMaxPool2d 1.0: aten.adaptive_max_pool2d.default: Refold does not compile this op",
-        "  AdaptiveMaxPool2d 1.0: aten.adaptive_max_pool2d_backward.default: Refold does not compile this op",
+        "  FractionalMaxPool2d 1.0: aten.fractional_max_pool2d.default: Refold does not compile this op",
+        "  FractionalMaxPool2d 1.0: aten.fractional_max_pool2d_backward.default: Refold does not compile this op",
     ]
 
 
