@@ -92,7 +92,7 @@ def test_the_model_scans_a_long_thin_recurrence():
 @pytest.mark.parametrize("chunk", ["auto", 16])
 def test_one_kernel_takes_any_length(name, chunk):
     calls = [ALL[name].inputs(length) for length in (77, 2, 16, 17, 64)]
-    explanation = check(ALL[name], *calls, dynamic=True, **insist(chunk))
+    explanation = check(ALL[name], *calls, dynamic=True, variants=False, **insist(chunk))
     assert explanation.graphs == 2
     assert not missing(explanation, KEEPS_FEW) or not missing(explanation, GRADIENT)
 
