@@ -68,7 +68,7 @@ MachineModel::findInstruction(const Contraction &contraction) const {
     return nullptr;
   auto factor = contraction.unit == Contraction::Unit::Tf32    ? TF32
                 : contraction.left->operands[0]->type.isBF16() ? BF16
-: F16;
+                                                               : F16;
   return instructionFor(factor);
 }
 

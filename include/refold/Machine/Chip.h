@@ -113,7 +113,8 @@ struct Chip {
   enum Level { L1, L2, LastCache, MainMemory };
 
   /// Its instruction for `factor`, or null.
-  const MatrixInstruction *instructionFor(MatrixInstruction::Factor factor) const;
+  const MatrixInstruction *
+  instructionFor(MatrixInstruction::Factor factor) const;
   /// The terms of its dot product of bf16, or 1 if it has none.
   int64_t countDotTerms() const;
   /// The attribute that records this chip and its limits on a module.
