@@ -11,6 +11,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
+#include "refold/Analysis/Formula.h"
 
 using namespace refold;
 
@@ -116,6 +117,52 @@ static bool hasTwoDynamicExtents(ShapedType type,
   });
 }
 
+/// reshape(cast(x), [2, n])  ->  cast(reshape(x, [2, n]) : tensor<2x?>)
+///
+/// A variant fixes some extents of a program whose types are all dynamic.
+static LogicalResult refineReshape(tensor::ReshapeOp op,
+                                   PatternRewriter &rewriter) {
+  auto type = dyn_cast<RankedTensorType>(op.getType());
+  if (!type)
+    return failure();
+  SmallVector<int64_t> shape(type.getShape());
+  auto learn = [&](size_t dim, std::optional<int64_t> extent) {
+    if (ShapedType::isDynamic(shape[dim]) && extent >= 0)
+      shape[dim] = *extent;
+  };
+  if (auto list = op.getShape().getDefiningOp<tensor::FromElementsOp>())
+    for (auto [dim, extent] : llvm::enumerate(list.getElements()))
+      learn(dim, getConstantIntValue(extent));
+  if (DenseIntElementsAttr list; matchPattern(op.getShape(), m_Constant(&list)))
+    for (auto [dim, extent] : llvm::enumerate(list))
+      learn(dim, extent.trySExtValue());
+  // A constant with a pattern has become a stage.
+  ExprPool pool(op.getContext());
+  for (size_t dim : llvm::seq(shape.size()))
+    if (Expr entry = lookThrough(
+            pool.read(op.getShape(), rewriter.getAffineConstantExpr(dim)));
+        entry && entry->isConstant())
+      learn(dim, getConstantIntValue(entry->attribute));
+  Value source = op.getSource();
+  if (auto cast = source.getDefiningOp<tensor::CastOp>();
+      tensor::canFoldIntoConsumerOp(cast))
+    source = cast.getSource();
+
+  auto from = cast<ShapedType>(source.getType()),
+       to = cast<ShapedType>(type.clone(shape));
+  if (source == op.getSource() && to == type)
+    return rewriter.notifyMatchFailure(op, "its types say all that is known");
+  if (to.hasStaticShape() && from.hasStaticShape() &&
+      llvm::product_of(shape, 1.0) != from.getNumElements())
+    return rewriter.notifyMatchFailure(op,
+                                       "an assertion has to report its size");
+  replaceWithCasts(rewriter, op,
+                   tensor::ReshapeOp::create(rewriter, op.getLoc(), to, source,
+                                             op.getShape())
+                       .getResult());
+  return success();
+}
+
 /// reshape(x, shape)  ->  expand_shape(collapse_shape(x))
 static LogicalResult convertReshape(tensor::ReshapeOp op,
                                     PatternRewriter &rewriter) {
@@ -176,6 +223,7 @@ void refold::lowerDynamicExpansions(Operation *root) {
 void refold::populateShapeArithmeticPatterns(RewritePatternSet &patterns) {
   patterns.add(foldSign);
   patterns.add(foldRoundTrip);
+  patterns.add(refineReshape, /*benefit=*/2);
   patterns.add(convertReshape);
   patterns.add(cancelReshapes, /*benefit=*/2);
 }

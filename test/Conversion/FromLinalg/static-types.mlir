@@ -43,3 +43,22 @@ func.func @columns_that_differ_stay_an_assertion(
   %y = refold.scatter %v into %x[%at : tensor<?xi64>] : tensor<?x?xf32> into tensor<?x?xf32>
   return %y : tensor<?x?xf32>
 }
+
+// CHECK-LABEL: @through_a_reshape(
+// CHECK-NOT: tensor.reshape
+// CHECK: tensor.collapse_shape {{.*}} into tensor<6x4xf32>
+func.func @through_a_reshape(%given: tensor<2x3x4xf32>) -> tensor<?x?xf32> {
+  %x = tensor.cast %given : tensor<2x3x4xf32> to tensor<?x?x?xf32>
+  %shape = arith.constant dense<[6, 4]> : tensor<2xi64>
+  %y = tensor.reshape %x(%shape) : (tensor<?x?x?xf32>, tensor<2xi64>) -> tensor<?x?xf32>
+  return %y : tensor<?x?xf32>
+}
+
+// CHECK-LABEL: @not_through_a_reshape_of_another_size(
+// CHECK: a reshape must keep the number of elements
+func.func @not_through_a_reshape_of_another_size(%given: tensor<2x3x4xf32>) -> tensor<?x?xf32> {
+  %x = tensor.cast %given : tensor<2x3x4xf32> to tensor<?x?x?xf32>
+  %shape = arith.constant dense<[6, 5]> : tensor<2xi64>
+  %y = tensor.reshape %x(%shape) : (tensor<?x?x?xf32>, tensor<2xi64>) -> tensor<?x?xf32>
+  return %y : tensor<?x?xf32>
+}
