@@ -7,7 +7,9 @@ import pytest
 
 import refold
 from helpers.arrays import assert_same_bits, random
+from helpers.paths import ROOT
 
+TENSOR_OPT = ROOT / "build" / "bin" / "tensor-opt"
 UNROLL = "affine-loop-unroll{unroll-factor=%d}"
 JAM = "affine-loop-unroll-jam{unroll-jam-factor=%d}"
 
@@ -100,13 +102,13 @@ func.func @f(%a: !a, %b: !b, %c: !c) {{
 
 def transform(text, *passes):
     pipeline = f"--pass-pipeline=builtin.module(func.func(canonicalize,{','.join(passes)}))"
-    return subprocess.check_output(["tensor-opt", pipeline], input=text, text=True)
+    return subprocess.check_output([TENSOR_OPT, pipeline], input=text, text=True)
 
 
 def count_terms(text):
     """The products in the formulas, if those are one reduction and no loop."""
     formulas = subprocess.check_output(
-        ["tensor-opt", "--refold-import=distinct-arguments"], input=text, text=True
+        [TENSOR_OPT, "--refold-import=distinct-arguments"], input=text, text=True
     )
     is_one = len(re.findall(r"\bcombine\(", formulas)) == 1 and ".for" not in formulas
     return formulas.count("arith.mulf") if is_one else None
