@@ -45,12 +45,7 @@ static Expr inlinePadded(const Stage &stage, Expr read) {
                                  nonNegative(pool, extent - 1 - index)));
     else if (!spansDim(stage, read, dim))
       return nullptr;
-  value = replace(value, [&](Expr part) {
-    return part->isRead() && !part->attribute
-               ? pool.read(part->source, part->indices,
-                           Builder(pool.getContext()).getZeroAttr(part->type))
-               : nullptr;
-  });
+  value = replace(value, padWithZeros);
   return select(inside, value, pool.constant(cast<TypedAttr>(read->attribute)));
 }
 

@@ -67,6 +67,16 @@ inline Expr replacePart(Expr root, Expr old, Expr replacement) {
       root, [&](Expr part) { return part == old ? replacement : nullptr; });
 }
 
+/// `part` with zeros beyond its edges, if it is a read with no padding yet.
+/// Otherwise null.
+inline Expr padWithZeros(Expr part) {
+  if (!part->isRead() || part->attribute)
+    return nullptr;
+  return part->pool->read(
+      part->source, part->indices,
+      Builder(part->type.getContext()).getZeroAttr(part->type));
+}
+
 /// Creates the op of `stage`, and returns the read of its first result.
 inline Expr createRead(OpBuilder &builder, const Stage &stage) {
   return stage.pool->read(stage.build(builder).getResult(0),

@@ -66,12 +66,17 @@ constexpr Chip chips[] = {
 
 ArrayRef<Chip> cpu::allChips() { return chips; }
 
+bool cpu::hasFeature(const TargetMachine &machine, StringRef name) {
+  return llvm::any_of(
+      machine.getMCSubtargetInfo()->getEnabledProcessorFeatures(),
+      [&](const llvm::SubtargetFeatureKV &feature) {
+        return name == feature.Key;
+      });
+}
+
 const Chip &cpu::chipOf(const TargetMachine &machine) {
-  auto features = machine.getMCSubtargetInfo()->getEnabledProcessorFeatures();
   return *llvm::find_if(allChips().drop_back(), [&](const Chip &chip) {
-    return llvm::any_of(features, [&](const llvm::SubtargetFeatureKV &feature) {
-      return chip.name == feature.Key;
-    });
+    return hasFeature(machine, chip.name);
   });
 }
 

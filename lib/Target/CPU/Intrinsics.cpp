@@ -1,10 +1,10 @@
 //===- Intrinsics.cpp - x86 instructions on any machine -------------------===//
 
 #include "Intrinsics.h"
+#include "refold/Target/CPU/Chips.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicsX86.h"
-#include "llvm/MC/MCSubtargetInfo.h"
 
 using namespace llvm;
 using namespace llvm::Intrinsic;
@@ -71,17 +71,11 @@ constexpr Expansion expansions[] = {
   {x86_avx512_permvar_sf_512,   "avx512f",    "",        expandPermutation}};
 // clang-format on
 
-static bool has(const TargetMachine &machine, StringRef name) {
-  return any_of(
-      machine.getMCSubtargetInfo()->getEnabledProcessorFeatures(),
-      [&](const SubtargetFeatureKV &feature) { return name == feature.Key; });
-}
-
 void refold::cpu::adaptPrefetch(IntrinsicInst *prefetch,
                                 const TargetMachine &machine) {
   constexpr unsigned localityOperand = 2, allCaches = 3;
   auto *locality = cast<ConstantInt>(prefetch->getArgOperand(localityOperand));
-  if (locality->isZero() && !has(machine, "sse4a"))
+  if (locality->isZero() && !hasFeature(machine, "sse4a"))
     prefetch->setArgOperand(localityOperand,
                             ConstantInt::get(locality->getType(), allCaches));
 }
@@ -90,8 +84,8 @@ void refold::cpu::expandIfMissing(IntrinsicInst *call,
                                   const TargetMachine &machine) {
   const auto *row = std::ranges::find(expansions, call->getIntrinsicID(),
                                       &Expansion::intrinsic);
-  if (row == std::end(expansions) || has(machine, row->feature) ||
-      has(machine, row->alternative))
+  if (row == std::end(expansions) || hasFeature(machine, row->feature) ||
+      hasFeature(machine, row->alternative))
     return;
   IRBuilder<> builder(call);
   call->replaceAllUsesWith(row->expand(builder, call));

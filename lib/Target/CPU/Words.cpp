@@ -51,12 +51,7 @@ static Expr wordsOf(const Stage &stage, Expr narrow, unsigned axis,
   Builder builder(pool.getContext());
   OpFoldResult extent = stage.axes[axis].extent;
   bool isWhole = getConstantIntValue(extent).value_or(1) % terms == 0;
-  Expr padded = replace(narrow, [&](Expr part) {
-    return part->isRead() && !part->attribute
-               ? pool.read(part->source, part->indices,
-                           builder.getZeroAttr(part->type))
-               : nullptr;
-  });
+  Expr padded = replace(narrow, padWithZeros);
   Exprs fields;
   for (int64_t term : llvm::seq(terms)) {
     Indices point = stage.identity();

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "refold/Analysis/Contractions.h"
 #include "refold/Analysis/Cost.h"
+#include "refold/Analysis/Formula.h"
 #include "refold/Dialect/Refold/Neighbours.h"
 
 using namespace refold;
@@ -22,11 +23,7 @@ static Expr pad(Expr value, AxisSet axes) {
     if (part->kind == ExprKind::Gather && (part->axes & axes))
       if (Expr reads = spellAsReads(part))
         return pad(reads, ~AxisSet(0));
-    if (!part->isRead() || part->attribute || !(part->axes & axes))
-      return nullptr;
-    return part->pool->read(
-        part->source, part->indices,
-        Builder(part->type.getContext()).getZeroAttr(part->type));
+    return part->axes & axes ? padWithZeros(part) : nullptr;
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "Grid.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "refold/Analysis/Formula.h"
 
 using namespace refold;
 using namespace refold::recurrence;
@@ -36,11 +37,7 @@ Expr Grid::at(Expr value, const Plan &plan, AffineExpr position) const {
   auto pad = [&](Expr part) -> Expr {
     if (part->kind == ExprKind::Gather)
       return replace(part, clamp);
-    if (!part->isRead() || part->attribute ||
-        llvm::none_of(part->indices, moves))
-      return nullptr;
-    return pool.read(part->source, part->indices,
-                     Builder(pool.getContext()).getZeroAttr(part->type));
+    return llvm::any_of(part->indices, moves) ? padWithZeros(part) : nullptr;
   };
   return substitute(isRagged ? replace(value, pad) : value, step,
                     stepAt(plan, position));

@@ -154,11 +154,8 @@ private:
     if (anyPart(data, [](Expr part) { return part->kind == ExprKind::Gather; }))
       data = whole.materialize(builder, data);
     data = replace(data, [&](Expr part) {
-      return part->isRead() && !part->attribute &&
-                     (part->axes & convolution.positions())
-                 ? pool.read(part->source, part->indices,
-                             builder.getZeroAttr(part->type))
-                 : nullptr;
+      return part->axes & convolution.positions() ? padWithZeros(part)
+                                                  : nullptr;
     });
     return select(inside, data, pool.number(data->type, 0));
   }

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import refold
+from cases.small import MATMUL
 from helpers import textbook
 from helpers.arrays import assert_close, assert_same_bits, random
 from helpers.libraries import Loaded
@@ -14,20 +15,8 @@ from refold._compiler import _options, _source
 
 
 def product(left="", right=""):
-    return f"""
-    func.func @product(%a: tensor<?x?xf32> {left}, %b: tensor<?x?xf32> {right})
-        -> tensor<?x?xf32> {{
-      %c0 = arith.constant 0 : index
-      %c1 = arith.constant 1 : index
-      %zero = arith.constant 0.0 : f32
-      %m = tensor.dim %a, %c0 : tensor<?x?xf32>
-      %n = tensor.dim %b, %c1 : tensor<?x?xf32>
-      %empty = tensor.empty(%m, %n) : tensor<?x?xf32>
-      %zeros = linalg.fill ins(%zero : f32) outs(%empty : tensor<?x?xf32>) -> tensor<?x?xf32>
-      %c = linalg.matmul ins(%a, %b : tensor<?x?xf32>, tensor<?x?xf32>)
-                         outs(%zeros : tensor<?x?xf32>) -> tensor<?x?xf32>
-      return %c : tensor<?x?xf32>
-    }}"""
+    typed = "%a: tensor<?x?xf32>{}, %b: tensor<?x?xf32>{}"
+    return MATMUL.replace(typed.format("", ""), typed.format(f" {left}", f" {right}"))
 
 
 def factors(m, k, n):

@@ -12,6 +12,9 @@ namespace refold::cpu {
 
 ArrayRef<Chip> allChips();
 
+/// Whether `machine` has the feature that LLVM calls `name`.
+bool hasFeature(const llvm::TargetMachine &machine, llvm::StringRef name);
+
 /// The first row whose feature `machine` has.
 const Chip &chipOf(const llvm::TargetMachine &machine);
 
